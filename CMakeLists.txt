@@ -1,0 +1,30 @@
+cmake_minimum_required(VERSION 3.18)
+project(flopwatch VERSION 0.1.0 LANGUAGES C ASM)
+
+option(FLOPWATCH_TESTS "Build the tests and benchmarks" OFF)
+option(FLOPWATCH_WERROR "Treat warnings as errors" OFF)
+option(FLOPWATCH_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+# The build tree has the layout of an install, so the command finds its runtime in both.
+set(RUNTIME_DIR lib/flopwatch)
+
+set(WARNINGS -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion)
+if(FLOPWATCH_WERROR)
+  list(APPEND WARNINGS -Werror)
+endif()
+
+add_subdirectory(src)
+add_subdirectory(examples)
+if(FLOPWATCH_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+  add_subdirectory(bench)
+endif()
+
+install(DIRECTORY docs/ DESTINATION share/doc/flopwatch)

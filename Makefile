@@ -1,0 +1,51 @@
+# A thin front for CMake. `make demo` and `make test` also install the packages that they need.
+PREFIX ?= /usr/local
+BUILD ?= build
+JOBS ?= $(shell nproc)
+
+# $(call compile,FOLDER,CMAKE OPTIONS)
+compile = cmake -S . -B '$(1)' --log-level=WARNING $(2) >/dev/null && \
+	cmake --build '$(1)' -j $(JOBS) -- -s
+STRICT = -DFLOPWATCH_TESTS=ON -DFLOPWATCH_WERROR=ON
+C_FILES = $(shell find src tests bench examples -name '*.[ch]' -o -name '*.cpp')
+
+.PHONY: all install demo test test-sanitized lint format bench clean
+
+all:
+	@scripts/packages --check build
+	@$(call compile,$(BUILD))
+
+install: all
+	@cmake --install '$(BUILD)' --prefix '$(PREFIX)'
+
+demo:
+	@scripts/packages build demo
+	@$(call compile,$(BUILD))
+	cd '$(BUILD)' && OPENBLAS_NUM_THREADS=1 bin/flopwatch run -- examples/solver
+
+test:
+	@scripts/packages build demo test
+	@$(call compile,$(BUILD),$(STRICT))
+	cd '$(BUILD)' && ctest --output-on-failure
+
+test-sanitized:
+	@scripts/packages build demo test
+	@$(call compile,$(BUILD)-sanitized,$(STRICT) -DFLOPWATCH_SANITIZE=ON)
+	cd '$(BUILD)-sanitized' && ctest --output-on-failure
+
+lint:
+	@scripts/packages build demo test lint
+	@$(call compile,$(BUILD),$(STRICT))
+	@clang-format --dry-run --Werror $(C_FILES)
+	@printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 4 clang-tidy --quiet -p '$(BUILD)'
+
+format:
+	@clang-format -i $(C_FILES)
+
+bench:
+	@scripts/packages build demo test bench
+	@$(call compile,$(BUILD),$(STRICT))
+	python3 -B bench/run.py '$(BUILD)' $(ONLY)
+
+clean:
+	rm -rf '$(BUILD)' '$(BUILD)-sanitized'

@@ -1,0 +1,6 @@
+find_library(BLAS_LIBRARY NAMES blas openblas)
+if(BLAS_LIBRARY)
+  add_executable(solver solver.c)
+  target_compile_options(solver PRIVATE ${WARNINGS} -g)
+  target_link_libraries(solver PRIVATE ${BLAS_LIBRARY})
+endif()

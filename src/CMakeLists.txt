@@ -1,0 +1,57 @@
+set(ARCH_DIR ${CMAKE_CURRENT_SOURCE_DIR}/arch/${CMAKE_SYSTEM_PROCESSOR})
+if(NOT CMAKE_SYSTEM_NAME STREQUAL Linux OR NOT EXISTS ${ARCH_DIR})
+  message(FATAL_ERROR "flopwatch needs Linux on x86-64")
+endif()
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET glib-2.0>=2.70 libdw libelf libzstd jansson>=2.13)
+find_path(ZYDIS_INCLUDE Zydis/Zydis.h REQUIRED)
+find_library(ZYDIS_LIBRARY Zydis REQUIRED)
+find_library(IBERTY_LIBRARY iberty REQUIRED)
+
+include(${PROJECT_SOURCE_DIR}/cmake/SyscallNames.cmake)
+write_syscall_names(${CMAKE_CURRENT_BINARY_DIR}/syscall_names.inc)
+
+add_library(settings INTERFACE)
+target_include_directories(settings INTERFACE . ${ARCH_DIR})
+target_compile_definitions(settings INTERFACE _GNU_SOURCE)
+target_compile_options(settings INTERFACE ${WARNINGS})
+
+# What runs in the profiled process. A sanitizer's runtime cannot come with it, so in a sanitized
+# build it gets UBSan's checks as traps.
+file(GLOB RUNTIME_SOURCES CONFIGURE_DEPENDS runtime/*.c channel/*.c)
+add_library(flopwatch-runtime SHARED ${RUNTIME_SOURCES} unwind/rule.c ${ARCH_DIR}/kernel.S)
+target_link_libraries(flopwatch-runtime PRIVATE settings ${CMAKE_DL_LIBS} pthread)
+target_compile_options(flopwatch-runtime PRIVATE
+  -O2 -fvisibility=hidden -ftls-model=initial-exec -ffreestanding -fasynchronous-unwind-tables
+  $<$<BOOL:${FLOPWATCH_SANITIZE}>:-fsanitize=undefined -fsanitize-undefined-trap-on-error>)
+target_link_options(flopwatch-runtime PRIVATE
+  LINKER:-z,initfirst,-z,now,-z,defs,--gc-sections
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/runtime/exports.map)
+set_target_properties(flopwatch-runtime PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${RUNTIME_DIR})
+
+# Everything else but the command line, so that tests can link it.
+file(GLOB CORE_SOURCES CONFIGURE_DEPENDS ${ARCH_DIR}/*.c
+  base/*.c binary/*.c channel/*.c profile/*.c recorder/*.c recording/*.c unwind/*.c views/*.c)
+add_library(core STATIC ${CORE_SOURCES})
+target_include_directories(core PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_include_directories(core SYSTEM PUBLIC ${ZYDIS_INCLUDE})
+target_compile_definitions(core PUBLIC
+  FLOPWATCH_VERSION="${PROJECT_VERSION}"
+  RUNTIME_FROM_BINDIR="../${RUNTIME_DIR}/libflopwatch-runtime.so")
+target_link_libraries(core PUBLIC settings PkgConfig::LIBS ${ZYDIS_LIBRARY} ${IBERTY_LIBRARY} m)
+if(FLOPWATCH_SANITIZE)
+  set(SANITIZERS -fsanitize=address,undefined -fno-sanitize-recover=all)
+  target_compile_options(core PUBLIC ${SANITIZERS})
+  target_link_options(core PUBLIC ${SANITIZERS})
+endif()
+
+file(GLOB CLI_SOURCES CONFIGURE_DEPENDS cli/*.c)
+add_executable(flopwatch ${CLI_SOURCES})
+target_link_libraries(flopwatch PRIVATE core)
+add_dependencies(flopwatch flopwatch-runtime)
+set_target_properties(flopwatch PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+install(TARGETS flopwatch DESTINATION bin)
+install(TARGETS flopwatch-runtime DESTINATION ${RUNTIME_DIR})

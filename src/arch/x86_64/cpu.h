@@ -1,0 +1,47 @@
+/* x86-64 registers and signal frames. Everything here is async-signal-safe. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <ucontext.h>
+
+/* DWARF numbering, so that unwind tables need no translation. */
+enum { RAX, RDX, RCX, RBX, RSI, RDI, RBP, RSP, R8, R9, R10, R11, R12, R13, R14, R15 };
+
+enum {
+    CPU_REGISTERS = 16,
+    CPU_SP = RSP,
+    CPU_PRESERVED = 6,    /* registers that a callee must hand back unchanged */
+    CPU_RED_ZONE = 128,   /* bytes below sp that a function may use */
+    CPU_FRAME_ALIGN = 16, /* of sp before a call */
+    CPU_PAGE = 4096,      /* the smallest page */
+    CPU_RETURN_SLOT = -8, /* where a call leaves its return address, from the caller's sp */
+};
+
+static inline unsigned cpu_preserved_register(unsigned index) {
+    static const uint8_t registers[CPU_PRESERVED] = {RBP, RBX, R12, R13, R14, R15};
+    return registers[index];
+}
+
+/* Where a ucontext_t keeps a register. A handler returns with sp pointing at its ucontext_t. */
+static inline size_t cpu_context_register_offset(unsigned number) {
+    static const uint8_t slots[CPU_REGISTERS] = {
+        REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP,
+        REG_R8,  REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15};
+    return offsetof(ucontext_t, uc_mcontext.gregs) + slots[number] * sizeof(greg_t);
+}
+
+static inline size_t cpu_context_pc_offset(void) {
+    return offsetof(ucontext_t, uc_mcontext.gregs) + REG_RIP * sizeof(greg_t);
+}
+
+/* The syscall instruction leaves its own return address in rcx. */
+static inline bool cpu_context_follows_syscall(const ucontext_t *context) {
+    return context->uc_mcontext.gregs[REG_RCX] == context->uc_mcontext.gregs[REG_RIP];
+}
+
+/* The return address that makecontext plants beneath a coroutine's first function. */
+static inline uint64_t cpu_context_return_address(const ucontext_t *made) {
+    return *(const uint64_t *)made->uc_mcontext.gregs[REG_RSP];
+}

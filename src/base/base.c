@@ -1,0 +1,56 @@
+#include "base/base.h"
+
+#include <string.h>
+#include <time.h>
+
+bool fail(GError **error, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    GError *made =
+        g_error_new_valist(g_quark_from_static_string("flopwatch"), 0, format, arguments);
+    va_end(arguments);
+    g_propagate_error(error, made);
+    return false;
+}
+
+static int compare_addresses(const void *a, const void *b) {
+    const uint64_t left = *(const uint64_t *)a;
+    const uint64_t right = *(const uint64_t *)b;
+    return (left > right) - (left < right);
+}
+
+void sort_by_address(GArray *array) {
+    g_array_sort(array, compare_addresses);
+}
+
+unsigned count_up_to(const GArray *array, uint64_t address) {
+    const size_t size = g_array_get_element_size((GArray *)array);
+    unsigned low = 0;
+    for (unsigned high = array->len; low < high;) {
+        const unsigned middle = low + (high - low) / 2;
+        if (compare_addresses(array->data + middle * size, &address) <= 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static guint hash_number(gconstpointer key) {
+    return (guint)((uint64_t)(uintptr_t)key * UINT64_C(0x9e3779b97f4a7c15) >> 32);
+}
+
+GHashTable *number_table_new(GDestroyNotify free_value) {
+    return g_hash_table_new_full(hash_number, NULL, NULL, free_value);
+}
+
+uint64_t monotonic_ns(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+char *shell_word(const char *text) {
+    const size_t plain = strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_./=:,+@%-");
+    return plain && !text[plain] ? g_strdup(text) : g_shell_quote(text);
+}

@@ -1,0 +1,39 @@
+/* Small helpers shared by everything outside the profiled process. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Sets *error to a message for the user, which says what failed and what to do. Returns false. */
+bool fail(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Addresses from `start` up to, but not including, `end`. */
+typedef struct {
+    uint64_t start, end;
+} Range;
+
+static inline bool range_has(Range range, uint64_t address) {
+    return address >= range.start && address < range.end;
+}
+
+/* For arrays whose elements begin with a uint64_t address. */
+void sort_by_address(GArray *array);
+/* How many elements of such a sorted array begin at or below `address`. */
+unsigned count_up_to(const GArray *array, uint64_t address);
+
+/* A hash table whose keys are 64-bit numbers, written with KEY. */
+GHashTable *number_table_new(GDestroyNotify free_value);
+#define KEY(number) ((gpointer)(uintptr_t)(number))
+
+static inline gpointer pair_key(uint32_t high, uint32_t low) {
+    return KEY((uint64_t)high << 32 | low);
+}
+
+#define ARRAY_OF(type) g_array_new(false, true, sizeof(type))
+#define AT(array, type, index) (&g_array_index(array, type, index))
+
+uint64_t monotonic_ns(void);
+
+/* `text` as one word for a shell, quoted only if it must be. The caller frees it. */
+char *shell_word(const char *text);

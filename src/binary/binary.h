@@ -1,0 +1,43 @@
+/* An executable or shared library. Addresses are the file's own, before relocation. */
+#pragma once
+
+#include "arch/analysis.h"
+#include "binary/symbols.h"
+
+typedef struct {
+    Range range;
+    uint64_t entry_size;
+} StubTable;
+
+typedef struct {
+    char *path;
+    Dwfl *session;
+    Dwfl_Module *module;
+    Elf *elf;
+    uint64_t entry;       /* where the kernel starts it, or 0 */
+    bool has_debug_info;  /* in the file itself */
+    Dwarf_CFI *tables[2]; /* .eh_frame and .debug_frame; either may be NULL */
+    GArray *code;         /* a Code for each executable segment */
+    GArray *sections;     /* a Range for each executable section, sorted */
+    GArray *stub_tables;  /* StubTables */
+    GArray *symbols;
+    GHashTable *imports; /* address of a relocated pointer -> symbol name; made on first use */
+} Binary;
+
+/* Takes over `fd`. NULL if it is not a 64-bit ELF file. */
+Binary *binary_open(const char *path, int fd);
+void binary_free(Binary *binary);
+
+/* The executable segment around `address`, or NULL. */
+const Code *binary_code(const Binary *binary, uint64_t address);
+
+/* The address of the executable page that starts `offset` bytes into the file. */
+bool binary_address_of_offset(const Binary *binary, uint64_t offset, uint64_t *address);
+
+Rule binary_table_rule(const Binary *binary, uint64_t address);
+
+/* The symbol that the dynamic linker stores at `pointer`, or NULL. */
+const char *binary_import(Binary *binary, uint64_t pointer);
+
+/* In hexadecimal; empty if there is none. The caller frees it. */
+char *binary_build_id(const Binary *binary);

@@ -1,0 +1,84 @@
+#include "cli/reading.h"
+
+#include "profile/load.h"
+
+/* An option may be repeated, and each value may be a list. */
+static char **split_lists(char **values) {
+    if (!values) return NULL;
+    g_autofree char *joined = g_strjoinv(",", values);
+    return g_strsplit(joined, ",", -1);
+}
+
+static void add_filters(Reading *reading, GOptionContext *options) {
+    const GOptionEntry entries[] = {
+        {"time", 0, 0, G_OPTION_ARG_FILENAME, &reading->time,
+         "wall (elapsed time, the default) or cpu", "KIND"},
+        {"rank", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &reading->ranks,
+         "Only these MPI ranks, such as 0,2-5", "LIST"},
+        {"thread", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &reading->threads,
+         "Only these threads: numbers (0 is main), ids or names", "LIST"},
+        {"start", 's', 0, G_OPTION_ARG_FILENAME, &reading->start, "Only from this far into the run",
+         "SECONDS"},
+        {"end", 'e', 0, G_OPTION_ARG_FILENAME, &reading->end, "Only up to this far into the run",
+         "SECONDS"},
+        {"hide-libraries", 0, 0, G_OPTION_ARG_NONE, &reading->hide_libraries,
+         "Give libraries' time to their callers", NULL},
+        {"hide", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &reading->query.hide,
+         "The same for modules such as 'libmpi*'", "PATTERN"},
+        {"keep", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &reading->query.keep,
+         "Never hide these modules", "PATTERN"},
+        {"fold-recursion", 0, 0, G_OPTION_ARG_NONE, &reading->fold_recursion,
+         "Show a function once in each stack", NULL},
+        {"addresses", 0, 0, G_OPTION_ARG_NONE, &reading->by_address,
+         "Keep the addresses in a function apart", NULL},
+        {"by-thread", 0, 0, G_OPTION_ARG_NONE, &reading->by_thread, "Keep the threads apart", NULL},
+        {0}};
+    g_option_context_add_main_entries(options, entries, NULL);
+}
+
+bool reading_parse(Reading *reading, GOptionContext *options, char **argv, GError **error) {
+    Query *query = &reading->query;
+    *query = query_everything();
+    add_filters(reading, options);
+    reading->paths = options_parse(options, argv, error);
+    if (!reading->paths) return false;
+    if (!reading->paths[0])
+        return fail(error, "name a recording, as in `flopwatch %s solver.fwp`", argv[0]);
+
+    const int time =
+        options_choice("--time", reading->time, (const char *[]){"wall", "cpu", NULL}, error);
+    if (time < 0 ||
+        !options_number("--start", reading->start, 0, G_MAXDOUBLE, &query->start_s, error) ||
+        !options_number("--end", reading->end, 0, G_MAXDOUBLE, &query->end_s, error))
+        return false;
+    if (query->end_s <= query->start_s) return fail(error, "--end must be later than --start");
+    query->time = (TimeKind)time;
+    query->ranks = split_lists(reading->ranks);
+    query->threads = split_lists(reading->threads);
+    query->hide_libraries = reading->hide_libraries;
+    query->fold_recursion = reading->fold_recursion;
+    query->by_address = reading->by_address;
+    return true;
+}
+
+bool reading_load(Reading *reading, GError **error) {
+    reading->profile = profile_load(reading->paths, error);
+    g_autoptr(GArray) threads =
+        reading->profile ? query_threads(&reading->query, reading->profile, error) : NULL;
+    if (!threads) return false;
+    reading->report.selection = selection_new(reading->profile, &reading->query, threads);
+    reading->report.by_thread = reading->by_thread;
+    return true;
+}
+
+void reading_clear(Reading *reading) {
+    if (reading->report.selection) selection_free(reading->report.selection);
+    if (reading->profile) profile_free(reading->profile);
+    char **lists[] = {reading->ranks,       reading->threads,       reading->paths,
+                      reading->query.ranks, reading->query.threads, reading->query.hide,
+                      reading->query.keep};
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) g_strfreev(lists[i]);
+    g_free(reading->time);
+    g_free(reading->start);
+    g_free(reading->end);
+}

@@ -1,0 +1,25 @@
+/* What every command that reads recordings shares: its filters, and the loading. */
+#pragma once
+
+#include "cli/cli.h"
+
+typedef struct {
+    /* As typed. */
+    char *time, *start, *end;
+    char **ranks, **threads;
+    gboolean hide_libraries, fold_recursion, by_address, by_thread;
+
+    char **paths;
+    Query query;
+    Profile *profile;
+    Report report;
+} Reading;
+
+/* Adds the filters to `options`, parses, and checks them. */
+bool reading_parse(Reading *reading, GOptionContext *options, char **argv, GError **error);
+
+/* Loads the recordings, and sets `report`. */
+bool reading_load(Reading *reading, GError **error);
+
+void reading_clear(Reading *reading);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reading, reading_clear)

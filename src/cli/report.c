@@ -1,0 +1,117 @@
+/* flopwatch report */
+#include "cli/reading.h"
+#include "views/json.h"
+
+static const Usage usage = {
+    "RECORDING...", "Show where the time went. Every share comes with its 95% interval.",
+    "Examples:\n"
+    "  flopwatch report solver.fwp\n"
+    "  flopwatch report solver.fwp --view tree --hide-libraries\n"
+    "  flopwatch report solver.fwp --view callers --function malloc\n"
+    "  flopwatch report solver.fwp --view flat --time cpu -s 1.5 -e 3 --json\n"};
+
+static const char *const view_names[] = {"summary", "tree", "callers", "flat", NULL};
+
+static const struct {
+    void (*print)(const Report *, Terminal *);
+    void (*add_json)(const Report *, json_t *);
+    Layout layout;
+    double text_percent, json_percent; /* the defaults of --min-share */
+} views[] = {
+    {summary_print, summary_add_json, LAYOUT_FLAT, SUMMARY_MIN_PERCENT, SUMMARY_MIN_PERCENT},
+    {table_print, table_add_json, LAYOUT_TREE, 0.5, 0},
+    {table_print, table_add_json, LAYOUT_CALLERS, 0.5, 0},
+    {table_print, table_add_json, LAYOUT_FLAT, 0.5, 0},
+};
+
+typedef struct {
+    char *view, *sort, *function, *depth, *min_share, *min_samples, *noise_floor;
+    gboolean json;
+} Typed;
+
+static void typed_clear(Typed *typed) {
+    char *texts[] = {typed->view,      typed->sort,        typed->function,   typed->depth,
+                     typed->min_share, typed->min_samples, typed->noise_floor};
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) g_free(texts[i]);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Typed, typed_clear)
+
+static bool read_row_options(const Typed *typed, int view, RowOptions *rows, GError **error) {
+    const int sort = options_choice("--sort", typed->sort,
+                                    (const char *[]){"total", "self", "name", NULL}, error);
+    double percent = typed->json ? views[view].json_percent : views[view].text_percent;
+    double depth = 0;
+    double samples = 0;
+    if (sort < 0 || !options_number("--min-share", typed->min_share, 0, 100, &percent, error) ||
+        !options_number("--depth", typed->depth, 1, MAX_STACK_DEPTH, &depth, error) ||
+        !options_number("--min-samples", typed->min_samples, 0, 1e15, &samples, error) ||
+        !options_number("--noise-floor", typed->noise_floor, 0, 1e6, &rows->noise_floor, error))
+        return false;
+    rows->layout = views[view].layout;
+    rows->sort = typed->sort ? (Sort)(SORT_TOTAL + sort) : SORT_DEFAULT;
+    rows->function = typed->function;
+    rows->max_levels = (uint32_t)depth;
+    rows->min_share = percent / 100;
+    rows->min_samples = (uint64_t)samples;
+    return true;
+}
+
+static bool check_function(const Report *report, GError **error) {
+    const GArray *functions = report->selection->profile->functions;
+    if (!report->rows.function) return true;
+    for (unsigned i = 0; i < functions->len; i++)
+        if (g_pattern_match_simple(report->rows.function, AT(functions, ProfileFunction, i)->name))
+            return true;
+    return fail(error,
+                "no sampled function is called %s; --view flat lists them, and * matches any text",
+                report->rows.function);
+}
+
+static void print_json(const Report *report, int view) {
+    json_t *object = json_overview(report->selection);
+    json_t *rows = json_array();
+    views[view].add_json(report, rows);
+    json_object_set_new(object, view_names[view], rows);
+    json_dumpf(object, stdout, JSON_INDENT(1) | JSON_REAL_PRECISION(12));
+    putchar('\n');
+    json_decref(object);
+}
+
+int report_command(char **argv) {
+    g_auto(Typed) typed = {0};
+    const GOptionEntry entries[] = {
+        {"view", 0, 0, G_OPTION_ARG_FILENAME, &typed.view,
+         "summary (the default), tree, callers or flat", "VIEW"},
+        {"json", 0, 0, G_OPTION_ARG_NONE, &typed.json, "Print JSON", NULL},
+        {"function", 0, 0, G_OPTION_ARG_FILENAME, &typed.function,
+         "Start from functions such as 'solve*'", "PATTERN"},
+        {"sort", 0, 0, G_OPTION_ARG_FILENAME, &typed.sort, "total, self or name", "KEY"},
+        {"depth", 0, 0, G_OPTION_ARG_FILENAME, &typed.depth, "Show at most N levels", "N"},
+        {"min-share", 0, 0, G_OPTION_ARG_FILENAME, &typed.min_share,
+         "Leave out smaller rows (default 0.5; 0 in JSON)", "PERCENT"},
+        {"min-samples", 0, 0, G_OPTION_ARG_FILENAME, &typed.min_samples,
+         "Leave out rows with fewer samples", "N"},
+        {"noise-floor", 0, 0, G_OPTION_ARG_FILENAME, &typed.noise_floor,
+         "Leave out rows under K * sqrt(parent's samples); try 2", "K"},
+        {0}};
+    g_autoptr(GOptionContext) options = options_new(&usage, entries);
+    g_autoptr(GError) error = NULL;
+    g_auto(Reading) reading = {0};
+    if (!reading_parse(&reading, options, argv, &error)) return complain(error, EXIT_USAGE);
+    const int view = options_choice("--view", typed.view, view_names, &error);
+    if (view < 0 || !read_row_options(&typed, view, &reading.report.rows, &error))
+        return complain(error, EXIT_USAGE);
+    if (view == 0 && reading.by_thread) {
+        fail(&error, "--by-thread needs another view than the summary; add --view flat");
+        return complain(error, EXIT_USAGE);
+    }
+    if (!reading_load(&reading, &error) || !check_function(&reading.report, &error))
+        return complain(error, EXIT_ERROR);
+
+    Terminal terminal = terminal_for(stdout);
+    if (typed.json)
+        print_json(&reading.report, view);
+    else
+        views[view].print(&reading.report, &terminal);
+    return finish_output(stdout, "the report", &error) ? 0 : complain(error, EXIT_ERROR);
+}

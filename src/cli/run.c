@@ -1,0 +1,85 @@
+/* flopwatch run */
+#include "cli/reading.h"
+#include "recorder/job.h"
+#include "recorder/preflight.h"
+#include "recorder/recorder.h"
+
+enum { DEFAULT_RATE_HZ = 250, HIGHEST_RATE_HZ = 5000 };
+
+static const Usage usage = {
+    "-- COMMAND...",
+    "Run a program, record where its threads and child processes spend their time, and\n"
+    "print a summary on standard error. Its input, output and exit status stay its own.",
+    "Examples:\n"
+    "  flopwatch run -- ./solver input.dat\n"
+    "  flopwatch run -o before.fwp --rate 1000 -- ./solver input.dat\n"};
+
+static void print_summary(const char *path, Terminal *terminal) {
+    g_autoptr(GError) error = NULL;
+    g_auto(Reading) reading = {.paths = g_strdupv((char *[]){(char *)path, NULL}),
+                               .query = query_everything(),
+                               .report.rows.min_share = SUMMARY_MIN_PERCENT / 100.0};
+    if (!reading_load(&reading, &error)) {
+        complain(error, 0);
+        return;
+    }
+    summary_print(&reading.report, terminal);
+    terminal_end_line(terminal);
+}
+
+static void print_ending(const char *path, const RecorderResult *result, bool quiet) {
+    Terminal terminal = terminal_for(stderr);
+    /* Other ranks may still be running, so no rank can sum up the job. */
+    const int rank = job_rank();
+    if (result->saved && !quiet && rank < 0) print_summary(path, &terminal);
+    terminal.width = 0;
+    if (result->moved_to) {
+        terminal_print(&terminal, STYLE_PLAIN, "The earlier %s is now %s.", path, result->moved_to);
+        terminal_end_line(&terminal);
+    }
+    if (!result->saved || quiet || rank > 0) return;
+    g_autofree char *word = shell_word(path);
+    terminal_print(&terminal, STYLE_PLAIN, "Saved %s. Next: flopwatch report %s%s%s", path,
+                   path[0] == '-' ? "./" : "", word, rank < 0 ? " --view tree" : "");
+    terminal_end_line(&terminal);
+}
+
+int run_command(char **argv) {
+    g_autofree char *output = NULL;
+    g_autofree char *rate = NULL;
+    gboolean quiet = false;
+    gboolean no_perf = false;
+    gboolean no_ptrace = false;
+    const GOptionEntry entries[] = {
+        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output,
+         "The folder to record in (default PROGRAM.fwp)", "RECORDING"},
+        {"rate", 0, 0, G_OPTION_ARG_FILENAME, &rate,
+         "Samples a second for each thread (default 250)", "HZ"},
+        {"quiet", 'q', 0, G_OPTION_ARG_NONE, &quiet, "Print no summary", NULL},
+        {"no-perf", 0, 0, G_OPTION_ARG_NONE, &no_perf,
+         "Use timers alone, as where perf events are denied", NULL},
+        {"no-ptrace", 0, 0, G_OPTION_ARG_NONE, &no_ptrace,
+         "Find blocked threads from inside, as where ptrace is denied", NULL},
+        {0}};
+    g_autoptr(GOptionContext) options = options_new(&usage, entries);
+    g_option_context_set_strict_posix(options, true);
+    g_autoptr(GError) error = NULL;
+    g_auto(GStrv) command = options_parse(options, argv, &error);
+    double rate_hz = DEFAULT_RATE_HZ;
+    if (command && (!command[0] || !*command[0]))
+        fail(&error, "name a program, as in `flopwatch run -- ./solver`");
+    else if (output && !*output)
+        fail(&error, "-o is empty; name a folder to record in");
+    if (!command || error || !options_number("--rate", rate, 1, HIGHEST_RATE_HZ, &rate_hz, &error))
+        return complain(error, EXIT_RUN_FAILED);
+    if (!output) {
+        g_autofree char *name = g_path_get_basename(command[0]);
+        output = g_strconcat(name, RECORDING_SUFFIX, NULL);
+    }
+
+    const RecorderSettings settings = {command, output, (unsigned)rate_hz, no_perf, no_ptrace};
+    const RecorderResult result = record(&settings, &error);
+    print_ending(output, &result, quiet);
+    g_free(result.moved_to);
+    return error ? complain(error, result.exit_status) : result.exit_status;
+}

@@ -1,0 +1,267 @@
+#include "profile/load_stream.h"
+
+#include "profile/weights.h"
+#include "recording/reader.h"
+
+#include <string.h>
+
+typedef struct {
+    ProfileThread thread;
+    GArray *raw_samples;
+    Balance leftover;
+    double end_s;
+} PendingThread;
+
+typedef struct {
+    Profile *profile;
+    RecordingTotals *totals;
+    bool has_run, has_process, process_ended;
+    double period_s;
+    uint64_t time_us;
+    /* From the stream's ids to the profile's indices. Id 0 is index 0. */
+    GArray *modules, *functions, *locations, *stacks, *waits;
+    GArray *threads;
+} Loader;
+
+static double take_seconds(Record *record) {
+    return (double)record_number(record) / 1e6;
+}
+
+static const char *take_text(Loader *loader, Record *record) {
+    return record_text(record, loader->profile->strings);
+}
+
+static uint32_t look_up(Record *record, const GArray *ids, uint64_t id, uint64_t least) {
+    record->malformed |= id < least || id >= ids->len;
+    return record->malformed ? 0 : *AT(ids, uint32_t, id);
+}
+
+static void define(GArray *ids, uint32_t index) {
+    g_array_append_val(ids, index);
+}
+
+static PendingThread *take_thread(Loader *loader, Record *record) {
+    const uint64_t id = record_number(record);
+    record->malformed |= id == 0 || id > loader->threads->len;
+    return record->malformed ? NULL : AT(loader->threads, PendingThread, id - 1);
+}
+
+static void take_run_id(Loader *loader, Record *record) {
+    const char *id = take_text(loader, record);
+    record->malformed |= loader->has_run || loader->has_process;
+    if (!loader->totals->run_id) loader->totals->run_id = id;
+    loader->totals->mixed |= id != loader->totals->run_id;
+}
+
+static void on_run(Loader *loader, Record *record) {
+    take_run_id(loader, record);
+    record_number(record); /* real time */
+    record_number(record); /* monotonic time */
+    ProfileRun run = {.host = take_text(loader, record)};
+    run.rate_hz = record_number(record);
+    run.name = take_text(loader, record);
+    run.command = take_text(loader, record);
+    g_array_append_val(loader->profile->runs, run);
+    loader->has_run = true;
+}
+
+static ProfileRun *current_run(const Loader *loader) {
+    return AT(loader->profile->runs, ProfileRun, loader->profile->runs->len - 1);
+}
+
+static void on_run_end(Loader *loader, Record *record) {
+    ProfileRun *run = current_run(loader);
+    run->ended = true;
+    run->elapsed_s = take_seconds(record);
+    run->exit_status = record_number(record);
+    run->signal = record_number(record);
+    run->cpu_s = take_seconds(record);
+}
+
+static void on_note(Loader *loader, Record *record) {
+    const uint64_t kind = record_number(record);
+    const char *text = take_text(loader, record);
+    if (kind == NOTE_NO_PERF)
+        current_run(loader)->no_perf_cause = text;
+    else
+        profile_warn(loader->profile, "%s", text);
+}
+
+static void on_process(Loader *loader, Record *record) {
+    take_run_id(loader, record);
+    const uint64_t origin_us = record_number(record);
+    loader->period_s = take_seconds(record);
+    ProfileProcess process = {.recording = loader->totals->index,
+                              .host = take_text(loader, record)};
+    process.pid = record_number(record);
+    record_number(record); /* parent */
+    process.rank = (int64_t)(record_number(record) & INT32_MAX) - 1;
+    const char *path = take_text(loader, record);
+    process.name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+    g_array_append_val(loader->profile->processes, process);
+    g_array_append_val(loader->totals->origins_us, origin_us);
+    loader->has_process = true;
+}
+
+static void on_process_end(Loader *loader, Record *record) {
+    loader->totals->abandoned_processes += record_number(record) != 0;
+    loader->totals->lost_samples += record_number(record);
+    loader->totals->refused_timers += record_number(record);
+    loader->process_ended = true;
+}
+
+static void on_module(Loader *loader, Record *record) {
+    const char *path = take_text(loader, record);
+    const uint64_t flags = record_number(record);
+    define(loader->modules,
+           profile_module(loader->profile, path, take_text(loader, record), flags));
+}
+
+static void on_function(Loader *loader, Record *record) {
+    const uint32_t module = look_up(record, loader->modules, record_number(record), 0);
+    const char *name = take_text(loader, record);
+    const char *symbol = take_text(loader, record);
+    g_autofree char *identity = g_strconcat(symbol, "\n", take_text(loader, record), NULL);
+    define(loader->functions, profile_function(loader->profile, module, name, identity));
+}
+
+static void on_location(Loader *loader, Record *record) {
+    ProfileLocation location = {.function =
+                                    look_up(record, loader->functions, record_number(record), 1)};
+    location.address = record_number(record);
+    location.is_return = record_number(record);
+    if (!record->malformed) define(loader->locations, profile_location(loader->profile, location));
+}
+
+static void on_stack(Loader *loader, Record *record) {
+    const uint32_t parent =
+        look_up(record, loader->stacks, loader->stacks->len - record_number(record), 0);
+    const uint32_t location = look_up(record, loader->locations, record_number(record), 1);
+    record->malformed |=
+        AT(loader->profile->stacks, ProfileStack, parent)->depth >= MAX_STACK_DEPTH;
+    if (!record->malformed)
+        define(loader->stacks, profile_stack(loader->profile, parent, location));
+}
+
+static void on_broken_root(Loader *loader, Record *record) {
+    const uint64_t ending = record_number(record);
+    record->malformed |= ending == STACK_COMPLETE || ending >= STACK_ENDING_COUNT;
+    if (!record->malformed)
+        define(loader->stacks, profile_broken_root(loader->profile, (Ending)ending));
+}
+
+static void on_wait(Loader *loader, Record *record) {
+    const uint32_t wait = profile_wait(loader->profile, take_text(loader, record));
+    record->malformed |= wait > UINT16_MAX;
+    define(loader->waits, wait);
+}
+
+static void on_thread(Loader *loader, Record *record) {
+    const PendingThread pending = {.thread = {.process = loader->profile->processes->len - 1,
+                                              .number = loader->threads->len,
+                                              .tid = record_number(record),
+                                              .name = ""},
+                                   .raw_samples = ARRAY_OF(RawSample)};
+    g_array_append_val(loader->threads, pending);
+}
+
+static void on_thread_name(Loader *loader, Record *record) {
+    PendingThread *pending = take_thread(loader, record);
+    if (pending) pending->thread.name = take_text(loader, record);
+}
+
+static void on_thread_end(Loader *loader, Record *record) {
+    PendingThread *pending = take_thread(loader, record);
+    if (!pending) return;
+    pending->end_s = take_seconds(record);
+    for (unsigned state = 0; state < STATE_COUNT; state++)
+        pending->leftover.clock_s[state] = take_seconds(record);
+    pending->leftover.delay_s[STATE_USER] = take_seconds(record);
+}
+
+static void on_sample(Loader *loader, Record *record) {
+    PendingThread *pending = take_thread(loader, record);
+    loader->time_us += (uint64_t)record_signed(record);
+    RawSample raw = {.sample.time_s = (double)loader->time_us / 1e6};
+    raw.sample.stack = look_up(record, loader->stacks, record_number(record), 1);
+    const uint64_t state = record_number(record);
+    raw.sample.state = (uint8_t)state;
+    raw.sample.wait = (uint16_t)look_up(record, loader->waits, record_number(record), 0);
+    raw.sample.flags = (uint8_t)record_number(record);
+    const uint64_t draws = record_number(record);
+    raw.sample.draws = (uint32_t)draws;
+    raw.nominal_s = take_seconds(record);
+    raw.clock_s = take_seconds(record);
+    raw.delay_s = take_seconds(record);
+    raw.certain_s = take_seconds(record);
+    record->malformed |= state >= STATE_COUNT || draws == 0 || draws > UINT32_MAX;
+    if (record->malformed) return;
+    g_array_append_val(pending->raw_samples, raw);
+    pending->end_s = MAX(pending->end_s, raw.sample.time_s);
+}
+
+static void on_record(Record *record, void *context) {
+    static const struct {
+        void (*handle)(Loader *, Record *);
+        enum { FIRST, IN_RUN, IN_PROCESS } place;
+    } types[] = {
+        [RECORD_RUN] = {on_run, FIRST},
+        [RECORD_RUN_END] = {on_run_end, IN_RUN},
+        [RECORD_NOTE] = {on_note, IN_RUN},
+        [RECORD_PROCESS] = {on_process, FIRST},
+        [RECORD_PROCESS_END] = {on_process_end, IN_PROCESS},
+        [RECORD_MODULE] = {on_module, IN_PROCESS},
+        [RECORD_FUNCTION] = {on_function, IN_PROCESS},
+        [RECORD_LOCATION] = {on_location, IN_PROCESS},
+        [RECORD_STACK] = {on_stack, IN_PROCESS},
+        [RECORD_BROKEN_ROOT] = {on_broken_root, IN_PROCESS},
+        [RECORD_THREAD] = {on_thread, IN_PROCESS},
+        [RECORD_THREAD_NAME] = {on_thread_name, IN_PROCESS},
+        [RECORD_THREAD_END] = {on_thread_end, IN_PROCESS},
+        [RECORD_WAIT] = {on_wait, IN_PROCESS},
+        [RECORD_SAMPLE] = {on_sample, IN_PROCESS},
+    };
+    Loader *loader = context;
+    if (record->type >= G_N_ELEMENTS(types) || !types[record->type].handle)
+        return; /* a later addition */
+    record->malformed = (types[record->type].place == IN_RUN && !loader->has_run) ||
+                        (types[record->type].place == IN_PROCESS && !loader->has_process);
+    if (!record->malformed) types[record->type].handle(loader, record);
+}
+
+static void add_thread(Profile *profile, PendingThread *pending, double period_s) {
+    const Balance unsampled = weigh_samples(pending->raw_samples, pending->leftover, period_s);
+    pending->thread.first_sample = profile->samples->len;
+    for (unsigned i = 0; i < pending->raw_samples->len; i++)
+        g_array_append_val(profile->samples, AT(pending->raw_samples, RawSample, i)->sample);
+    for (ThreadState state = 0; state < STATE_COUNT; state++) {
+        Sample rest = {.time_s = pending->end_s,
+                       .wall_s = unsampled.clock_s[state] + unsampled.delay_s[state],
+                       .cpu_s = state == STATE_BLOCKED ? 0 : unsampled.clock_s[state],
+                       .state = (uint8_t)state};
+        if (rest.wall_s <= 0) continue;
+        rest.stack = profile_stack(profile, 0, profile_marker(profile, "[not sampled]"));
+        g_array_append_val(profile->samples, rest);
+    }
+    pending->thread.sample_count = profile->samples->len - pending->thread.first_sample;
+    g_array_append_val(profile->threads, pending->thread);
+    g_array_unref(pending->raw_samples);
+}
+
+bool load_stream(Profile *profile, const char *path, RecordingTotals *totals, GError **error) {
+    Loader loader = {.profile = profile, .totals = totals, .threads = ARRAY_OF(PendingThread)};
+    GArray **ids[] = {&loader.modules, &loader.functions, &loader.locations, &loader.stacks,
+                      &loader.waits};
+    for (size_t i = 0; i < G_N_ELEMENTS(ids); i++)
+        *ids[i] = g_array_set_size(ARRAY_OF(uint32_t), 1);
+
+    const StreamResult result = stream_read(path, on_record, &loader, error);
+    totals->cut_streams += result == STREAM_CUT;
+    totals->open_processes += !loader.has_run && !loader.process_ended;
+    for (unsigned i = 0; i < loader.threads->len; i++)
+        add_thread(profile, AT(loader.threads, PendingThread, i), loader.period_s);
+
+    for (size_t i = 0; i < G_N_ELEMENTS(ids); i++) g_array_unref(*ids[i]);
+    g_array_unref(loader.threads);
+    return result != STREAM_FAILED;
+}

@@ -1,0 +1,153 @@
+#include "profile/profile.h"
+
+#include <string.h>
+
+static guint hash_location(gconstpointer key) {
+    const ProfileLocation *location = key;
+    return (guint)((location->address * 31 + location->function) * UINT64_C(0x9e3779b97f4a7c15) >>
+                   32);
+}
+
+static gboolean same_location(gconstpointer a, gconstpointer b) {
+    const ProfileLocation *left = a;
+    const ProfileLocation *right = b;
+    return left->function == right->function && left->address == right->address &&
+           left->is_return == right->is_return;
+}
+
+Profile *profile_new(void) {
+    Profile *profile = g_new(Profile, 1);
+    *profile =
+        (Profile){.runs = ARRAY_OF(ProfileRun),
+                  .processes = ARRAY_OF(ProfileProcess),
+                  .threads = ARRAY_OF(ProfileThread),
+                  .samples = ARRAY_OF(Sample),
+                  .modules = ARRAY_OF(ProfileModule),
+                  .functions = ARRAY_OF(ProfileFunction),
+                  .locations = ARRAY_OF(ProfileLocation),
+                  .stacks = ARRAY_OF(ProfileStack),
+                  .waits = g_ptr_array_new(),
+                  .warnings = g_ptr_array_new(),
+                  .strings = g_string_chunk_new(1 << 16),
+                  .names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+                  .location_at = g_hash_table_new_full(hash_location, same_location, g_free, NULL),
+                  .stack_at = number_table_new(NULL)};
+    profile_module(profile, "", "", 0);
+    profile_wait(profile, "");
+    g_array_set_size(profile->stacks, 1);
+    return profile;
+}
+
+void profile_free(Profile *profile) {
+    GArray *arrays[] = {profile->runs,    profile->processes, profile->threads,   profile->samples,
+                        profile->modules, profile->functions, profile->locations, profile->stacks};
+    for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++) g_array_unref(arrays[i]);
+    g_ptr_array_unref(profile->waits);
+    g_ptr_array_unref(profile->warnings);
+    g_string_chunk_free(profile->strings);
+    g_hash_table_unref(profile->names);
+    g_hash_table_unref(profile->location_at);
+    g_hash_table_unref(profile->stack_at);
+    g_free(profile);
+}
+
+static const char *keep(Profile *profile, const char *text) {
+    return g_string_chunk_insert_const(profile->strings, text);
+}
+
+/* Takes over `identity`. Returns its index, which is `next` if it is new. */
+static uint32_t index_for(Profile *profile, char *identity, uint32_t next) {
+    gpointer index = NULL;
+    if (!g_hash_table_lookup_extended(profile->names, identity, NULL, &index)) {
+        g_hash_table_insert(profile->names, identity, KEY(next));
+        return next;
+    }
+    g_free(identity);
+    return (uint32_t)(uintptr_t)index;
+}
+
+uint32_t profile_module(Profile *profile, const char *path, const char *build_id, uint64_t flags) {
+    const uint32_t index = index_for(profile, g_strconcat("module\n", build_id, "\n", path, NULL),
+                                     profile->modules->len);
+    if (index < profile->modules->len) return index;
+    const char *slash = strrchr(path, '/');
+    const ProfileModule module = {keep(profile, path), keep(profile, slash ? slash + 1 : path),
+                                  flags & MODULE_IS_PROGRAM, flags & MODULE_HAS_DEBUG_INFO};
+    g_array_append_val(profile->modules, module);
+    return index;
+}
+
+uint32_t profile_function(Profile *profile, uint32_t module, const char *name,
+                          const char *identity) {
+    const uint32_t index = index_for(profile, g_strdup_printf("%u\n%s\n%s", module, name, identity),
+                                     profile->functions->len);
+    const ProfileFunction function = {keep(profile, name), module};
+    if (index == profile->functions->len) g_array_append_val(profile->functions, function);
+    return index;
+}
+
+uint32_t profile_wait(Profile *profile, const char *name) {
+    const uint32_t index =
+        index_for(profile, g_strconcat("wait\n", name, NULL), profile->waits->len);
+    if (index == profile->waits->len)
+        g_ptr_array_add(profile->waits, (gpointer)keep(profile, name));
+    return index;
+}
+
+uint32_t profile_location(Profile *profile, ProfileLocation location) {
+    gpointer index = NULL;
+    if (!g_hash_table_lookup_extended(profile->location_at, &location, NULL, &index)) {
+        index = KEY(profile->locations->len);
+        g_hash_table_insert(profile->location_at, g_memdup2(&location, sizeof location), index);
+        g_array_append_val(profile->locations, location);
+    }
+    return (uint32_t)(uintptr_t)index;
+}
+
+uint32_t profile_marker(Profile *profile, const char *name) {
+    return profile_location(profile,
+                            (ProfileLocation){.function = profile_function(profile, 0, name, "")});
+}
+
+uint32_t profile_stack(Profile *profile, uint32_t parent, uint32_t location) {
+    const uint32_t known =
+        (uint32_t)(uintptr_t)g_hash_table_lookup(profile->stack_at, pair_key(parent, location));
+    if (known) return known;
+    const ProfileStack *above = AT(profile->stacks, ProfileStack, parent);
+    const ProfileStack stack = {parent, location, above->depth + 1, above->ending};
+    g_hash_table_insert(profile->stack_at, pair_key(parent, location), KEY(profile->stacks->len));
+    g_array_append_val(profile->stacks, stack);
+    return profile->stacks->len - 1;
+}
+
+uint32_t profile_broken_root(Profile *profile, Ending ending) {
+    g_autofree char *name = g_strdup_printf("[incomplete: %s]", ending_name(ending).phrase);
+    const uint32_t stack = profile_stack(profile, 0, profile_marker(profile, name));
+    AT(profile->stacks, ProfileStack, stack)->ending = ending;
+    return stack;
+}
+
+void profile_warn(Profile *profile, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    const char *kept = keep(profile, text);
+    if (!g_ptr_array_find(profile->warnings, kept, NULL))
+        g_ptr_array_add(profile->warnings, (gpointer)kept);
+}
+
+EndingName ending_name(Ending ending) {
+    static const EndingName names[STACK_ENDING_COUNT] = {
+        [STACK_COMPLETE] = {"complete", "complete"},
+        [STACK_UNKNOWN_CODE] = {"unknown_code", "code in no readable file"},
+        [STACK_NO_RULE] = {"no_rule", "no unwind rule"},
+        [STACK_BAD_RETURN] = {"bad_return", "bad return address"},
+        [STACK_AMBIGUOUS] = {"ambiguous", "ambiguous caller"},
+        [STACK_UNREADABLE] = {"unreadable", "unreadable stack"},
+        [STACK_TOO_DEEP] = {"too_deep", "too deep"},
+        [STACK_MOVED] = {"moved", "thread moved on"},
+        [STACK_NO_ACCESS] = {"no_access", "no access to blocked thread"},
+    };
+    return names[ending];
+}

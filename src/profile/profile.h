@@ -1,0 +1,123 @@
+/* The one model behind every view and export: weighted samples, and what they refer to. Things are
+   referred to by their index in the Profile's arrays. Times are in seconds. */
+#pragma once
+
+#include "base/base.h"
+#include "recording/format.h"
+
+typedef struct {
+    const char *path;
+    const char *name;
+    bool is_program;
+    bool has_debug_info;
+} ProfileModule;
+
+/* Module 0 is no module: it holds markers such as "[not sampled]". */
+typedef struct {
+    const char *name;
+    uint32_t module;
+} ProfileFunction;
+
+typedef struct {
+    uint32_t function;
+    uint64_t address; /* in the module's file */
+    bool is_return;
+} ProfileLocation;
+
+/* Stack 0 is the empty stack. An incomplete stack begins with a marker that gives the cause. */
+typedef struct {
+    uint32_t parent;
+    uint32_t location;
+    uint32_t depth;
+    Ending ending;
+} ProfileStack;
+
+/* Stands for the `wall_s` before `time_s`. Time that no sample saw has 0 draws. */
+typedef struct {
+    double time_s;
+    double wall_s, cpu_s;
+    double certain_s; /* the part of a wait that was watched, not estimated */
+    uint32_t stack;
+    uint32_t draws; /* how many times the thread was seen like this */
+    uint16_t wait;  /* of a blocked thread; 0 if unknown */
+    uint8_t state;
+    uint8_t flags;
+} Sample;
+
+typedef struct {
+    uint32_t process;
+    uint32_t number; /* in its process, from 0, in order of appearance */
+    uint64_t tid;
+    const char *name;
+    uint32_t first_sample, sample_count;
+} ProfileThread;
+
+/* One program run by one process; an exec starts another. */
+typedef struct {
+    uint32_t recording;
+    const char *host;
+    uint64_t pid;
+    int64_t rank; /* -1 outside MPI */
+    const char *name;
+} ProfileProcess;
+
+/* One `flopwatch run`. */
+typedef struct {
+    const char *name, *command, *host;
+    const char *no_perf_cause; /* or NULL */
+    uint64_t rate_hz;
+    bool ended;
+    double elapsed_s, cpu_s; /* these four if it ended */
+    uint64_t exit_status, signal;
+} ProfileRun;
+
+typedef struct {
+    GArray *runs, *processes, *threads, *samples;
+    GArray *modules, *functions, *locations, *stacks;
+    GPtrArray *waits;    /* names of system calls */
+    GPtrArray *warnings; /* whole sentences */
+    GStringChunk *strings;
+    GHashTable *names;       /* the identity of a module, function or wait -> index */
+    GHashTable *location_at; /* ProfileLocation -> index */
+    GHashTable *stack_at;    /* parent and location -> index */
+} Profile;
+
+Profile *profile_new(void);
+void profile_free(Profile *profile);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_free)
+
+/* Each of these finds the thing, or adds it. */
+uint32_t profile_module(Profile *profile, const char *path, const char *build_id, uint64_t flags);
+/* `identity` tells apart functions that share a name and a module. */
+uint32_t profile_function(Profile *profile, uint32_t module, const char *name,
+                          const char *identity);
+uint32_t profile_location(Profile *profile, ProfileLocation location);
+uint32_t profile_marker(Profile *profile, const char *name); /* gives a location */
+uint32_t profile_stack(Profile *profile, uint32_t parent, uint32_t location);
+uint32_t profile_broken_root(Profile *profile, Ending ending); /* gives a stack */
+uint32_t profile_wait(Profile *profile, const char *name);
+
+/* Adds a warning, unless it is there already. */
+void profile_warn(Profile *profile, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+static inline const ProfileFunction *profile_function_at(const Profile *profile,
+                                                         uint32_t location) {
+    return AT(profile->functions, ProfileFunction,
+              AT(profile->locations, ProfileLocation, location)->function);
+}
+
+static inline const ProfileModule *profile_module_at(const Profile *profile, uint32_t location) {
+    return AT(profile->modules, ProfileModule, profile_function_at(profile, location)->module);
+}
+
+static inline const ProfileProcess *profile_process_of(const Profile *profile, uint32_t thread) {
+    return AT(profile->processes, ProfileProcess,
+              AT(profile->threads, ProfileThread, thread)->process);
+}
+
+typedef struct {
+    const char *key;    /* for scripts */
+    const char *phrase; /* for people */
+} EndingName;
+
+EndingName ending_name(Ending ending);

@@ -1,0 +1,185 @@
+/* Every view is the same walk. A row holds a cursor on one frame of each of its paths; the rows
+   beneath it come from moving the cursors one frame, inwards for the tree and outwards for callers.
+   Only rows that pass the limits are opened, and nothing recurses, so deep stacks are cheap. */
+#include "profile/rows.h"
+
+#include <math.h>
+#include <string.h>
+
+typedef struct {
+    uint32_t path;
+    uint32_t depth;
+    bool began_at_leaf;
+} Cursor;
+
+typedef struct {
+    Row row;
+    GArray *cursors;
+} Group;
+
+typedef struct {
+    const Selection *selection;
+    const RowOptions *options;
+    Rows result;
+    GArray *groups;       /* the rows at one level */
+    GHashTable *group_at; /* key -> index + 1 */
+    GArray *pending;      /* Groups that passed, the next one last */
+} Builder;
+
+static void add_activity(GArray *activities, const Path *path) {
+    for (unsigned i = 0; i < activities->len; i++) {
+        ActivityTime *known = AT(activities, ActivityTime, i);
+        if (memcmp(&known->activity, &path->activity, sizeof path->activity) != 0) continue;
+        known->seconds += path->tally.seconds;
+        return;
+    }
+    const ActivityTime added = {path->activity, path->tally.seconds};
+    g_array_append_val(activities, added);
+}
+
+static void add_cursor(Builder *builder, Cursor cursor) {
+    const Path *path = AT(builder->selection->paths, Path, cursor.path);
+    const uint32_t location = path_frame(builder->selection, path, cursor.depth);
+    const gpointer key = KEY(selection_key(builder->selection, location));
+    uintptr_t number = (uintptr_t)g_hash_table_lookup(builder->group_at, key);
+    if (!number) {
+        const Group added = {{.location = location, .activities = ARRAY_OF(ActivityTime)},
+                             ARRAY_OF(Cursor)};
+        number = g_array_append_val(builder->groups, added)->len;
+        g_hash_table_insert(builder->group_at, key, KEY(number));
+    }
+    Group *group = AT(builder->groups, Group, number - 1);
+    /* A function that recurs counts once in each path. */
+    if (group->cursors->len &&
+        AT(group->cursors, Cursor, group->cursors->len - 1)->path == cursor.path)
+        return;
+    g_array_append_val(group->cursors, cursor);
+
+    const bool is_leaf = cursor.depth == path->frame_count - 1;
+    tally_add(&group->row.total, &path->tally);
+    if (path->is_incomplete) group->row.incomplete_s += path->tally.seconds;
+    if (is_leaf || cursor.began_at_leaf) tally_add(&group->row.self, &path->tally);
+    if (is_leaf) add_activity(group->row.activities, path);
+}
+
+static void add_top_cursors(Builder *builder, uint32_t path_index, GPatternSpec *pattern) {
+    const Selection *selection = builder->selection;
+    const Path *path = AT(selection->paths, Path, path_index);
+    const bool is_tree = builder->options->layout == LAYOUT_TREE;
+    for (uint32_t i = 0; i < path->frame_count; i++) {
+        const uint32_t depth = is_tree ? i : path->frame_count - 1 - i;
+        const char *name =
+            profile_function_at(selection->profile, path_frame(selection, path, depth))->name;
+        if (pattern && !g_pattern_spec_match_string(pattern, name)) continue;
+        add_cursor(builder, (Cursor){path_index, depth, !is_tree && i == 0});
+        if (is_tree) return;
+    }
+}
+
+static int larger_first(double a, double b) {
+    return (a < b) - (a > b);
+}
+
+static int compare_activities(const void *a, const void *b) {
+    return larger_first(((const ActivityTime *)a)->seconds, ((const ActivityTime *)b)->seconds);
+}
+
+typedef struct {
+    const Profile *profile;
+    Sort sort;
+} Order;
+
+static int compare_groups(const void *a, const void *b, void *context) {
+    const Order *order = context;
+    const Row *left = &((const Group *)a)->row;
+    const Row *right = &((const Group *)b)->row;
+    int result =
+        order->sort == SORT_SELF ? larger_first(left->self.seconds, right->self.seconds) : 0;
+    if (!result && order->sort != SORT_NAME)
+        result = larger_first(left->total.seconds, right->total.seconds);
+    if (result) return result;
+    return strcmp(profile_function_at(order->profile, left->location)->name,
+                  profile_function_at(order->profile, right->location)->name);
+}
+
+static bool passes(const Builder *builder, const Row *row, const Row *parent) {
+    const RowOptions *options = builder->options;
+    if (parent && options->max_levels && parent->depth + 1 >= options->max_levels) return false;
+    if (!parent && options->function) return true;
+    const bool is_marker =
+        profile_function_at(builder->selection->profile, row->location)->module == 0;
+    const bool by_self = !parent && (options->by_self || options->layout == LAYOUT_CALLERS);
+    if (!parent && !by_self && is_marker && row->incomplete_s > 0) return true;
+
+    const Tally *measure = by_self ? &row->self : &row->total;
+    const double floor = parent ? options->noise_floor * sqrt((double)parent->total.samples) : 0;
+    return (measure->samples || measure->seconds > 0) && measure->samples >= options->min_samples &&
+           measure->seconds >= options->min_share * builder->selection->population.tally.seconds &&
+           measure->samples >= (uint64_t)floor;
+}
+
+/* Queues the groups that pass, and counts the others as omitted. */
+static void close_level(Builder *builder, int32_t parent_index) {
+    Row *parent = parent_index < 0 ? NULL : AT(builder->result.rows, Row, parent_index);
+    const bool by_self = !parent && builder->options->layout != LAYOUT_TREE;
+    Order order = {builder->selection->profile, builder->options->sort};
+    if (order.sort == SORT_DEFAULT) order.sort = by_self ? SORT_SELF : SORT_TOTAL;
+    g_array_sort_with_data(builder->groups, compare_groups, &order);
+
+    Omitted *omitted = parent ? &parent->omitted : &builder->result.omitted;
+    for (unsigned i = builder->groups->len; i-- > 0;) {
+        Group *group = AT(builder->groups, Group, i);
+        group->row.parent = parent_index;
+        group->row.depth = parent ? parent->depth + 1 : 0;
+        const bool has_room =
+            parent || !builder->options->max_rows || i < builder->options->max_rows;
+        if (has_room && passes(builder, &group->row, parent)) {
+            g_array_append_val(builder->pending, *group);
+            continue;
+        }
+        const Tally *lost = by_self ? &group->row.self : &group->row.total;
+        omitted->count += lost->seconds > 0;
+        tally_add(&omitted->tally, lost);
+        g_array_unref(group->row.activities);
+        g_array_unref(group->cursors);
+    }
+    g_array_set_size(builder->groups, 0);
+    g_hash_table_remove_all(builder->group_at);
+}
+
+static void open_group(Builder *builder, Group group) {
+    const Layout layout = builder->options->layout;
+    g_array_sort(group.row.activities, compare_activities);
+    g_array_append_val(builder->result.rows, group.row);
+    for (unsigned i = 0; layout != LAYOUT_FLAT && i < group.cursors->len; i++) {
+        Cursor cursor = *AT(group.cursors, Cursor, i);
+        cursor.depth = layout == LAYOUT_TREE ? cursor.depth + 1 : cursor.depth - 1;
+        if (cursor.depth < AT(builder->selection->paths, Path, cursor.path)->frame_count)
+            add_cursor(builder, cursor);
+    }
+    g_array_unref(group.cursors);
+    close_level(builder, (int32_t)builder->result.rows->len - 1);
+}
+
+Rows rows_build(const Selection *selection, const RowOptions *options) {
+    g_autoptr(GArray) groups = ARRAY_OF(Group);
+    g_autoptr(GArray) pending = ARRAY_OF(Group);
+    g_autoptr(GHashTable) group_at = number_table_new(NULL);
+    g_autoptr(GPatternSpec) pattern =
+        options->function ? g_pattern_spec_new(options->function) : NULL;
+    Builder builder = {selection, options, {.rows = ARRAY_OF(Row)}, groups, group_at, pending};
+    for (uint32_t i = 0; i < selection->paths->len; i++) add_top_cursors(&builder, i, pattern);
+    close_level(&builder, -1);
+    while (pending->len) {
+        const Group next = *AT(pending, Group, pending->len - 1);
+        g_array_set_size(pending, pending->len - 1);
+        open_group(&builder, next);
+    }
+    return builder.result;
+}
+
+void rows_clear(Rows *rows) {
+    for (unsigned i = 0; i < rows->rows->len; i++)
+        g_array_unref(AT(rows->rows, Row, i)->activities);
+    g_array_unref(rows->rows);
+}

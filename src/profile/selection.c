@@ -1,0 +1,151 @@
+#include "profile/selection.h"
+
+typedef struct {
+    Selection *selection;
+    bool *hidden;         /* for each module */
+    GHashTable *path_at;  /* stack, state and wait -> index + 1 */
+    GArray *stack;        /* scratch: locations, innermost first */
+    GHashTable *depth_of; /* scratch: key -> depth + 1 */
+} Builder;
+
+uint32_t selection_key(const Selection *selection, uint32_t location) {
+    if (selection->query->by_address) return location;
+    return AT(selection->profile->locations, ProfileLocation, location)->function;
+}
+
+/* A call back into a function returns the path to where that function already stands. */
+static void fold_recursion(Builder *builder, uint32_t first_frame, uint32_t location) {
+    const Selection *selection = builder->selection;
+    GArray *frames = selection->frames;
+    const gpointer key = KEY(selection_key(selection, location));
+    const uint32_t earlier = (uint32_t)(uintptr_t)g_hash_table_lookup(builder->depth_of, key);
+    while (earlier && frames->len >= first_frame + earlier) {
+        g_hash_table_remove(builder->depth_of,
+                            KEY(selection_key(selection, *AT(frames, uint32_t, frames->len - 1))));
+        g_array_set_size(frames, frames->len - 1);
+    }
+    g_hash_table_insert(builder->depth_of, key, KEY(frames->len - first_frame + 1));
+}
+
+/* A stack with no visible frame, such as a pool worker's, is named after the library that it
+   serves: the first one above the thread's start-up code. */
+static uint32_t library_marker(Profile *profile, const GArray *stack) {
+    const ProfileModule *outermost =
+        profile_module_at(profile, *AT(stack, uint32_t, stack->len - 1));
+    const ProfileModule *module = outermost;
+    for (unsigned i = stack->len; module == outermost && i-- > 0;)
+        module = profile_module_at(profile, *AT(stack, uint32_t, i));
+    g_autofree char *name = g_strdup_printf("[in %s]", module->name);
+    return profile_marker(profile, name);
+}
+
+static void add_frames(Builder *builder, uint32_t stack_index, Path *path) {
+    Selection *selection = builder->selection;
+    Profile *profile = selection->profile;
+    GArray *stack = g_array_set_size(builder->stack, 0);
+    for (uint32_t i = stack_index; i; i = AT(profile->stacks, ProfileStack, i)->parent)
+        g_array_append_val(stack, AT(profile->stacks, ProfileStack, i)->location);
+
+    g_hash_table_remove_all(builder->depth_of);
+    for (unsigned i = stack->len; i-- > 0;) {
+        const uint32_t location = *AT(stack, uint32_t, i);
+        if (builder->hidden[profile_function_at(profile, location)->module]) {
+            if (path->activity.callee == NO_FUNCTION && selection->frames->len > path->first_frame)
+                path->activity.callee =
+                    (int32_t)AT(profile->locations, ProfileLocation, location)->function;
+            continue;
+        }
+        if (selection->query->fold_recursion) fold_recursion(builder, path->first_frame, location);
+        g_array_append_val(selection->frames, location);
+        path->activity.callee = NO_FUNCTION;
+    }
+    if (selection->frames->len == path->first_frame) {
+        const uint32_t marker = library_marker(profile, stack);
+        g_array_append_val(selection->frames, marker);
+        path->activity.callee =
+            (int32_t)AT(profile->locations, ProfileLocation, *AT(stack, uint32_t, 0))->function;
+    }
+    path->frame_count = selection->frames->len - path->first_frame;
+}
+
+static Path *path_for(Builder *builder, const Sample *sample) {
+    Selection *selection = builder->selection;
+    const gpointer key = pair_key(sample->stack, (uint32_t)sample->wait << 8 | sample->state);
+    const uintptr_t known = (uintptr_t)g_hash_table_lookup(builder->path_at, key);
+    if (known) return AT(selection->paths, Path, known - 1);
+    Path path = {.first_frame = selection->frames->len,
+                 .activity = {NO_FUNCTION, sample->wait, sample->state},
+                 .is_incomplete =
+                     AT(selection->profile->stacks, ProfileStack, sample->stack)->ending !=
+                     STACK_COMPLETE};
+    add_frames(builder, sample->stack, &path);
+    g_array_append_val(selection->paths, path);
+    g_hash_table_insert(builder->path_at, key, KEY(selection->paths->len));
+    return AT(selection->paths, Path, selection->paths->len - 1);
+}
+
+static void note_quality(Selection *selection, const Sample *sample, const Tally *tally) {
+    Quality *quality = &selection->quality;
+    quality->end_s = MAX(quality->end_s, sample->time_s);
+    if (tally->samples == 0) return;
+    quality->by_ending[AT(selection->profile->stacks, ProfileStack, sample->stack)->ending] +=
+        tally->samples;
+    quality->by_state[sample->state] += tally->samples;
+    if (sample->flags & SAMPLE_BY_PERF) quality->by_perf += tally->samples;
+    if (sample->flags & SAMPLE_SEARCHED) quality->searched += tally->samples;
+    quality->sampled_cpu_s += tally->cpu_s;
+    quality->sampled_blocked_s += tally->by_state[STATE_BLOCKED];
+}
+
+static void add_sample(Builder *builder, const Sample *sample) {
+    Selection *selection = builder->selection;
+    const bool is_cpu = selection->query->time == TIME_CPU;
+    const double overlap = query_overlap(selection->query, sample);
+    if (overlap <= 0 || (is_cpu && sample->state == STATE_BLOCKED)) return;
+
+    Tally tally = {.seconds = overlap * (is_cpu ? sample->cpu_s : sample->wall_s),
+                   .cpu_s = overlap * sample->cpu_s};
+    tally.by_state[sample->state] = tally.seconds;
+    if (sample->draws) {
+        const Stratum stratum = sample->state == STATE_BLOCKED ? STRATUM_BLOCKED : STRATUM_RUNNING;
+        tally.samples = MAX((uint64_t)(overlap * sample->draws), 1);
+        tally.drawn[stratum] = MAX(tally.seconds - overlap * sample->certain_s, 0);
+        selection->population.squared_weights[stratum] +=
+            tally.drawn[stratum] * tally.drawn[stratum];
+    } else {
+        tally.unsampled = tally.seconds;
+    }
+    tally_add(&path_for(builder, sample)->tally, &tally);
+    tally_add(&selection->population.tally, &tally);
+    note_quality(selection, sample, &tally);
+}
+
+Selection *selection_new(Profile *profile, const Query *query, GArray *threads) {
+    Selection *selection = g_new(Selection, 1);
+    *selection = (Selection){.profile = profile,
+                             .query = query,
+                             .threads = g_array_ref(threads),
+                             .paths = ARRAY_OF(Path),
+                             .frames = ARRAY_OF(uint32_t)};
+    g_autofree bool *hidden = g_new(bool, profile->modules->len);
+    for (unsigned i = 0; i < profile->modules->len; i++)
+        hidden[i] = query_hides(query, AT(profile->modules, ProfileModule, i));
+    g_autoptr(GHashTable) path_at = number_table_new(NULL);
+    g_autoptr(GArray) stack = ARRAY_OF(uint32_t);
+    g_autoptr(GHashTable) depth_of = number_table_new(NULL);
+    Builder builder = {selection, hidden, path_at, stack, depth_of};
+    for (unsigned i = 0; i < threads->len; i++) {
+        const ProfileThread *thread =
+            AT(profile->threads, ProfileThread, *AT(threads, uint32_t, i));
+        for (unsigned j = 0; j < thread->sample_count; j++)
+            add_sample(&builder, AT(profile->samples, Sample, thread->first_sample + j));
+    }
+    return selection;
+}
+
+void selection_free(Selection *selection) {
+    g_array_unref(selection->threads);
+    g_array_unref(selection->paths);
+    g_array_unref(selection->frames);
+    g_free(selection);
+}

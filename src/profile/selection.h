@@ -1,0 +1,54 @@
+/* The samples that a query picks, merged into paths with their hidden frames taken out. */
+#pragma once
+
+#include "profile/query.h"
+#include "profile/tally.h"
+
+enum { NO_FUNCTION = -1 };
+
+/* What a thread was doing beneath the last visible frame. */
+typedef struct {
+    int32_t callee; /* the hidden function that it called, or NO_FUNCTION */
+    uint16_t wait;
+    uint16_t state;
+} Activity;
+
+typedef struct {
+    uint32_t first_frame, frame_count; /* outermost first; never empty */
+    Activity activity;
+    bool is_incomplete;
+    Tally tally;
+} Path;
+
+/* How the picked samples were taken, and how they turned out. These do not depend on the kind of
+   time asked for, except that CPU time leaves out blocked samples. */
+typedef struct {
+    uint64_t by_ending[STACK_ENDING_COUNT];
+    uint64_t by_state[STATE_COUNT];
+    uint64_t by_perf;
+    uint64_t searched;
+    double sampled_cpu_s, sampled_blocked_s;
+    double end_s; /* of the last sample */
+} Quality;
+
+typedef struct {
+    Profile *profile;
+    const Query *query;
+    GArray *threads; /* uint32_t */
+    GArray *paths;
+    GArray *frames; /* locations (uint32_t) */
+    Population population;
+    Quality quality;
+} Selection;
+
+/* Takes a reference to `threads`. May add markers to `profile`. */
+Selection *selection_new(Profile *profile, const Query *query, GArray *threads);
+void selection_free(Selection *selection);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Selection, selection_free)
+
+static inline uint32_t path_frame(const Selection *selection, const Path *path, uint32_t depth) {
+    return *AT(selection->frames, uint32_t, path->first_frame + depth);
+}
+
+/* Frames with the same key go in the same row. */
+uint32_t selection_key(const Selection *selection, uint32_t location);

@@ -1,0 +1,147 @@
+/* Samples blocked threads from outside, so that no sleep is ever cut short. A blocked thread's
+   stack holds still; the scheduler's count of its arrivals on a CPU proves that it did. */
+#include "recorder/process.h"
+#include "unwind/stack_memory.h"
+#include "unwind/unwinder.h"
+
+enum {
+    /* A late poll does not make the wait that it happens to find any longer. */
+    MAX_INTERVALS_PER_SIGHTING = 4,
+    /* How long to watch for a thread that woke under our eyes to come back to the same wait. */
+    SECOND_LOOK_NS = 200000,
+};
+
+typedef struct {
+    TaskPosition position;
+    Ending ending; /* the sites are in the process's scratch array */
+    bool searched;
+    bool held_still;
+} Sighting;
+
+static bool has_not_run(const Thread *thread, const SchedulerClocks *since) {
+    SchedulerClocks now;
+    return task_read_clocks(&thread->task, &now) && now.arrivals == since->arrivals &&
+           now.cpu_ns == since->cpu_ns;
+}
+
+static Sighting read_stack(Process *process, Thread *thread, TaskPosition position,
+                           const SchedulerClocks *before) {
+    Frame frame = {.site = position.pc | SITE_INTERRUPTED, .known = 1U << CPU_SP};
+    frame.registers[CPU_SP] = position.sp;
+    RemoteStack stack;
+    Sighting sighting = {.position = position};
+    const Peephole *peephole = &process->channel->peephole;
+    if (position.from_peephole) {
+        const uint32_t size = peephole->stack_size;
+        remote_stack_adopt(
+            &stack, process->memory_fd,
+            stack_copy(position.sp, peephole->stack, MIN(size, sizeof peephole->stack)));
+        sighting.held_still = peephole->held_still;
+    } else {
+        remote_stack_open(&stack, process->memory_fd, position.sp);
+        sighting.held_still = has_not_run(thread, before);
+    }
+
+    Unwinder unwinder = {
+        .space = process->space, .memory = &stack.memory, .hints = process->search_hints};
+    process->space->may_refresh = true;
+    g_array_set_size(process->sites, 0);
+    sighting.ending = unwind(&unwinder, frame, process->sites);
+    sighting.searched = unwinder.searched;
+    if (stack.fetches > 1) sighting.held_still &= has_not_run(thread, before);
+    return sighting;
+}
+
+/* A stack read while its thread woke is as good as any if it passed every check, and is the very
+   stack of the thread's last wait. */
+static bool is_trustworthy(const Process *process, const Thread *thread, const Sighting *sighting) {
+    return sighting->held_still ||
+           (sighting->ending == STACK_COMPLETE &&
+            process->sites->len == thread->last_blocked.sites->len &&
+            last_stack_shared(&thread->last_blocked, process->space, process->sites,
+                              STACK_COMPLETE) == process->sites->len);
+}
+
+static Sighting look(Process *process, Thread *thread, TaskPosition position) {
+    Sighting sighting = read_stack(process, thread, position, &thread->polled);
+    const uint64_t deadline = monotonic_ns() + SECOND_LOOK_NS;
+    while (!is_trustworthy(process, thread, &sighting)) {
+        SchedulerClocks clocks;
+        if (monotonic_ns() > deadline || !task_read_clocks(&thread->task, &clocks)) {
+            g_array_set_size(process->sites, 1);
+            return (Sighting){.position = position, .ending = STACK_MOVED};
+        }
+        const TaskPosition again =
+            task_read_position(&thread->task, &process->channel->peephole, false);
+        if (again.state == TASK_BLOCKED && again.sp == position.sp && again.pc == position.pc)
+            sighting = read_stack(process, thread, again, &clocks);
+    }
+    return sighting;
+}
+
+static uint64_t wait_id(Process *process, long syscall) {
+    uint64_t id = (uintptr_t)g_hash_table_lookup(process->waits, KEY(syscall));
+    if (id) return id;
+    id = g_hash_table_size(process->waits) + 1;
+    g_hash_table_insert(process->waits, KEY(syscall), KEY(id));
+    g_autofree char *numbered = g_strdup_printf("system call %ld", syscall);
+    const char *name = syscall == NO_SYSCALL ? "page fault or stop" : syscall_name(syscall);
+    STREAM_PUT(process->stream, RECORD_WAIT, TEXT(name ? name : numbered));
+    return id;
+}
+
+void blocked_flush(Process *process, Thread *thread) {
+    Stay *stay = &thread->stay;
+    if (stay->draws) thread_write_sample(process, thread, stay, STATE_BLOCKED, 0);
+    stay->draws = stay->nominal_ns = stay->clock_ns = stay->certain_ns = 0;
+}
+
+/* Sets the thread's stay to the wait that it is in now. False if that is none of the program's. */
+static bool start_stay(Process *process, Thread *thread, TaskPosition position) {
+    Sighting sighting = {.ending = STACK_NO_ACCESS};
+    g_array_set_size(process->sites, 0);
+    if (position.state == TASK_BLOCKED) {
+        if (stack_writer_is_ours(process->stacks, position.pc)) return false;
+        sighting = look(process, thread, position);
+    }
+    /* During an exec, the position is already in the next program. */
+    if (sighting.ending != STACK_COMPLETE && !process_is_alive(process)) return false;
+    blocked_flush(process, thread);
+    thread->stay =
+        (Stay){.stack = stack_writer_add(process->stacks, process->sites, sighting.ending,
+                                         &thread->last_blocked),
+               .wait = position.state == TASK_BLOCKED ? wait_id(process, position.syscall) : 0,
+               .flags = sighting.searched ? SAMPLE_SEARCHED : 0};
+    return true;
+}
+
+bool blocked_poll(Process *process, Thread *thread, uint64_t interval_ns) {
+    const SchedulerClocks before = thread->polled;
+    if (!task_read_clocks(&thread->task, &thread->polled)) return false;
+    const uint64_t now = monotonic_ns();
+    const bool same_wait = thread->was_blocked && thread->polled.arrivals == before.arrivals &&
+                           thread->polled.cpu_ns == before.cpu_ns;
+    const TaskPosition position =
+        same_wait ? (TaskPosition){.state = TASK_BLOCKED}
+                  : task_read_position(&thread->task, &process->channel->peephole,
+                                       thread->polled.arrivals == before.arrivals);
+    if (position.state == TASK_GONE) return false;
+
+    const uint64_t since_last = now - MIN(now, thread->polled_ns);
+    thread->polled_ns = now;
+    accounts_note_scheduler(&thread->accounts, now, thread->polled.cpu_ns,
+                            thread->polled.queued_ns - thread->start_queued_ns);
+    thread->was_blocked =
+        same_wait || (position.state != TASK_RUNNING && start_stay(process, thread, position));
+    if (!thread->was_blocked) return true;
+
+    if (same_wait)
+        thread->stay.certain_ns += since_last;
+    else
+        thread->stay.nominal_ns += MIN(since_last, MAX_INTERVALS_PER_SIGHTING * interval_ns);
+    thread->stay.time_ns = now;
+    thread->stay.draws++;
+
+    thread->stay.clock_ns += accounts_charge_blocked(&thread->accounts);
+    return true;
+}

@@ -1,0 +1,144 @@
+#include "recorder/launch.h"
+
+#include "channel/channel.h"
+#include "recorder/preflight.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+char *launch_find_runtime(GError **error) {
+    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
+    if (!self) {
+        fail(error, "/proc is not mounted; flopwatch needs it to see the program's threads");
+        return NULL;
+    }
+    g_autofree char *folder = g_path_get_dirname(self);
+    g_autofree char *path = g_canonicalize_filename(RUNTIME_FROM_BINDIR, folder);
+    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0) {
+        fail(error, "cannot read %s: %s; move or install flopwatch's bin and lib folders together",
+             path, g_strerror(errno));
+        return NULL;
+    }
+    /* LD_PRELOAD has no way to quote its separators. */
+    if (strpbrk(path, " :")) return g_strdup_printf("/proc/%d/fd/%d", getpid(), fd);
+    close(fd);
+    return g_steal_pointer(&path);
+}
+
+static void extend_variable(const char *name, const char *addition) {
+    const char *old = getenv(name);
+    g_autofree char *joined =
+        old && *old ? g_strconcat(old, ":", addition, NULL) : g_strdup(addition);
+    setenv(name, joined, 1);
+}
+
+static sigset_t watched_signals(void) {
+    static const int numbers[] = {SIGCHLD, DOORBELL_SIGNAL, SIGINT,  SIGQUIT, SIGTERM,
+                                  SIGHUP,  SIGUSR1,         SIGUSR2, SIGALRM, SIGXCPU};
+    sigset_t set;
+    sigemptyset(&set);
+    for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++) sigaddset(&set, numbers[i]);
+    return set;
+}
+
+/* All of this would pass to the program if it were done before the fork. */
+static void settle_recorder(void) {
+    (void)signal(SIGPIPE, SIG_IGN);
+    (void)signal(SIGXFSZ, SIG_IGN);
+    /* With slack, our timer would fire together with the program's, just as its waits end. */
+    prctl(PR_SET_TIMERSLACK, 1, 0, 0, 0);
+    unsetenv("DEBUGINFOD_URLS"); /* elfutils would stall the recording to download */
+    struct rlimit files;
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+    /* Whoever is at the other end of a pipe must see it close when the program closes it. */
+    const int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+    if (null < 0) return;
+    for (int fd = STDIN_FILENO; fd <= STDOUT_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) == 0) dup2(null, fd);
+    close(null);
+}
+
+static int explain_exec_failure(const char *command, int cause, GError **error) {
+    if (cause == ENOENT) {
+        fail(error,
+             "cannot run %s: its interpreter does not exist; check its #! line, which must not "
+             "end in a Windows line break",
+             command);
+        return EXIT_NOT_FOUND;
+    }
+    fail(error, "cannot run %s: %s; check that it runs without flopwatch", command,
+         g_strerror(cause));
+    return EXIT_CANNOT_EXECUTE;
+}
+
+int launch(char **command, const char *runtime, const char *channel_setting, Launched *launched,
+           GError **error) {
+    const sigset_t watched = watched_signals();
+    sigset_t original_mask;
+    sigprocmask(SIG_BLOCK, &watched, &original_mask);
+    const sighandler_t original_on_child = signal(SIGCHLD, SIG_DFL);
+    /* Orphans stay our descendants, which is what lets an ordinary user inspect them. */
+    prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0);
+
+    int report[2] = {-1, -1};
+    int cause = 0;
+    launched->signal_fd = signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK);
+    launched->pid = launched->signal_fd >= 0 && pipe2(report, O_CLOEXEC) == 0 ? fork() : -1;
+    if (launched->pid == 0) {
+        (void)signal(SIGCHLD, original_on_child);
+        sigprocmask(SIG_SETMASK, &original_mask, NULL);
+        setenv(CHANNEL_VARIABLE, channel_setting, 1);
+        extend_variable("LD_PRELOAD", runtime);
+        /* Or a program built with AddressSanitizer refuses to start. */
+        extend_variable("ASAN_OPTIONS", "verify_asan_link_order=0");
+        execvp(command[0], command);
+        cause = errno;
+        _exit(write(report[1], &cause, sizeof cause) < 0 ? EXIT_RUN_FAILED : EXIT_NOT_FOUND);
+    }
+    if (launched->pid < 0) cause = errno;
+    close(report[1]);
+    settle_recorder();
+    if (launched->pid > 0 && read(report[0], &cause, sizeof cause) > 0)
+        waitpid(launched->pid, NULL, 0);
+    close(report[0]);
+    return cause ? explain_exec_failure(command[0], cause, error) : 0;
+}
+
+bool launch_handle_signals(const Launched *launched, int *status) {
+    struct signalfd_siginfo info;
+    bool child_ended = false;
+    while (read(launched->signal_fd, &info, sizeof info) == sizeof info) {
+        child_ended |= info.ssi_signo == SIGCHLD;
+        /* The terminal has already sent its signals to the program, and the program its own. */
+        if (info.ssi_signo != SIGCHLD && info.ssi_signo != DOORBELL_SIGNAL &&
+            info.ssi_code != SI_KERNEL && (pid_t)info.ssi_pid != launched->pid)
+            kill(launched->pid, (int)info.ssi_signo);
+    }
+    bool program_ended = false;
+    int reaped_status = 0;
+    for (pid_t reaped = 0; child_ended && (reaped = waitpid(-1, &reaped_status, WNOHANG)) > 0;) {
+        if (reaped != launched->pid) continue;
+        *status = reaped_status;
+        program_ended = true;
+    }
+    return program_ended;
+}
+
+void launch_finish(const Launched *launched) {
+    struct signalfd_siginfo late;
+    while (read(launched->signal_fd, &late, sizeof late) == sizeof late) continue;
+    close(launched->signal_fd);
+    const sigset_t watched = watched_signals();
+    sigprocmask(SIG_UNBLOCK, &watched, NULL);
+}

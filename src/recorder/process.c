@@ -1,0 +1,201 @@
+#include "recorder/process.h"
+
+#include "unwind/search.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static bool load_maps_message(Process *process, const RingMessage *message) {
+    const MapsMessage *maps = message->payload;
+    if (message->type != MESSAGE_MAPS || message->size < sizeof *maps) return false;
+    const uint32_t size = maps->size;
+    if (size == 0 || size > message->size - sizeof *maps) return false;
+    address_space_load(process->space, maps->text, size);
+    return true;
+}
+
+/* The live maps may already be past an exit or a dlclose. If so, the runtime sent the last true
+   ones beforehand; so read the live ones first, and then look ahead in the ring. */
+static void refresh_maps(void *context) {
+    Process *process = context;
+    g_autoptr(GString) live = g_string_new("");
+    char block[16384];
+    lseek(process->maps_fd, 0, SEEK_SET);
+    for (ssize_t size = 0; (size = read(process->maps_fd, block, sizeof block)) > 0;)
+        g_string_append_len(live, block, size);
+    const bool is_whole = process_is_alive(process);
+
+    RingMessage message;
+    for (uint32_t cursor = process->cursor;
+         ring_next(&process->channel->ring, &cursor, true, &message);)
+        if (load_maps_message(process, &message)) return;
+    if (live->len && is_whole) address_space_load(process->space, live->str, live->len);
+}
+
+static Channel *map_channel(int fd) {
+    struct stat file;
+    if (fstat(fd, &file) != 0 || file.st_size != sizeof(Channel)) return NULL;
+    Channel *channel = mmap(NULL, sizeof *channel, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (channel == MAP_FAILED) return NULL;
+    if (channel->version == CHANNEL_VERSION) return channel;
+    munmap(channel, sizeof *channel);
+    return NULL;
+}
+
+static StreamWriter *create_stream(Session *session, pid_t pid) {
+    g_autofree char *name = g_strdup_printf("%s-%d-%u" STREAM_SUFFIX, g_get_host_name(), pid,
+                                            session->process_count + 1);
+    StreamWriter *stream = stream_create(session->folder->fd, name);
+    if (!stream && !session->write_error) session->write_error = errno;
+    return stream;
+}
+
+static AddressSpace *open_address_space(Process *process) {
+    const Channel *channel = process->channel;
+    AddressSpace *space = address_space_new(process->session->modules);
+    space->program_path = g_strndup(channel->executable, sizeof channel->executable);
+    space->program_source = g_strdup_printf("/proc/%d/exe", process->pid);
+    space->coroutine_return = channel->coroutine_return;
+    space->refresh = refresh_maps;
+    space->context = process;
+    space->may_refresh = true;
+    return space;
+}
+
+static void close_channel(Channel *channel) {
+    channel->closed = true;
+    channel->peephole.asked++;
+    syscall(SYS_futex, &channel->peephole.asked, FUTEX_WAKE, 1);
+    syscall(SYS_futex, &channel->ring.tail, FUTEX_WAKE, INT32_MAX);
+    munmap(channel, sizeof *channel);
+}
+
+Process *process_open(Session *session, pid_t pid, const int fds[SENT_COUNT]) {
+    Channel *channel = map_channel(fds[SENT_CHANNEL]);
+    close(fds[SENT_CHANNEL]);
+    StreamWriter *stream = channel ? create_stream(session, pid) : NULL;
+    if (!stream) {
+        if (channel) close_channel(channel);
+        close(fds[SENT_MAPS]);
+        close(fds[SENT_MEMORY]);
+        return NULL;
+    }
+    session->process_count++;
+    g_autofree char *tasks = g_strdup_printf("/proc/%d/task", pid);
+    Process *process = g_new(Process, 1);
+    *process = (Process){
+        .session = session,
+        .pid = pid,
+        .channel = channel,
+        .maps_fd = fds[SENT_MAPS],
+        .memory_fd = fds[SENT_MEMORY],
+        /* In a pid namespace of its own, its thread ids name other threads here. */
+        .tasks_fd = channel->pid == pid ? open(tasks, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1,
+        .search_hints = search_hints_new(),
+        .sites = ARRAY_OF(Site),
+        .stream = stream,
+        .waits = number_table_new(NULL),
+        .threads = number_table_new(thread_free),
+        .strangers = number_table_new(NULL)};
+    process->space = open_address_space(process);
+    STREAM_PUT(stream, RECORD_PROCESS, TEXT(session->folder->run_id),
+               NUMBER(session->start_realtime_us), microseconds(session->period_ns),
+               TEXT(g_get_host_name()), NUMBER(channel->pid), NUMBER(channel->parent_pid),
+               NUMBER(MAX(channel->rank, -1) + 1L), TEXT(process->space->program_path));
+    process->stacks = stack_writer_new(stream, process->space, channel->runtime_address);
+    return process;
+}
+
+bool process_is_alive(const Process *process) {
+    char byte = 0;
+    if (process->memory_fd < 0) return kill(process->pid, 0) == 0 || errno != ESRCH;
+    /* Address 0 is an error in a live address space, and the end of the file in a dead one. */
+    return pread(process->memory_fd, &byte, 1, 0) != 0;
+}
+
+static void dispatch(Process *process, const RingMessage *message) {
+    if (message->type == MESSAGE_SAMPLE && message->size >= sizeof(SampleMessage)) {
+        running_on_sample(process, message->payload, message->size);
+    } else if (message->type == MESSAGE_THREAD && message->size >= sizeof(ThreadMessage)) {
+        const ThreadMessage copy = *(const ThreadMessage *)message->payload;
+        thread_on_message(process, &copy);
+    } else if (!load_maps_message(process, message) && message->type != MESSAGE_MAPS) {
+        process->damaged_messages++;
+    }
+}
+
+void process_drain(Process *process) {
+    Ring *ring = &process->channel->ring;
+    const uint32_t head = ring->head; /* stop here, however fast the program writes */
+    RingMessage message;
+    while ((int32_t)(head - process->cursor) > 0 &&
+           ring_next(ring, &process->cursor, process->exited, &message)) {
+        dispatch(process, &message);
+        const bool is_held = message.type == MESSAGE_SAMPLE &&
+                             message.size >= sizeof(SampleMessage) &&
+                             ((const SampleMessage *)message.payload)->rest == REST_HELD;
+        ring_release(ring, process->cursor);
+        if (is_held) syscall(SYS_futex, &ring->tail, FUTEX_WAKE, INT32_MAX);
+    }
+}
+
+void process_poll(Process *process, uint64_t interval_ns) {
+    GHashTableIter walk;
+    gpointer value = NULL;
+    for (g_hash_table_iter_init(&walk, process->threads);
+         g_hash_table_iter_next(&walk, NULL, &value);) {
+        Thread *thread = value;
+        if (thread->ended || process->tasks_fd < 0) continue;
+        if (blocked_poll(process, thread, interval_ns))
+            thread_tend_perf(process, thread);
+        else if (!thread->has_runtime)
+            thread_end(process, thread);
+    }
+}
+
+void process_flush(Process *process) {
+    GHashTableIter walk;
+    gpointer value = NULL;
+    for (g_hash_table_iter_init(&walk, process->threads);
+         g_hash_table_iter_next(&walk, NULL, &value);) {
+        Thread *thread = value;
+        if (thread->ended) continue;
+        blocked_flush(process, thread);
+        thread_update_name(process, thread);
+    }
+    stream_flush(process->stream);
+}
+
+void process_close(Process *process) {
+    process_drain(process);
+    GHashTableIter walk;
+    gpointer value = NULL;
+    for (g_hash_table_iter_init(&walk, process->threads);
+         g_hash_table_iter_next(&walk, NULL, &value);)
+        thread_end(process, value);
+    STREAM_PUT(process->stream, RECORD_PROCESS_END, NUMBER(!process->exited),
+               NUMBER(process->channel->samples_lost + process->damaged_messages),
+               NUMBER(process->channel->timers_refused));
+    const int error = stream_close(process->stream);
+    if (!process->session->write_error) process->session->write_error = error;
+
+    close_channel(process->channel);
+    close(process->maps_fd);
+    close(process->memory_fd);
+    close(process->tasks_fd);
+    stack_writer_free(process->stacks);
+    address_space_free(process->space);
+    g_hash_table_unref(process->search_hints);
+    g_hash_table_unref(process->waits);
+    g_hash_table_unref(process->threads);
+    g_hash_table_unref(process->strangers);
+    g_array_unref(process->sites);
+    g_free(process);
+}

@@ -1,0 +1,114 @@
+/* The recorder's side of one profiled process, from its start or exec to its exit or next exec. */
+#pragma once
+
+#include "recorder/accounts.h"
+#include "recorder/stack_writer.h"
+#include "recorder/task.h"
+#include "recording/folder.h"
+
+/* What all the processes of a run share. */
+typedef struct {
+    Folder *folder;
+    ModuleStore *modules;
+    uint64_t period_ns;
+    uint64_t start_ns; /* CLOCK_MONOTONIC; recorded times count from here */
+    uint64_t start_realtime_us;
+    bool use_perf;
+    int perf_error;  /* the errno of the first refusal */
+    int write_error; /* the errno of the first failure */
+    unsigned process_count;
+} Session;
+
+/* Consecutive sightings of a thread in the same wait, to be written as one record. */
+typedef struct {
+    uint64_t stack, wait, flags;
+    uint64_t time_ns, draws, nominal_ns, clock_ns;
+    uint64_t certain_ns; /* between sightings, with no run in between */
+} Stay;
+
+typedef struct {
+    uint64_t id;
+    char name[16];
+    bool has_runtime; /* it has a tick timer; a thread found in /proc may not */
+    bool adoption_asked;
+    bool ended;
+    Task task;
+    Accounts accounts;
+    LastStack last_running, last_blocked;
+
+    int perf_fd;
+    bool perf_refused;
+    uint64_t ticked_ns;      /* user time sampled by the tick */
+    unsigned perf_samples;   /* since the period was drawn */
+    uint64_t sampled_cpu_ns; /* at its last sample */
+
+    SchedulerClocks polled; /* at the last poll */
+    uint64_t polled_ns, start_queued_ns;
+    bool was_blocked;
+    Stay stay;
+} Thread;
+
+typedef struct {
+    Session *session;
+    pid_t pid;
+    Channel *channel;
+    int maps_fd, memory_fd;
+    int tasks_fd; /* -1 if the process's thread ids are not ours to use */
+    bool exited;
+
+    uint32_t cursor; /* in the ring */
+    AddressSpace *space;
+    GHashTable *search_hints;
+    GArray *sites; /* scratch */
+
+    StreamWriter *stream;
+    StackWriter *stacks;
+    GHashTable *waits; /* system call -> id */
+    int64_t last_sample_us;
+    uint64_t damaged_messages;
+
+    GHashTable *threads;   /* tid -> Thread */
+    GHashTable *strangers; /* tids that the last scan of /proc found and we did not know */
+    uint64_t thread_count;
+} Process;
+
+/* process.c */
+
+/* Takes over the descriptors that the runtime sent. NULL if they are not a channel of this build.
+ */
+Process *process_open(Session *session, pid_t pid, const int fds[SENT_COUNT]);
+/* False after exit or exec. */
+bool process_is_alive(const Process *process);
+void process_drain(Process *process);
+/* Looks for blocked threads. `interval_ns` is the mean time between polls. */
+void process_poll(Process *process, uint64_t interval_ns);
+/* Makes what has been seen so far survive the recorder. */
+void process_flush(Process *process);
+/* Reads what remains, ends the stream and frees the process. */
+void process_close(Process *process);
+
+/* threads.c */
+
+/* Finds a thread, or starts following it from `clocks`. */
+Thread *thread_for(Process *process, pid_t tid, const ThreadClocks *clocks);
+void thread_on_message(Process *process, const ThreadMessage *message);
+void thread_update_name(Process *process, Thread *thread);
+void thread_end(Process *process, Thread *thread);
+void thread_free(void *pointer);
+/* Picks up threads that were not made through our pthread_create. */
+void threads_scan(Process *process);
+/* Attaches, varies or detaches the thread's perf clock, as its samples so far call for. */
+void thread_tend_perf(Process *process, Thread *thread);
+void thread_write_sample(Process *process, const Thread *thread, const Stay *stay,
+                         ThreadState state, uint64_t delay_ns);
+
+/* running.c */
+
+/* `size` is that of the whole message. */
+void running_on_sample(Process *process, const SampleMessage *shared, uint32_t size);
+
+/* blocked.c */
+
+/* False once the thread has gone. */
+bool blocked_poll(Process *process, Thread *thread, uint64_t interval_ns);
+void blocked_flush(Process *process, Thread *thread);

@@ -1,0 +1,21 @@
+/* Runs a command and records it. */
+#pragma once
+
+#include "base/base.h"
+
+typedef struct {
+    char **command;
+    const char *output;
+    unsigned rate_hz;
+    bool no_perf;
+    bool no_ptrace;
+} RecorderSettings;
+
+typedef struct {
+    int exit_status; /* the program's, or one of preflight.h's */
+    bool saved;      /* there is a recording to read */
+    char *moved_to;  /* where an earlier recording went, or NULL; the caller frees it */
+} RecorderResult;
+
+/* Sets *error on any failure, even if part of the run was saved. */
+RecorderResult record(const RecorderSettings *settings, GError **error);

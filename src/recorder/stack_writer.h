@@ -1,0 +1,31 @@
+/* Writes each stack, and the functions and modules in it, to a stream once. */
+#pragma once
+
+#include "recording/writer.h"
+#include "unwind/address_space.h"
+
+typedef struct StackWriter StackWriter;
+
+/* A thread's previous stack. The next one mostly repeats it, and only the rest needs work. */
+typedef struct {
+    GArray *sites; /* outermost first */
+    GArray *ids;   /* the stack that ends at each site */
+    Ending ending;
+    uint64_t space_version;
+} LastStack;
+
+/* Frames in the module at `runtime_address` are ours, and are left out. */
+StackWriter *stack_writer_new(StreamWriter *stream, AddressSpace *space, uint64_t runtime_address);
+void stack_writer_free(StackWriter *writer);
+
+LastStack last_stack_new(void);
+void last_stack_clear(LastStack *last);
+
+/* How many of the outermost `sites` (innermost first) are those of the last stack. */
+unsigned last_stack_shared(const LastStack *last, const AddressSpace *space, const GArray *sites,
+                           Ending ending);
+
+/* Returns the stack's id, and makes it the `last`. */
+uint64_t stack_writer_add(StackWriter *writer, const GArray *sites, Ending ending, LastStack *last);
+
+bool stack_writer_is_ours(StackWriter *writer, Site site);

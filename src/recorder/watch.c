@@ -1,0 +1,121 @@
+#include "recorder/watch.h"
+
+#include <poll.h>
+#include <unistd.h>
+
+enum {
+    SHORTEST_POLL_NS = 1000000,
+    LONGEST_DRAIN_NS = 20000000,
+    POLL_NS_PER_THREAD = 50000, /* a look at a thread takes some 2 µs */
+    SCAN_NS = 25000000,
+    FLUSH_NS = 500000000,
+};
+
+typedef struct {
+    int fd;
+    pid_t pid;
+} Caller;
+
+typedef struct {
+    Session *session;
+    int listener;
+    GQueue callers;       /* accepted, and yet to hand over their channels */
+    GPtrArray *processes; /* closed on removal */
+    uint64_t next_poll_ns, next_scan_ns, next_flush_ns;
+} Watch;
+
+static void add_process(Watch *watch, pid_t pid, const int fds[SENT_COUNT]) {
+    for (unsigned i = watch->processes->len; i-- > 0;) {
+        Process *earlier = watch->processes->pdata[i];
+        if (earlier->pid != pid) continue;
+        earlier->exited = true; /* by exec */
+        g_ptr_array_remove_index_fast(watch->processes, i);
+    }
+    Process *process = process_open(watch->session, pid, fds);
+    if (process) g_ptr_array_add(watch->processes, process);
+}
+
+static void meet_callers(Watch *watch) {
+    Caller accepted;
+    while ((accepted.fd = listener_accept(watch->listener, &accepted.pid)) >= 0)
+        g_queue_push_tail(&watch->callers, g_memdup2(&accepted, sizeof accepted));
+    for (unsigned waiting = watch->callers.length; waiting > 0; waiting--) {
+        Caller *caller = g_queue_pop_head(&watch->callers);
+        int fds[SENT_COUNT];
+        const Handover handover = listener_receive(caller->fd, fds);
+        if (handover == HANDOVER_PENDING) {
+            g_queue_push_tail(&watch->callers, caller);
+            continue;
+        }
+        if (handover == HANDOVER_DONE) add_process(watch, caller->pid, fds);
+        close(caller->fd);
+        g_free(caller);
+    }
+}
+
+static void drain_all(Watch *watch) {
+    for (unsigned i = watch->processes->len; i-- > 0;) {
+        Process *process = watch->processes->pdata[i];
+        process_drain(process);
+        process->exited = !process_is_alive(process);
+        if (process->exited) g_ptr_array_remove_index_fast(watch->processes, i);
+    }
+}
+
+static uint64_t poll_interval(const Watch *watch) {
+    uint64_t threads = 0;
+    for (unsigned i = 0; i < watch->processes->len; i++)
+        threads += g_hash_table_size(((Process *)watch->processes->pdata[i])->threads);
+    return MAX(MAX(watch->session->period_ns, SHORTEST_POLL_NS), threads * POLL_NS_PER_THREAD);
+}
+
+static bool is_due(uint64_t *next_ns, uint64_t now, uint64_t interval_ns) {
+    if (now < *next_ns) return false;
+    *next_ns = now + interval_ns;
+    return true;
+}
+
+static void do_what_is_due(Watch *watch) {
+    const uint64_t now = monotonic_ns();
+    const uint64_t interval = poll_interval(watch);
+    /* Random intervals keep the polls out of step with the program. */
+    const uint64_t jittered = (uint64_t)((double)interval * g_random_double_range(0.5, 1.5));
+    const bool poll = is_due(&watch->next_poll_ns, now, jittered);
+    const bool scan = is_due(&watch->next_scan_ns, now, MAX(SCAN_NS, 4 * interval));
+    const bool flush = is_due(&watch->next_flush_ns, now, FLUSH_NS);
+    for (unsigned i = 0; i < watch->processes->len; i++) {
+        Process *process = watch->processes->pdata[i];
+        if (poll) process_poll(process, interval);
+        if (scan) threads_scan(process);
+        if (flush) process_flush(process);
+    }
+}
+
+Outcome watch_program(Session *session, int listener, const Launched *launched) {
+    Watch watch = {session,
+                   listener,
+                   G_QUEUE_INIT,
+                   g_ptr_array_new_with_free_func((GDestroyNotify)process_close),
+                   0,
+                   0,
+                   0};
+    Outcome outcome = {0};
+    while (!outcome.end_ns) {
+        const uint64_t now = monotonic_ns();
+        const uint64_t wait_ns = MIN(MAX(watch.next_poll_ns, now) - now, LONGEST_DRAIN_NS);
+        const Caller *caller = g_queue_peek_tail(&watch.callers);
+        struct pollfd sources[] = {{launched->signal_fd, POLLIN, 0},
+                                   {listener, POLLIN, 0},
+                                   {caller ? caller->fd : -1, POLLIN, 0}};
+        ppoll(sources, G_N_ELEMENTS(sources), &(struct timespec){0, (long)wait_ns}, NULL);
+        if (sources[0].revents && launch_handle_signals(launched, &outcome.status))
+            outcome.end_ns = monotonic_ns();
+        if (sources[1].revents || caller || outcome.end_ns) meet_callers(&watch);
+        drain_all(&watch);
+        do_what_is_due(&watch);
+    }
+    g_ptr_array_unref(watch.processes);
+    for (Caller *caller = NULL; (caller = g_queue_pop_head(&watch.callers)); g_free(caller))
+        close(caller->fd);
+    return outcome;
+}

@@ -1,0 +1,59 @@
+/* The recording format. docs/recording-format.md is its specification. Numbers here are stored in
+   users' files: add to them, and never change one. */
+#pragma once
+
+#define RECORDING_SUFFIX ".fwp"
+#define STREAM_SUFFIX ".fws"
+#define RUN_ID_FILE "run.id"
+
+/* A stream begins with a zstd skippable frame that holds a name and a 32-bit version. */
+#define STREAM_MAGIC "\x5f\x2a\x4d\x18\x0c\0\0\0flopwtch"
+
+enum {
+    FORMAT_VERSION = 1,
+    STREAM_MAGIC_BYTES = sizeof STREAM_MAGIC - 1,
+    STREAM_HEADER_BYTES = STREAM_MAGIC_BYTES + 4,
+    MAX_CHUNK_BYTES = 16 << 20, /* after decompression */
+    MAX_TEXT_BYTES = 1 << 20,
+    MAX_STACK_DEPTH = 65536,
+};
+
+typedef enum {
+    RECORD_RUN = 1,
+    RECORD_RUN_END = 2,
+    RECORD_NOTE = 3,
+    RECORD_PROCESS = 4,
+    RECORD_PROCESS_END = 5,
+    RECORD_MODULE = 6,
+    RECORD_FUNCTION = 7,
+    RECORD_LOCATION = 8,
+    RECORD_STACK = 9,
+    RECORD_BROKEN_ROOT = 10,
+    RECORD_THREAD = 11,
+    RECORD_THREAD_NAME = 12,
+    RECORD_THREAD_END = 13,
+    RECORD_WAIT = 14,
+    RECORD_SAMPLE = 15,
+} RecordType;
+
+typedef enum { NOTE_WARNING = 0, NOTE_NO_PERF = 1 } NoteKind;
+
+enum { MODULE_IS_PROGRAM = 1, MODULE_HAS_DEBUG_INFO = 2 };
+
+typedef enum { STATE_USER = 0, STATE_KERNEL = 1, STATE_BLOCKED = 2, STATE_COUNT } ThreadState;
+
+enum { SAMPLE_BY_PERF = 1, SAMPLE_SEARCHED = 2 };
+
+/* Why a stack stops where it does. */
+typedef enum {
+    STACK_COMPLETE = 0,
+    STACK_UNKNOWN_CODE = 1,
+    STACK_NO_RULE = 2,
+    STACK_BAD_RETURN = 3,
+    STACK_AMBIGUOUS = 4,
+    STACK_UNREADABLE = 5,
+    STACK_TOO_DEEP = 6,
+    STACK_MOVED = 7,
+    STACK_NO_ACCESS = 8,
+    STACK_ENDING_COUNT
+} Ending;

@@ -1,0 +1,25 @@
+/* Reads the records of one stream. */
+#pragma once
+
+#include "base/base.h"
+#include "recording/format.h"
+
+typedef struct {
+    uint64_t type;
+    const uint8_t *next, *end;
+    bool malformed;
+} Record;
+
+/* A field that a record lacks, because an older version wrote it, reads as 0 or "". */
+uint64_t record_number(Record *record);
+int64_t record_signed(Record *record);
+/* The text is kept in `strings`. */
+const char *record_text(Record *record, GStringChunk *strings);
+
+/* Sets `malformed` on a record that makes no sense. */
+typedef void RecordHandler(Record *record, void *context);
+
+typedef enum { STREAM_WHOLE, STREAM_CUT, STREAM_FAILED } StreamResult;
+
+/* Hands over each record in turn. A stream that ends inside a chunk is STREAM_CUT. */
+StreamResult stream_read(const char *path, RecordHandler *handler, void *context, GError **error);

@@ -1,0 +1,112 @@
+#include "unwind/address_space.h"
+
+#include <string.h>
+
+typedef struct {
+    Range range;
+    uint64_t offset;
+    ino_t inode;
+    Module *module;
+    bool has_bias;
+    uint64_t bias; /* the process's addresses minus the file's */
+} Mapping;
+
+AddressSpace *address_space_new(ModuleStore *store) {
+    AddressSpace *space = g_new0(AddressSpace, 1);
+    space->store = store;
+    space->mappings = ARRAY_OF(Mapping);
+    return space;
+}
+
+void address_space_free(AddressSpace *space) {
+    g_array_unref(space->mappings);
+    g_free(space->program_path);
+    g_free(space->program_source);
+    g_free(space);
+}
+
+static Mapping *find_mapping(const AddressSpace *space, uint64_t address) {
+    const unsigned count = count_up_to(space->mappings, address);
+    Mapping *mapping = count ? AT(space->mappings, Mapping, count - 1) : NULL;
+    return mapping && range_has(mapping->range, address) ? mapping : NULL;
+}
+
+static Module *module_for(const AddressSpace *space, const Mapping *mapping, char *path) {
+    static const char deleted[] = " (deleted)";
+    if (strcmp(path, "[vdso]") == 0)
+        return module_store_vdso(space->store, mapping->range.end - mapping->range.start);
+    if (path[0] != '/') return NULL;
+
+    const Mapping *before = find_mapping(space, mapping->range.start);
+    if (before && before->module && before->inode == mapping->inode &&
+        before->offset == mapping->offset)
+        return before->module;
+
+    const bool is_deleted = g_str_has_suffix(path, deleted);
+    if (is_deleted) path[strlen(path) - strlen(deleted)] = '\0';
+    /* A second's grace covers the time that the text spent in the ring. */
+    const time_t mapped_at = is_deleted ? 0 : time(NULL) - 1;
+    const bool is_program = space->program_source && g_strcmp0(path, space->program_path) == 0;
+    g_autoptr(GString) source =
+        g_string_new(is_deleted && is_program ? space->program_source : path);
+    g_string_replace(source, "\\012", "\n", 0);
+    return module_store_find(space->store, path, source->str, mapping->inode, mapped_at);
+}
+
+/* "start-end perms offset device inode path" */
+static bool parse_executable_mapping(char *line, Mapping *mapping, char **path) {
+    mapping->range.start = g_ascii_strtoull(line, &line, 16);
+    if (*line != '-') return false;
+    mapping->range.end = g_ascii_strtoull(line + 1, &line, 16);
+    if (strlen(line) < sizeof " rwxp " || line[3] != 'x') return false;
+    mapping->offset = g_ascii_strtoull(line + 5, &line, 16);
+    line = *line ? strchr(line + 1, ' ') : NULL;
+    if (!line) return false;
+    mapping->inode = g_ascii_strtoull(line, &line, 10);
+    *path = line + strspn(line, " ");
+    return true;
+}
+
+void address_space_load(AddressSpace *space, const char *maps, size_t size) {
+    g_autofree char *text = g_strndup(maps, size);
+    GArray *mappings = ARRAY_OF(Mapping);
+    for (char *line = text, *end = NULL; (end = strchr(line, '\n')); line = end + 1) {
+        *end = '\0';
+        Mapping mapping = {0};
+        char *path = NULL;
+        if (!parse_executable_mapping(line, &mapping, &path)) continue;
+        mapping.module = module_for(space, &mapping, path);
+        g_array_append_val(mappings, mapping);
+    }
+    sort_by_address(mappings);
+    g_array_unref(space->mappings);
+    space->mappings = mappings;
+    space->version++;
+}
+
+static Mapping *find_or_refresh(AddressSpace *space, uint64_t address) {
+    Mapping *mapping = find_mapping(space, address);
+    if (mapping || !space->may_refresh) return mapping;
+    space->may_refresh = false;
+    space->refresh(space->context);
+    return find_mapping(space, address);
+}
+
+Module *address_space_module(AddressSpace *space, uint64_t address) {
+    const Mapping *mapping = find_or_refresh(space, address);
+    return mapping ? mapping->module : NULL;
+}
+
+CodePoint address_space_locate(AddressSpace *space, Site site) {
+    Mapping *mapping = find_or_refresh(space, site_instruction(site));
+    CodePoint point = {mapping != NULL, mapping ? mapping->module : NULL, NULL};
+    if (!point.module) return point;
+    uint64_t start = 0;
+    if (!mapping->has_bias && module_binary(point.module) &&
+        binary_address_of_offset(point.module->binary, mapping->offset, &start)) {
+        mapping->bias = mapping->range.start - start;
+        mapping->has_bias = true;
+    }
+    if (mapping->has_bias) point.info = module_site(point.module, site - mapping->bias);
+    return point;
+}

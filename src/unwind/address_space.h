@@ -1,0 +1,38 @@
+/* Which module lies where in one process. */
+#pragma once
+
+#include "unwind/module.h"
+
+typedef struct AddressSpace AddressSpace;
+struct AddressSpace {
+    ModuleStore *store;
+    GArray *mappings;
+    uint64_t version;          /* changes whenever the mappings do */
+    char *program_path;        /* as the process named it at its start */
+    char *program_source;      /* opens the program even after its file is deleted */
+    uint64_t coroutine_return; /* see cpu_context_return_address */
+
+    /* Called to bring the mappings up to date on meeting an address outside them, if `may_refresh`
+       is set. That clears the flag, since most such addresses are not code at all. */
+    void (*refresh)(void *context);
+    void *context;
+    bool may_refresh;
+};
+
+/* Where a Site lies. `module` is NULL in anonymous memory; `info` is NULL in unreadable code. */
+typedef struct {
+    bool is_executable;
+    Module *module;
+    SiteInfo *info;
+} CodePoint;
+
+AddressSpace *address_space_new(ModuleStore *store);
+void address_space_free(AddressSpace *space);
+
+/* Replaces the mappings with those in the text of /proc/PID/maps. */
+void address_space_load(AddressSpace *space, const char *maps, size_t size);
+
+/* The module at `address`, without reading it. */
+Module *address_space_module(AddressSpace *space, uint64_t address);
+
+CodePoint address_space_locate(AddressSpace *space, Site site);

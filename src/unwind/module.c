@@ -1,0 +1,104 @@
+#include "unwind/module.h"
+
+#include <fcntl.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct ModuleStore {
+    GHashTable *modules; /* a description of the file -> Module */
+};
+
+static void module_free(void *pointer) {
+    Module *module = pointer;
+    if (module->fd >= 0) close(module->fd);
+    g_hash_table_unref(module->sites);
+    function_index_free(module->functions);
+    binary_free(module->binary);
+    g_free(module->path);
+    g_free(module);
+}
+
+ModuleStore *module_store_new(void) {
+    ModuleStore *store = g_new(ModuleStore, 1);
+    store->modules = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, module_free);
+    return store;
+}
+
+void module_store_free(ModuleStore *store) {
+    g_hash_table_unref(store->modules);
+    g_free(store);
+}
+
+static Module *add_module(ModuleStore *store, const char *key, const char *path, int fd) {
+    Module *module = g_new(Module, 1);
+    *module = (Module){.path = g_strdup(path), .fd = fd, .sites = number_table_new(g_free)};
+    g_hash_table_insert(store->modules, g_strdup(key), module);
+    return module;
+}
+
+Module *module_store_find(ModuleStore *store, const char *path, const char *source, ino_t inode,
+                          time_t mapped_at) {
+    /* Layered file systems show one inode number in maps and another to stat. */
+    struct stat file;
+    const bool is_same = stat(source, &file) == 0 && S_ISREG(file.st_mode) &&
+                         (file.st_ino == inode || file.st_ctime < mapped_at);
+    g_autofree char *key = is_same ? g_strdup_printf("%ju:%ju:%jd:%jd.%ld", (uintmax_t)file.st_dev,
+                                                     (uintmax_t)file.st_ino, (intmax_t)file.st_size,
+                                                     (intmax_t)file.st_mtime, file.st_mtim.tv_nsec)
+                                   : g_strconcat("lost:", path, NULL);
+    Module *module = g_hash_table_lookup(store->modules, key);
+    return module ? module
+                  : add_module(store, key, path, is_same ? open(source, O_RDONLY | O_CLOEXEC) : -1);
+}
+
+Module *module_store_vdso(ModuleStore *store, size_t size) {
+    static const char name[] = "[vdso]";
+    Module *module = g_hash_table_lookup(store->modules, name);
+    if (module) return module;
+    int fd = memfd_create(name, MFD_CLOEXEC);
+    if (fd >= 0 && write(fd, (const void *)getauxval(AT_SYSINFO_EHDR), size) <= 0) {
+        close(fd);
+        fd = -1;
+    }
+    return add_module(store, name, name, fd);
+}
+
+Binary *module_binary(Module *module) {
+    if (module->fd >= 0) {
+        module->binary = binary_open(module->path, module->fd);
+        module->fd = -1;
+        if (module->binary) module->functions = function_index_new(module->binary);
+    }
+    return module->binary;
+}
+
+SiteInfo *module_site(Module *module, Site site) {
+    SiteInfo *info = g_hash_table_lookup(module->sites, KEY(site));
+    if (info || !module_binary(module)) return info;
+    const Code *code = binary_code(module->binary, site_instruction(site));
+    if (!code) return NULL;
+    info = g_new(SiteInfo, 1);
+    *info = (SiteInfo){.site = site, .is_signal_return = is_signal_return(code, site_pc(site))};
+    /* A handler returns to the first byte of its trampoline, not to the byte after a call. */
+    info->function = function_index_find(
+        module->functions, info->is_signal_return ? site_pc(site) : site_instruction(site));
+    g_hash_table_insert(module->sites, KEY(site), info);
+    return info;
+}
+
+static Rule derive_rule(const SiteInfo *info, RuleSource source) {
+    Function *function = info->function;
+    const uint64_t address = site_instruction(info->site);
+    if (!function) return (Rule){0};
+    if (source == FROM_TABLE) return binary_table_rule(function->binary, address);
+    if (source == FROM_ENTRY) return function_analysed_row(function, address).rule;
+    return analyse_to_return(function->code, function->range, info->site);
+}
+
+const Rule *site_rule(SiteInfo *info, RuleSource source) {
+    if (!(info->derived >> source & 1)) info->rules[source] = derive_rule(info, source);
+    info->derived |= (uint8_t)(1U << source);
+    return &info->rules[source];
+}

@@ -1,0 +1,52 @@
+/* A file of code that some process has mapped, and what has been worked out about addresses in it.
+   Processes share modules, so each library is analysed once. */
+#pragma once
+
+#include "binary/functions.h"
+
+#include <sys/types.h>
+
+typedef enum { FROM_TABLE, FROM_ENTRY, FROM_RETURN, RULE_SOURCES } RuleSource;
+
+/* How well a return address fits the function that it was found under. */
+typedef enum { LINK_NONE, LINK_POSSIBLE, LINK_CERTAIN } Link;
+
+typedef struct {
+    Site site; /* in the module's own addresses */
+    Function *function;
+    bool is_signal_return;
+    uint8_t derived; /* a bit for each RuleSource */
+    Rule rules[RULE_SOURCES];
+    const Function *last_callee; /* with last_link, the latest answer of link_between */
+    Link last_link;
+} SiteInfo;
+
+typedef struct {
+    char *path;
+    int fd; /* until it is loaded; holding it keeps a replaced file readable */
+    Binary *binary;
+    FunctionIndex *functions;
+    GHashTable *sites; /* Site -> SiteInfo */
+} Module;
+
+typedef struct ModuleStore ModuleStore;
+
+ModuleStore *module_store_new(void);
+void module_store_free(ModuleStore *store);
+
+/* The module for a line of /proc/PID/maps, which was true at `mapped_at` (seconds since 1970).
+   `source` is where to open it. If that is no longer the mapped file, the module has no binary. */
+Module *module_store_find(ModuleStore *store, const char *path, const char *source, ino_t inode,
+                          time_t mapped_at);
+
+/* Every process has the same vDSO, so this is the recorder's own. */
+Module *module_store_vdso(ModuleStore *store, size_t size);
+
+/* Reads the file on first use. NULL if it cannot be read. */
+Binary *module_binary(Module *module);
+
+/* NULL unless the module has a binary and `site` is in its code. */
+SiteInfo *module_site(Module *module, Site site);
+
+/* Derived on first use. */
+const Rule *site_rule(SiteInfo *info, RuleSource source);

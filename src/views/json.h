@@ -1,0 +1,18 @@
+/* The JSON of reports. docs/json.md lists the keys, which scripts rely on. */
+#pragma once
+
+#include "views/report.h"
+
+/* Bytes that are not UTF-8 become U+FFFD. */
+json_t *json_text(const char *text);
+
+/* The object around a view's rows. */
+json_t *json_overview(const Selection *selection);
+
+json_t *json_row(const Selection *selection, const Row *row);
+
+/* Adds the keys that say which thread a row is for, unless `thread` is -1. */
+void json_add_thread(json_t *row, const Profile *profile, int64_t thread);
+
+/* Adds NAME, NAME_low and NAME_high. */
+void json_add_share(json_t *row, const char *name, Share share);

@@ -1,0 +1,128 @@
+#include "views/phrases.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+char *describe_count(uint64_t count, const char *one, const char *many) {
+    GString *text = g_string_new("");
+    g_string_printf(text, "%" PRIu64, count);
+    for (gssize at = (gssize)text->len - 3; at > 0; at -= 3) g_string_insert_c(text, at, ',');
+    g_string_append_printf(text, " %s", count == 1 ? one : many);
+    return g_string_free(text, false);
+}
+
+static int seconds_decimals(double seconds) {
+    return seconds >= 1000 ? 0 : seconds >= 100 ? 1 : seconds >= 0.1 || seconds == 0 ? 2 : 3;
+}
+
+static void print_sampling(Terminal *terminal, const Overview *overview, const Quality *quality) {
+    g_autoptr(GString) text = g_string_new("");
+    if (overview->running_hz > 0)
+        g_string_printf(text, "running threads by %s at %.0f Hz",
+                        overview->by_perf ? "perf events" : "CPU timers", overview->running_hz);
+    if (overview->blocked_hz > 0)
+        g_string_append_printf(text, "%sblocked threads by polling at %.0f Hz",
+                               text->len ? ", " : "", overview->blocked_hz);
+    if (quality->searched)
+        g_string_append_printf(text, " (%" PRIu64 " needed a search of the stack)",
+                               quality->searched);
+    if (text->len) terminal_paragraph(terminal, STYLE_DIM, "Sampled ", text->str);
+}
+
+void print_overview(Terminal *terminal, const Overview *overview, const Quality *quality) {
+    g_autofree char *processes = describe_count(overview->processes, "process, ", "processes, ");
+    g_autofree char *threads = describe_count(overview->threads, "thread", "threads");
+    g_autofree char *samples = describe_count(overview->samples, "sample", "samples");
+    g_autoptr(GString) text = g_string_new("");
+    g_string_printf(text, "%s: %.*f s elapsed, %.*f s CPU, %s%s, %s", overview->name,
+                    seconds_decimals(overview->elapsed_s), overview->elapsed_s,
+                    seconds_decimals(overview->cpu_s), overview->cpu_s,
+                    overview->processes > 1 ? processes : "", threads, samples);
+    /* Rounded down, so that 100% means all. */
+    if (overview->samples)
+        g_string_append_printf(text, ", %g%% of stacks complete",
+                               floor(1000.0 * (double)(overview->samples - overview->incomplete) /
+                                     (double)overview->samples) /
+                                   10);
+    terminal_paragraph(terminal, STYLE_BOLD, "", text->str);
+    print_sampling(terminal, overview, quality);
+}
+
+void print_warnings(Terminal *terminal, const Overview *overview) {
+    if (overview->warnings->len) terminal_end_line(terminal);
+    for (unsigned i = 0; i < overview->warnings->len; i++)
+        terminal_paragraph(terminal, STYLE_WARNING, "Warning: ", overview->warnings->pdata[i]);
+}
+
+void print_share(Terminal *terminal, Share share) {
+    const double margin = 100 * fmax(share.high - share.value, share.value - share.low);
+    terminal_print(terminal,
+                   share.value >= 0.2    ? STYLE_HOT
+                   : share.value >= 0.05 ? STYLE_BOLD
+                                         : STYLE_PLAIN,
+                   "%6.1f%%", 100 * share.value);
+    terminal_print(terminal, STYLE_DIM, " ±%-3.*f", margin >= 9.95 ? 0 : 1, margin);
+}
+
+void print_seconds(Terminal *terminal, double seconds) {
+    terminal_print(terminal, STYLE_PLAIN, "%*.*f s", SECONDS_COLUMNS - 2, seconds_decimals(seconds),
+                   seconds);
+}
+
+static char *describe_activity(const Profile *profile, Activity activity) {
+    const char *callee = activity.callee == NO_FUNCTION
+                             ? NULL
+                             : AT(profile->functions, ProfileFunction, activity.callee)->name;
+    const char *wait = profile->waits->pdata[activity.wait];
+    if (activity.state == STATE_BLOCKED)
+        return g_strconcat("blocked", *wait ? " in " : "", wait, NULL);
+    if (activity.state == STATE_KERNEL)
+        return g_strconcat("in the kernel", callee ? " for " : "", callee, NULL);
+    return g_strconcat(callee ? "in " : "", callee, NULL);
+}
+
+char *describe_activities(const Profile *profile, const Row *row) {
+    enum { MOST_SHOWN = 3 };
+    GString *text = g_string_new("");
+    for (unsigned i = 0; i < MIN(row->activities->len, MOST_SHOWN) && row->self.seconds > 0; i++) {
+        const ActivityTime *time = AT(row->activities, ActivityTime, i);
+        const double part = time->seconds / row->self.seconds;
+        g_autofree char *phrase = describe_activity(profile, time->activity);
+        if (!*phrase || part < 0.1) continue;
+        g_string_append_printf(text, "%s%s", text->len ? ", " : "", phrase);
+        if (part < 0.95) g_string_append_printf(text, " %.0f%%", 100 * part);
+    }
+    return g_string_free(text, false);
+}
+
+char *describe_location(const Selection *selection, uint32_t location) {
+    const char *name = profile_function_at(selection->profile, location)->name;
+    const uint64_t address = AT(selection->profile->locations, ProfileLocation, location)->address;
+    return selection->query->by_address && address
+               ? g_strdup_printf("%s at 0x%" PRIx64, name, address)
+               : g_strdup(name);
+}
+
+char *describe_thread(const Profile *profile, uint32_t index) {
+    const ProfileThread *thread = AT(profile->threads, ProfileThread, index);
+    const ProfileProcess *process = profile_process_of(profile, index);
+    GString *text = g_string_new("");
+    if (process->rank >= 0) g_string_printf(text, "rank %" PRId64 " ", process->rank);
+    g_string_append_printf(text, "thread %u (%s, tid %" PRIu64 ")", thread->number, thread->name,
+                           thread->tid);
+    if (profile->processes->len > 1)
+        g_string_append_printf(text, " of %s (pid %" PRIu64 ")", process->name, process->pid);
+    return g_string_free(text, false);
+}
+
+void for_each_part(const Report *report, ShowSelection *show, void *context) {
+    const Selection *whole = report->selection;
+    if (!report->by_thread) show(report, whole, -1, context);
+    for (unsigned i = 0; report->by_thread && i < whole->threads->len; i++) {
+        g_autoptr(GArray) one =
+            g_array_append_vals(ARRAY_OF(uint32_t), AT(whole->threads, uint32_t, i), 1);
+        g_autoptr(Selection) selection = selection_new(whole->profile, whole->query, one);
+        if (selection->paths->len) show(report, selection, *AT(one, uint32_t, 0), context);
+    }
+}

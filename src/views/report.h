@@ -1,0 +1,27 @@
+/* The views of a profile, as text or JSON. They format what the model gives them and compute
+ * nothing. */
+#pragma once
+
+#include "profile/overview.h"
+#include "profile/rows.h"
+#include "views/terminal.h"
+
+#include <jansson.h>
+
+typedef struct {
+    Selection *selection;
+    RowOptions rows;
+    bool by_thread;
+} Report;
+
+/* summary.c */
+
+enum { SUMMARY_MIN_PERCENT = 1 };
+
+void summary_print(const Report *report, Terminal *terminal);
+void summary_add_json(const Report *report, json_t *rows);
+
+/* table.c: tree, callers and flat */
+
+void table_print(const Report *report, Terminal *terminal);
+void table_add_json(const Report *report, json_t *rows);

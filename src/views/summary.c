@@ -1,0 +1,118 @@
+/* The one-screen summary: the user's own functions, each with the library time beneath it. */
+#include "views/json.h"
+#include "views/phrases.h"
+
+static const struct {
+    const char *key;
+    unsigned most_rows;
+} parts[PART_COUNT] = {[PART_MAIN] = {"main", 7},
+                       [PART_OTHER_THREADS] = {"other_threads", 3},
+                       [PART_OTHER_PROGRAMS] = {"other_programs", 2}};
+
+typedef struct {
+    Part part;
+    const char *program;
+    bool is_alone;
+    const Selection *selection;
+    Rows rows;
+} Section;
+
+typedef void ShowSection(const Section *section, void *context);
+
+static void for_each_section(const Report *report, ShowSection *show, void *context) {
+    Query query = *report->selection->query;
+    query.hide_libraries = true;
+    GArray *threads[PART_COUNT];
+    const char *program = overview_divide_threads(report->selection, threads);
+    for (Part part = 0; part < PART_COUNT; part++) {
+        g_autoptr(Selection) selection =
+            selection_new(report->selection->profile, &query, threads[part]);
+        RowOptions options = report->rows;
+        options.layout = LAYOUT_FLAT;
+        options.by_self = true;
+        options.max_rows = parts[part].most_rows;
+        g_auto(Rows) rows = rows_build(selection, &options);
+        const Section section = {
+            part, program, threads[part]->len == report->selection->threads->len, selection, rows};
+        if (selection->population.tally.samples) show(&section, context);
+        g_array_unref(threads[part]);
+    }
+}
+
+static void print_title(Terminal *terminal, const Section *section) {
+    const unsigned count = section->selection->threads->len;
+    const bool is_cpu = section->selection->query->time == TIME_CPU;
+    terminal_end_line(terminal);
+    terminal_print(terminal, STYLE_DIM, "%*s%*s  ", SHARE_COLUMNS - 3,
+                   is_cpu ? "of CPU" : "elapsed", SECONDS_COLUMNS + 3, "CPU");
+    if (section->part == PART_OTHER_PROGRAMS)
+        terminal_print(terminal, STYLE_DIM, "other programs");
+    else if (section->part == PART_OTHER_THREADS)
+        terminal_print(terminal, STYLE_DIM, count == 1 ? "%u other thread" : "%u other threads",
+                       count);
+    else if (count > 1)
+        terminal_print(terminal, STYLE_DIM, "%u main threads of %s", count, section->program);
+    else if (!section->is_alone)
+        terminal_print(terminal, STYLE_DIM, "main thread of %s", section->program);
+    else
+        terminal_print(terminal, STYLE_DIM, "function");
+    terminal_end_line(terminal);
+}
+
+static void print_times(Terminal *terminal, const Section *section, const Tally *tally) {
+    print_share(terminal, share_of(tally, &section->selection->population));
+    print_seconds(terminal, tally->cpu_s);
+    terminal_print(terminal, STYLE_PLAIN, "  ");
+}
+
+static void print_section(const Section *section, void *context) {
+    Terminal *terminal = context;
+    const Profile *profile = section->selection->profile;
+    const GArray *rows = section->rows.rows;
+    print_title(terminal, section);
+    unsigned name_columns = 0;
+    for (unsigned i = 0; i < rows->len; i++)
+        name_columns =
+            MAX(name_columns,
+                text_columns(profile_function_at(profile, AT(rows, Row, i)->location)->name));
+    if (terminal->width) name_columns = MIN(name_columns, terminal->width * 2 / 5);
+
+    for (unsigned i = 0; i < rows->len; i++) {
+        const Row *row = AT(rows, Row, i);
+        const char *name = profile_function_at(profile, row->location)->name;
+        g_autofree char *doing = describe_activities(profile, row);
+        const bool is_cut = row->incomplete_s > 0.1 * row->total.seconds && *name != '[';
+        print_times(terminal, section, &row->self);
+        terminal_cell(terminal, STYLE_BOLD, name,
+                      *doing || is_cut ? name_columns
+                                       : MIN(text_columns(name), terminal_room(terminal)));
+        if (*doing) terminal_print(terminal, STYLE_PLAIN, "   %s", doing);
+        if (is_cut)
+            terminal_print(terminal, STYLE_WARNING, "   caller unknown in %.0f%%",
+                           100 * row->incomplete_s / row->total.seconds);
+        terminal_end_line(terminal);
+    }
+    if (section->rows.omitted.count == 0) return;
+    print_times(terminal, section, &section->rows.omitted.tally);
+    terminal_print(terminal, STYLE_DIM, "(%u more)", section->rows.omitted.count);
+    terminal_end_line(terminal);
+}
+
+void summary_print(const Report *report, Terminal *terminal) {
+    g_auto(Overview) overview = overview_of(report->selection);
+    print_overview(terminal, &overview, &report->selection->quality);
+    for_each_section(report, print_section, terminal);
+    print_warnings(terminal, &overview);
+}
+
+static void add_section(const Section *section, void *list) {
+    for (unsigned i = 0; i < section->rows.rows->len; i++) {
+        json_t *object = json_row(section->selection, AT(section->rows.rows, Row, i));
+        json_object_set_new(object, "part", json_string(parts[section->part].key));
+        json_array_append_new(list, object);
+    }
+}
+
+void summary_add_json(const Report *report, json_t *rows) {
+    for_each_section(report, add_section, rows);
+}

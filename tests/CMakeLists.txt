@@ -1,0 +1,5 @@
+add_subdirectory(programs)
+foreach(proof against_tables against_truth)
+  add_executable(${proof} proof/${proof}.c)
+  target_link_libraries(${proof} PRIVATE core)
+endforeach()

@@ -1,0 +1,79 @@
+"""Runs the built flopwatch on the test programs. FLOPWATCH_BUILD names the build folder."""
+
+import json
+import math
+import os
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+BUILD = Path(os.environ["FLOPWATCH_BUILD"])
+FLOPWATCH = BUILD / "bin/flopwatch"
+PROGRAMS = BUILD / "tests/programs"
+FIXTURES = Path(__file__).resolve().parent.parent / "fixtures"
+LIBRARIES = Path("/usr/lib/x86_64-linux-gnu")
+
+
+class Case(unittest.TestCase):
+    def setUp(self):
+        scratch = tempfile.TemporaryDirectory()
+        self.addCleanup(scratch.cleanup)
+        self.folder = Path(scratch.name)
+
+    def call(self, *words, status=0, env=None, **options):
+        plain = {name: value for name, value in os.environ.items() if name not in ("COLUMNS", "NO_COLOR")}
+        if "input" not in options:
+            options["stdin"] = subprocess.DEVNULL
+        done = subprocess.run([str(word) for word in words], cwd=self.folder, env=plain | (env or {}),
+                              capture_output=True, encoding="utf-8", errors="surrogateescape",
+                              timeout=120, **options)
+        self.assertEqual(done.returncode, status, done.stderr)
+        return done
+
+    def flopwatch(self, *words, **options):
+        return self.call(FLOPWATCH, *words, **options)
+
+    def record(self, program, *arguments, flags=(), before=(), **options):
+        """Profiles a test program into out.fwp, and returns the figures that it printed."""
+        done = self.call(*before, FLOPWATCH, "run", "-o", "out.fwp", *flags, "--", PROGRAMS / program,
+                         *arguments, **options)
+        self.summary = done.stderr
+        lines = (line.split() for line in done.stdout.splitlines())
+        return {words[0]: float(words[1]) for words in lines if len(words) == 2}
+
+    def report(self, view="flat", *flags, recording="out.fwp"):
+        return json.loads(self.flopwatch("report", recording, "--view", view, "--json", *flags).stdout)
+
+    def rows(self, *flags):
+        return {row["function"]: row for row in self.report("flat", *flags)["flat"]}
+
+    def stacks(self, *flags, recording="out.fwp"):
+        text = self.flopwatch("export", recording, "--to", "folded", "-o", "-", *flags).stdout
+        lines = (line.rsplit(" ", 1) for line in text.splitlines())
+        return [(frames.split(";"), int(microseconds) / 1e6) for frames, microseconds in lines]
+
+    def assert_times(self, truths, *flags):
+        """Each function's time is right to within five standard errors of the sample count."""
+        report = self.report("flat", *flags)
+        self.assertGreater(report["samples"], 40)
+        for name, seconds in truths.items():
+            share = min(seconds / report["total_s"], 1)
+            margin = 5 * math.sqrt(share * (1 - share) / report["samples"]) + 5 / report["samples"]
+            found = sum(row["total_s"] for row in report["flat"] if row["function"] == name)
+            self.assertAlmostEqual(found / report["total_s"], share, delta=margin, msg=name)
+
+    def assert_complete(self, least_samples=40, allowed_share=0.0):
+        """A thread that wakes while its stack is read is chance, and is bounded on its own."""
+        report = self.report()
+        causes = report["stacks"]["incomplete_by_cause"]
+        self.assertGreater(report["samples"], least_samples)
+        self.assertLessEqual(causes.pop("moved"), 3 + allowed_share * report["samples"])
+        self.assertEqual(sum(causes.values()), 0, causes)
+
+    def assert_callers(self, function, callers, *flags):
+        """Every stack through `function` has exactly these frames before it, ending at it."""
+        seen = [frames[:frames.index(function)] for frames, _ in self.stacks(*flags) if function in frames]
+        self.assertTrue(seen, f"{function} was never sampled")
+        for frames in seen:
+            self.assertEqual(frames[-len(callers):], callers)
