@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.18)
 project(flopwatch VERSION 0.1.0 LANGUAGES C ASM)
 
-option(FLOPWATCH_TESTS "Build the tests and benchmarks" OFF)
+option(FLOPWATCH_TESTS "Build the tests, and the programs that the benchmarks run" OFF)
 option(FLOPWATCH_WERROR "Treat warnings as errors" OFF)
 option(FLOPWATCH_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 
@@ -19,12 +19,12 @@ if(FLOPWATCH_WERROR)
   list(APPEND WARNINGS -Werror)
 endif()
 
+find_package(PkgConfig REQUIRED)
 add_subdirectory(src)
 add_subdirectory(examples)
 if(FLOPWATCH_TESTS)
   enable_testing()
   add_subdirectory(tests)
-  add_subdirectory(bench)
 endif()
 
 install(DIRECTORY docs/ DESTINATION share/doc/flopwatch)

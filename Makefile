@@ -5,7 +5,7 @@ JOBS ?= $(shell nproc)
 
 # $(call compile,FOLDER,CMAKE OPTIONS)
 compile = cmake -S . -B '$(1)' --log-level=WARNING $(2) >/dev/null && \
-	cmake --build '$(1)' -j $(JOBS) -- -s
+	cmake --build '$(1)' -j $(JOBS) -- -s >/dev/null
 STRICT = -DFLOPWATCH_TESTS=ON -DFLOPWATCH_WERROR=ON
 C_FILES = $(shell find src tests bench examples -name '*.[ch]' -o -name '*.cpp')
 

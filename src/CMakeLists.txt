@@ -3,7 +3,6 @@ if(NOT CMAKE_SYSTEM_NAME STREQUAL Linux OR NOT EXISTS ${ARCH_DIR})
   message(FATAL_ERROR "flopwatch needs Linux on x86-64")
 endif()
 
-find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET glib-2.0>=2.70 libdw libelf libzstd jansson>=2.13)
 find_path(ZYDIS_INCLUDE Zydis/Zydis.h REQUIRED)
 find_library(ZYDIS_LIBRARY Zydis REQUIRED)

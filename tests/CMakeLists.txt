@@ -1,5 +1,26 @@
 add_subdirectory(programs)
-foreach(proof against_tables against_truth)
-  add_executable(${proof} proof/${proof}.c)
-  target_link_libraries(${proof} PRIVATE core)
+
+# Unit tests are exact: their clocks, memory and samples are invented.
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+add_library(invented STATIC unit/invented.c)
+target_link_libraries(invented PUBLIC core PkgConfig::CMOCKA)
+file(GLOB unit_tests CONFIGURE_DEPENDS unit/test_*.c)
+foreach(source ${unit_tests})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE invented)
+  add_test(NAME unit/${name} COMMAND ${name})
+endforeach()
+
+include(proof/proofs.cmake)
+
+# Live tests profile real programs through the command line.
+find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
+file(GLOB live_tests CONFIGURE_DEPENDS live/test_*.py)
+foreach(source ${live_tests})
+  get_filename_component(name ${source} NAME_WE)
+  add_test(NAME live/${name} COMMAND Python3::Interpreter -B -m unittest ${name}
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/live)
+  set_tests_properties(live/${name} PROPERTIES
+    ENVIRONMENT FLOPWATCH_BUILD=${PROJECT_BINARY_DIR} RUN_SERIAL ON)
 endforeach()

@@ -71,3 +71,13 @@ void ring_release(Ring *ring, uint32_t cursor) {
     }
     ring->tail = cursor;
 }
+
+void ring_rewind(Ring *ring, uint32_t *cursor) {
+    /* Until the tail follows the head, writers have only this much room. */
+    enum { LEAST_OFFSET = 64 << 10 };
+    uint32_t head = *cursor;
+    const uint32_t start = head - head % RING_BYTES + RING_BYTES;
+    if (head % RING_BYTES >= LEAST_OFFSET &&
+        atomic_compare_exchange_strong(&ring->head, &head, start))
+        ring->tail = *cursor = start;
+}

@@ -37,3 +37,7 @@ bool ring_next(const Ring *ring, uint32_t *cursor, bool writers_dead, RingMessag
 
 /* Hands everything before `cursor` back to the writers. */
 void ring_release(Ring *ring, uint32_t cursor);
+
+/* If the ring is empty, moves on to its first byte, so that a run of any length touches only as
+   much of it as its largest backlog. `*cursor` must be at `tail`. */
+void ring_rewind(Ring *ring, uint32_t *cursor);

@@ -39,7 +39,7 @@ int main(int argc, char **argv) {
         print_usage(stdout);
         return 0;
     }
-    if (strcmp(argv[1], "--version") == 0) {
+    if (g_strcmp0(argv[1], "--version") == 0) {
         puts("flopwatch " FLOPWATCH_VERSION);
         return 0;
     }

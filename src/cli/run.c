@@ -4,7 +4,7 @@
 #include "recorder/preflight.h"
 #include "recorder/recorder.h"
 
-enum { DEFAULT_RATE_HZ = 250, HIGHEST_RATE_HZ = 5000 };
+enum { DEFAULT_RATE_HZ = 200, HIGHEST_RATE_HZ = 5000 };
 
 static const Usage usage = {
     "-- COMMAND...",
@@ -54,7 +54,7 @@ int run_command(char **argv) {
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output,
          "The folder to record in (default PROGRAM.fwp)", "RECORDING"},
         {"rate", 0, 0, G_OPTION_ARG_FILENAME, &rate,
-         "Samples a second for each thread (default 250)", "HZ"},
+         "Samples a second for each thread (default 200)", "HZ"},
         {"quiet", 'q', 0, G_OPTION_ARG_NONE, &quiet, "Print no summary", NULL},
         {"no-perf", 0, 0, G_OPTION_ARG_NONE, &no_perf,
          "Use timers alone, as where perf events are denied", NULL},

@@ -40,7 +40,7 @@ static void add_activity(GArray *activities, const Path *path) {
 static void add_cursor(Builder *builder, Cursor cursor) {
     const Path *path = AT(builder->selection->paths, Path, cursor.path);
     const uint32_t location = path_frame(builder->selection, path, cursor.depth);
-    const gpointer key = KEY(selection_key(builder->selection, location));
+    gpointer key = KEY(selection_key(builder->selection, location));
     uintptr_t number = (uintptr_t)g_hash_table_lookup(builder->group_at, key);
     if (!number) {
         const Group added = {{.location = location, .activities = ARRAY_OF(ActivityTime)},

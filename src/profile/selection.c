@@ -17,7 +17,7 @@ uint32_t selection_key(const Selection *selection, uint32_t location) {
 static void fold_recursion(Builder *builder, uint32_t first_frame, uint32_t location) {
     const Selection *selection = builder->selection;
     GArray *frames = selection->frames;
-    const gpointer key = KEY(selection_key(selection, location));
+    gpointer key = KEY(selection_key(selection, location));
     const uint32_t earlier = (uint32_t)(uintptr_t)g_hash_table_lookup(builder->depth_of, key);
     while (earlier && frames->len >= first_frame + earlier) {
         g_hash_table_remove(builder->depth_of,
@@ -70,7 +70,7 @@ static void add_frames(Builder *builder, uint32_t stack_index, Path *path) {
 
 static Path *path_for(Builder *builder, const Sample *sample) {
     Selection *selection = builder->selection;
-    const gpointer key = pair_key(sample->stack, (uint32_t)sample->wait << 8 | sample->state);
+    gpointer key = pair_key(sample->stack, (uint32_t)sample->wait << 8 | sample->state);
     const uintptr_t known = (uintptr_t)g_hash_table_lookup(builder->path_at, key);
     if (known) return AT(selection->paths, Path, known - 1);
     Path path = {.first_frame = selection->frames->len,

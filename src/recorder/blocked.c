@@ -131,6 +131,8 @@ bool blocked_poll(Process *process, Thread *thread, uint64_t interval_ns) {
     thread->polled_ns = now;
     accounts_note_scheduler(&thread->accounts, now, thread->polled.cpu_ns,
                             thread->polled.queued_ns - thread->start_queued_ns);
+    if (!same_wait && (thread->was_blocked || position.state != TASK_RUNNING))
+        process->session->last_change_ns = now;
     thread->was_blocked =
         same_wait || (position.state != TASK_RUNNING && start_stay(process, thread, position));
     if (!thread->was_blocked) return true;

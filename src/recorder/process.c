@@ -144,6 +144,7 @@ void process_drain(Process *process) {
         ring_release(ring, process->cursor);
         if (is_held) syscall(SYS_futex, &ring->tail, FUTEX_WAKE, INT32_MAX);
     }
+    if (process->cursor == ring->tail) ring_rewind(ring, &process->cursor);
 }
 
 void process_poll(Process *process, uint64_t interval_ns) {

@@ -17,6 +17,7 @@ typedef struct {
     int perf_error;  /* the errno of the first refusal */
     int write_error; /* the errno of the first failure */
     unsigned process_count;
+    uint64_t last_change_ns; /* when a thread was last seen to start, to block or to wake */
 } Session;
 
 /* Consecutive sightings of a thread in the same wait, to be written as one record. */
@@ -80,7 +81,7 @@ Process *process_open(Session *session, pid_t pid, const int fds[SENT_COUNT]);
 /* False after exit or exec. */
 bool process_is_alive(const Process *process);
 void process_drain(Process *process);
-/* Looks for blocked threads. `interval_ns` is the mean time between polls. */
+/* Looks for blocked threads. `interval_ns` is the mean length of the gap since the last poll. */
 void process_poll(Process *process, uint64_t interval_ns);
 /* Makes what has been seen so far survive the recorder. */
 void process_flush(Process *process);

@@ -107,7 +107,7 @@ static uint64_t extend(StackWriter *writer, uint64_t parent, Site site) {
         return parent;
     const CodePoint point = address_space_locate(writer->space, site);
     const uint64_t location = location_id(writer, &point);
-    const gpointer key = pair_key((uint32_t)parent, (uint32_t)location);
+    gpointer key = pair_key((uint32_t)parent, (uint32_t)location);
     const uint64_t known = (uintptr_t)g_hash_table_lookup(writer->stacks, key);
     if (known) return known;
     if (g_hash_table_size(writer->stacks) == MAX_REMEMBERED_STACKS)

@@ -48,6 +48,7 @@ Thread *thread_for(Process *process, pid_t tid, const ThreadClocks *clocks) {
     if (task_read_clocks(&thread->task, &thread->polled))
         thread->start_queued_ns = thread->polled.queued_ns;
     g_hash_table_insert(process->threads, KEY(tid), thread);
+    process->session->last_change_ns = monotonic_ns();
     STREAM_PUT(process->stream, RECORD_THREAD, NUMBER(tid), run_time(process, clocks->time_ns));
     return thread;
 }

@@ -7,6 +7,9 @@ enum {
     SHORTEST_POLL_NS = 1000000,
     LONGEST_DRAIN_NS = 20000000,
     POLL_NS_PER_THREAD = 50000, /* a look at a thread takes some 2 µs */
+    /* Waking costs the recorder more than a sample costs the program. So while no thread blocks or
+       wakes, the gap between polls grows, to this fraction of the quiet time. */
+    QUIET_POLLS = 50,
     SCAN_NS = 25000000,
     FLUSH_NS = 500000000,
 };
@@ -19,8 +22,9 @@ typedef struct {
 typedef struct {
     Session *session;
     int listener;
-    GQueue callers;       /* accepted, and yet to hand over their channels */
-    GPtrArray *processes; /* closed on removal */
+    GQueue callers;            /* accepted, and yet to hand over their channels */
+    GPtrArray *processes;      /* closed on removal */
+    uint64_t poll_interval_ns; /* the mean from which next_poll_ns was drawn */
     uint64_t next_poll_ns, next_scan_ns, next_flush_ns;
 } Watch;
 
@@ -75,34 +79,37 @@ static bool is_due(uint64_t *next_ns, uint64_t now, uint64_t interval_ns) {
     return true;
 }
 
+static void poll_all(Watch *watch) {
+    for (unsigned i = 0; i < watch->processes->len; i++)
+        process_poll(watch->processes->pdata[i], watch->poll_interval_ns);
+    const uint64_t now = monotonic_ns();
+    const uint64_t relaxed = (now - watch->session->last_change_ns) / QUIET_POLLS;
+    watch->poll_interval_ns = MAX(poll_interval(watch), MIN(relaxed, LONGEST_DRAIN_NS));
+    /* Random intervals keep the polls out of step with the program. */
+    watch->next_poll_ns =
+        now + (uint64_t)((double)watch->poll_interval_ns * g_random_double_range(0.5, 1.5));
+}
+
 static void do_what_is_due(Watch *watch) {
     const uint64_t now = monotonic_ns();
-    const uint64_t interval = poll_interval(watch);
-    /* Random intervals keep the polls out of step with the program. */
-    const uint64_t jittered = (uint64_t)((double)interval * g_random_double_range(0.5, 1.5));
-    const bool poll = is_due(&watch->next_poll_ns, now, jittered);
-    const bool scan = is_due(&watch->next_scan_ns, now, MAX(SCAN_NS, 4 * interval));
+    if (now >= watch->next_poll_ns) poll_all(watch);
+    const bool scan = is_due(&watch->next_scan_ns, now, MAX(SCAN_NS, 4 * poll_interval(watch)));
     const bool flush = is_due(&watch->next_flush_ns, now, FLUSH_NS);
     for (unsigned i = 0; i < watch->processes->len; i++) {
-        Process *process = watch->processes->pdata[i];
-        if (poll) process_poll(process, interval);
-        if (scan) threads_scan(process);
-        if (flush) process_flush(process);
+        if (scan) threads_scan(watch->processes->pdata[i]);
+        if (flush) process_flush(watch->processes->pdata[i]);
     }
 }
 
 Outcome watch_program(Session *session, int listener, const Launched *launched) {
-    Watch watch = {session,
-                   listener,
-                   G_QUEUE_INIT,
-                   g_ptr_array_new_with_free_func((GDestroyNotify)process_close),
-                   0,
-                   0,
-                   0};
+    Watch watch = {.session = session,
+                   .listener = listener,
+                   .processes = g_ptr_array_new_with_free_func((GDestroyNotify)process_close)};
+    session->last_change_ns = session->start_ns;
     Outcome outcome = {0};
     while (!outcome.end_ns) {
         const uint64_t now = monotonic_ns();
-        const uint64_t wait_ns = MIN(MAX(watch.next_poll_ns, now) - now, LONGEST_DRAIN_NS);
+        const uint64_t wait_ns = MIN(MAX(watch.next_poll_ns, now) - now, 3 * LONGEST_DRAIN_NS / 2);
         const Caller *caller = g_queue_peek_tail(&watch.callers);
         struct pollfd sources[] = {{launched->signal_fd, POLLIN, 0},
                                    {listener, POLLIN, 0},

@@ -118,7 +118,7 @@ static const Candidate *only_caller(const GArray *candidates) {
 }
 
 bool search_for_caller(Unwinder *unwinder, const Frame *frame, const Rule *rule, Frame *caller) {
-    const gpointer key = KEY(frame->registers[CPU_SP]);
+    gpointer key = KEY(frame->registers[CPU_SP]);
     const Hint *hint = g_hash_table_lookup(unwinder->hints, key);
     if (hint && hint->callee == frame->site &&
         try_size(unwinder, frame, *rule, hint->cfa, caller) && caller->site == hint->caller)

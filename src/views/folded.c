@@ -18,7 +18,7 @@ static char *frame_text(char *name) {
 }
 
 static const char *location_text(Folding *folding, const Selection *selection, uint32_t location) {
-    const gpointer key = KEY(selection_key(selection, location));
+    gpointer key = KEY(selection_key(selection, location));
     char *text = g_hash_table_lookup(folding->names, key);
     if (!text)
         g_hash_table_insert(folding->names, key,

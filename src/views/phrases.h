@@ -19,7 +19,7 @@ char *describe_activities(const Profile *profile, const Row *row);
 /* A row's function, with its address if those are kept apart. */
 char *describe_location(const Selection *selection, uint32_t location);
 
-char *describe_thread(const Profile *profile, uint32_t thread);
+char *describe_thread(const Profile *profile, uint32_t index);
 
 /* "1 thread", "2,210 samples" */
 char *describe_count(uint64_t count, const char *one, const char *many);

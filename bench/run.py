@@ -1,0 +1,36 @@
+"""usage: run.py BUILD [BENCHMARK...]
+
+Prints Markdown, and fails if a target is missed. Run it on an otherwise idle machine. MKL_LIB, the
+folder of libmkl_rt.so, adds MKL.
+"""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+import sampling
+from tools import Flopwatch
+
+BENCHMARKS = sampling.BENCHMARKS
+
+
+def main(arguments: list[str]) -> int:
+    if not arguments or not set(arguments[1:]) <= set(BENCHMARKS):
+        sys.exit(f"{__doc__}\nBenchmarks: {' '.join(BENCHMARKS)}")
+    flopwatch = Flopwatch(Path(arguments[0]).resolve())
+    missed = 0
+    for name in arguments[1:] or BENCHMARKS:
+        measure, target = BENCHMARKS[name]
+        print(f"\n## {name}\n", flush=True)
+        with tempfile.TemporaryDirectory() as scratch:
+            os.chdir(scratch)
+            met = measure(flopwatch)
+            os.chdir("/")
+        print(f"\n{'Met' if met else 'MISSED'}: {target}.", flush=True)
+        missed += not met
+    return 1 if missed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,11 @@
+/* Profiles written out by hand. */
+#pragma once
+
+#include "profile/selection.h"
+
+/* Adds `count` samples of 10 ms each, one after another, to thread 0. `frames` is
+   "outer;...;inner", with "name@module" for a frame outside the program, and "?" first for an
+   incomplete stack. */
+void invent_samples(Profile *profile, const char *frames, unsigned count, ThreadState state);
+
+Selection *select_all(Profile *profile, const Query *query);
