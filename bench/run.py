@@ -9,10 +9,11 @@ import sys
 import tempfile
 from pathlib import Path
 
+import lines
 import sampling
 from tools import Flopwatch
 
-BENCHMARKS = sampling.BENCHMARKS
+BENCHMARKS = sampling.BENCHMARKS | lines.BENCHMARKS
 
 
 def main(arguments: list[str]) -> int:

@@ -4,3 +4,8 @@ if(BLAS_LIBRARY)
   target_compile_options(solver PRIVATE ${WARNINGS} -g)
   target_link_libraries(solver PRIVATE ${BLAS_LIBRARY})
 endif()
+
+add_executable(likelihood likelihood.c)
+target_compile_options(likelihood PRIVATE -O2 -g ${WARNINGS})
+target_compile_definitions(likelihood PRIVATE _GNU_SOURCE)
+target_link_libraries(likelihood m)

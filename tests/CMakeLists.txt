@@ -1,3 +1,4 @@
+find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
 add_subdirectory(programs)
 
 # Unit tests are exact: their clocks, memory and samples are invented.
@@ -15,7 +16,6 @@ endforeach()
 include(proof/proofs.cmake)
 
 # Live tests profile real programs through the command line.
-find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
 file(GLOB live_tests CONFIGURE_DEPENDS live/test_*.py)
 foreach(source ${live_tests})
   get_filename_component(name ${source} NAME_WE)

@@ -54,3 +54,11 @@ char *shell_word(const char *text) {
     const size_t plain = strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_./=:,+@%-");
     return plain && !text[plain] ? g_strdup(text) : g_shell_quote(text);
 }
+
+bool assign_id(GHashTable *table, const void *key, uint64_t *id) {
+    *id = (uintptr_t)g_hash_table_lookup(table, key);
+    if (*id) return false;
+    *id = g_hash_table_size(table) + 1;
+    g_hash_table_insert(table, (gpointer)key, KEY(*id));
+    return true;
+}

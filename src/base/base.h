@@ -30,6 +30,9 @@ static inline gpointer pair_key(uint32_t high, uint32_t low) {
     return KEY((uint64_t)high << 32 | low);
 }
 
+/* Gives `key` the next id in `table`, from 1, if it has none. Returns whether it was new. */
+bool assign_id(GHashTable *table, const void *key, uint64_t *id);
+
 #define ARRAY_OF(type) g_array_new(false, true, sizeof(type))
 #define AT(array, type, index) (&g_array_index(array, type, index))
 

@@ -2,7 +2,9 @@
 
 #include "binary/tables.h"
 
+#include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static void load_segments(Binary *binary) {
@@ -42,23 +44,55 @@ static void load_sections(Binary *binary) {
     binary->tables[0] = dwfl_module_eh_cfi(binary->module, &bias);
 }
 
-Binary *binary_open(const char *path, int fd) {
+static char *debug_folders; /* NULL for libdwfl's own */
+
+void binary_add_debug_folders(char *const *folders) {
+    g_autofree char *joined = g_strjoinv(":", (char **)folders);
+    debug_folders = g_strconcat(":.debug:/usr/lib/debug:", joined, NULL);
+}
+
+Dwfl *binary_begin_session(const char *path, int fd, Dwfl_Module **module) {
     static const Dwfl_Callbacks callbacks = {.find_elf = dwfl_build_id_find_elf,
                                              .find_debuginfo = dwfl_standard_find_debuginfo,
-                                             .section_address = dwfl_offline_section_address};
+                                             .section_address = dwfl_offline_section_address,
+                                             .debuginfo_path = &debug_folders};
     Dwfl *session = dwfl_begin(&callbacks);
-    Dwfl_Module *module = dwfl_report_elf(session, path, path, fd, 0, true);
+    *module = dwfl_report_elf(session, path, path, fd, 0, true);
     dwfl_report_end(session, NULL, NULL);
+    if (!*module) close(fd);
+    return session;
+}
+
+static char *identify(Dwfl_Module *module, const struct stat *file) {
+    const unsigned char *bytes = NULL;
+    GElf_Addr address = 0;
+    const int size = dwfl_module_build_id(module, &bytes, &address);
+    GString *text = g_string_new("");
+    for (int i = 0; i < size; i++) g_string_append_printf(text, "%02x", bytes[i]);
+    if (size <= 0)
+        g_string_printf(text, "%jd@%jd.%ld", (intmax_t)file->st_size, (intmax_t)file->st_mtime,
+                        file->st_mtim.tv_nsec);
+    return g_string_free(text, false);
+}
+
+Binary *binary_open(const char *path, int fd) {
+    Dwfl_Module *module = NULL;
+    Dwfl *session = binary_begin_session(path, fcntl(fd, F_DUPFD_CLOEXEC, 0), &module);
+    struct stat file;
     Dwarf_Addr bias = 0;
     Elf *elf = module ? dwfl_module_getelf(module, &bias) : NULL;
     GElf_Ehdr header;
-    if (!elf || gelf_getclass(elf) != ELFCLASS64 || !gelf_getehdr(elf, &header)) {
-        if (!module) close(fd);
+    if (!elf || gelf_getclass(elf) != ELFCLASS64 || !gelf_getehdr(elf, &header) ||
+        fstat(fd, &file) != 0) {
+        close(fd);
         dwfl_end(session);
         return NULL;
     }
     Binary *binary = g_new(Binary, 1);
     *binary = (Binary){.path = g_strdup(path),
+                       .identity = identify(module, &file),
+                       .fd = fd,
+                       .modified = file.st_mtim,
                        .session = session,
                        .module = module,
                        .elf = elf,
@@ -80,6 +114,8 @@ void binary_free(Binary *binary) {
     g_array_unref(binary->sections);
     g_array_unref(binary->code);
     dwfl_end(binary->session);
+    close(binary->fd);
+    g_free(binary->identity);
     g_free(binary->path);
     g_free(binary);
 }
@@ -134,13 +170,4 @@ const char *binary_import(Binary *binary, uint64_t pointer) {
                 load_imports(binary, section, &header);
     }
     return g_hash_table_lookup(binary->imports, KEY(pointer));
-}
-
-char *binary_build_id(const Binary *binary) {
-    const unsigned char *bytes = NULL;
-    GElf_Addr address = 0;
-    const int size = dwfl_module_build_id(binary->module, &bytes, &address);
-    GString *text = g_string_new("");
-    for (int i = 0; i < size; i++) g_string_append_printf(text, "%02x", bytes[i]);
-    return g_string_free(text, false);
 }

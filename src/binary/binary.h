@@ -4,6 +4,8 @@
 #include "arch/analysis.h"
 #include "binary/symbols.h"
 
+#include <time.h>
+
 typedef struct {
     Range range;
     uint64_t entry_size;
@@ -11,6 +13,9 @@ typedef struct {
 
 typedef struct {
     char *path;
+    char *identity; /* its build id in hexadecimal, or else its size and date */
+    int fd;
+    struct timespec modified;
     Dwfl *session;
     Dwfl_Module *module;
     Elf *elf;
@@ -39,5 +44,8 @@ Rule binary_table_rule(const Binary *binary, uint64_t address);
 /* The symbol that the dynamic linker stores at `pointer`, or NULL. */
 const char *binary_import(Binary *binary, uint64_t pointer);
 
-/* In hexadecimal; empty if there is none. The caller frees it. */
-char *binary_build_id(const Binary *binary);
+/* Also look for detached debug files in these absolute folders. Call it before opening any file. */
+void binary_add_debug_folders(char *const *folders);
+
+/* A libdwfl session of one file, whose `fd` it takes over. *module is NULL if that is not ELF. */
+Dwfl *binary_begin_session(const char *path, int fd, Dwfl_Module **module);

@@ -18,6 +18,7 @@ static void function_free(void *pointer) {
     Function *function = pointer;
     if (function->rows) g_array_unref(function->rows);
     if (function->exits) g_array_unref(function->exits);
+    g_free(function->name);
     g_free(function);
 }
 
@@ -166,7 +167,8 @@ char *function_name(const Function *function) {
     const char *imported = function_stub_target(function);
     if (!imported && !function->symbol) {
         g_autofree char *file = g_path_get_basename(function->binary->path);
-        return g_strdup_printf("%s+0x%" PRIx64, file, function->range.start);
+        return g_strdup_printf("%s+0x%" PRIx64 "%s", file, function->range.start,
+                               function->bounds == BOUNDS_STUB ? "@plt" : "");
     }
     g_autofree char *stem = symbol_stem(imported ? imported : function->symbol->name);
     g_autofree char *name = source_name(stem);

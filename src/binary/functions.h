@@ -11,6 +11,7 @@ typedef struct {
     Range range;
     Bounds bounds;
     const Symbol *symbol; /* NULL in stripped code */
+    char *name;           /* kept by the describer; otherwise NULL */
     GArray *rows;         /* see function_analysed_row */
     GArray *exits;        /* see function_exit_targets */
 } Function;

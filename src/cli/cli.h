@@ -8,6 +8,7 @@ enum { EXIT_ERROR = 1, EXIT_USAGE = 2 };
 /* argv[0] is the command's name. Each returns the exit status. */
 int run_command(char **argv);
 int report_command(char **argv);
+int annotate_command(char **argv);
 int export_command(char **argv);
 
 /* Prints the error and returns `status`. */

@@ -9,6 +9,7 @@ static const struct {
 } commands[] = {
     {"run", run_command, "Profile a program, and print a summary"},
     {"report", report_command, "Show where the time went"},
+    {"annotate", annotate_command, "Show a function's source and machine code"},
     {"export", export_command, "Write a profile for other tools"},
 };
 

@@ -1,6 +1,8 @@
 #include "cli/reading.h"
 
+#include "base/source_file.h"
 #include "profile/load.h"
+#include "profile/source.h"
 
 /* An option may be repeated, and each value may be a list. */
 static char **split_lists(char **values) {
@@ -29,9 +31,15 @@ static void add_filters(Reading *reading, GOptionContext *options) {
          "Never hide these modules", "PATTERN"},
         {"fold-recursion", 0, 0, G_OPTION_ARG_NONE, &reading->fold_recursion,
          "Show a function once in each stack", NULL},
+        {"no-inlined", 0, 0, G_OPTION_ARG_NONE, &reading->no_inlined,
+         "Give inlined functions no frames of their own", NULL},
+        {"lines", 0, 0, G_OPTION_ARG_NONE, &reading->by_line, "Keep the lines of a function apart",
+         NULL},
         {"addresses", 0, 0, G_OPTION_ARG_NONE, &reading->by_address,
          "Keep the addresses in a function apart", NULL},
         {"by-thread", 0, 0, G_OPTION_ARG_NONE, &reading->by_thread, "Keep the threads apart", NULL},
+        {"source-map", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &reading->source_map,
+         "Read sources that the recording lacks from NEW", "OLD=NEW"},
         {0}};
     g_option_context_add_main_entries(options, entries, NULL);
 }
@@ -47,7 +55,7 @@ bool reading_parse(Reading *reading, GOptionContext *options, char **argv, GErro
 
     const int time =
         options_choice("--time", reading->time, (const char *[]){"wall", "cpu", NULL}, error);
-    if (time < 0 ||
+    if (time < 0 || !source_map_check(reading->source_map, error) ||
         !options_number("--start", reading->start, 0, G_MAXDOUBLE, &query->start_s, error) ||
         !options_number("--end", reading->end, 0, G_MAXDOUBLE, &query->end_s, error))
         return false;
@@ -57,18 +65,39 @@ bool reading_parse(Reading *reading, GOptionContext *options, char **argv, GErro
     query->threads = split_lists(reading->threads);
     query->hide_libraries = reading->hide_libraries;
     query->fold_recursion = reading->fold_recursion;
+    query->no_inlined = reading->no_inlined;
+    query->by_line = reading->by_line;
     query->by_address = reading->by_address;
     return true;
 }
 
+static bool check_function(const Profile *profile, const char *pattern, GError **error) {
+    for (unsigned i = 0; pattern && i < profile->functions->len; i++)
+        if (function_matches(pattern, profile_function_name(profile, (int32_t)i))) return true;
+    return !pattern || fail(error,
+                            "no sampled function is called %s; `flopwatch report --view flat` "
+                            "lists them, and * matches any text",
+                            pattern);
+}
+
+static bool check_file(const Profile *profile, const char *pattern, GError **error) {
+    for (unsigned i = 0; pattern && i < profile->files->len; i++)
+        if (source_file_matches(AT(profile->files, ProfileFile, i), pattern)) return true;
+    return !pattern || fail(error,
+                            "no sampled source file is called %s; `flopwatch report --view lines` "
+                            "names them, and * matches any text",
+                            pattern);
+}
+
 bool reading_load(Reading *reading, GError **error) {
-    reading->profile = profile_load(reading->paths, error);
+    reading->profile = profile_load(reading->paths, reading->source_map, error);
     g_autoptr(GArray) threads =
         reading->profile ? query_threads(&reading->query, reading->profile, error) : NULL;
     if (!threads) return false;
     reading->report.selection = selection_new(reading->profile, &reading->query, threads);
     reading->report.by_thread = reading->by_thread;
-    return true;
+    return check_function(reading->profile, reading->report.rows.function, error) &&
+           check_file(reading->profile, reading->report.rows.file, error);
 }
 
 void reading_clear(Reading *reading) {
@@ -76,7 +105,7 @@ void reading_clear(Reading *reading) {
     if (reading->profile) profile_free(reading->profile);
     char **lists[] = {reading->ranks,       reading->threads,       reading->paths,
                       reading->query.ranks, reading->query.threads, reading->query.hide,
-                      reading->query.keep};
+                      reading->query.keep,  reading->source_map};
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) g_strfreev(lists[i]);
     g_free(reading->time);
     g_free(reading->start);

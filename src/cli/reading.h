@@ -6,8 +6,8 @@
 typedef struct {
     /* As typed. */
     char *time, *start, *end;
-    char **ranks, **threads;
-    gboolean hide_libraries, fold_recursion, by_address, by_thread;
+    char **ranks, **threads, **source_map;
+    gboolean hide_libraries, fold_recursion, no_inlined, by_line, by_address, by_thread;
 
     char **paths;
     Query query;
@@ -18,7 +18,7 @@ typedef struct {
 /* Adds the filters to `options`, parses, and checks them. */
 bool reading_parse(Reading *reading, GOptionContext *options, char **argv, GError **error);
 
-/* Loads the recordings, and sets `report`. */
+/* Loads the recordings, and sets `report`. Fails if its row options name nothing in them. */
 bool reading_load(Reading *reading, GError **error);
 
 void reading_clear(Reading *reading);

@@ -8,9 +8,12 @@ static const Usage usage = {
     "  flopwatch report solver.fwp\n"
     "  flopwatch report solver.fwp --view tree --hide-libraries\n"
     "  flopwatch report solver.fwp --view callers --function malloc\n"
+    "  flopwatch report solver.fwp --view lines\n"
+    "  flopwatch report solver.fwp --view source --function multiply\n"
     "  flopwatch report solver.fwp --view flat --time cpu -s 1.5 -e 3 --json\n"};
 
-static const char *const view_names[] = {"summary", "tree", "callers", "flat", NULL};
+static const char *const view_names[] = {"summary", "tree",   "callers", "flat",
+                                         "lines",   "source", NULL};
 
 static const struct {
     void (*print)(const Report *, Terminal *);
@@ -22,16 +25,18 @@ static const struct {
     {table_print, table_add_json, LAYOUT_TREE, 0.5, 0},
     {table_print, table_add_json, LAYOUT_CALLERS, 0.5, 0},
     {table_print, table_add_json, LAYOUT_FLAT, 0.5, 0},
+    {lines_print, lines_add_json, LAYOUT_LINES, LINES_MIN_PERCENT, 0},
+    {source_print, source_add_json, LAYOUT_LINES, LINES_MIN_PERCENT, 0},
 };
 
 typedef struct {
-    char *view, *sort, *function, *depth, *min_share, *min_samples, *noise_floor;
+    char *view, *sort, *function, *file, *depth, *min_share, *min_samples, *noise_floor;
     gboolean json;
 } Typed;
 
 static void typed_clear(Typed *typed) {
-    char *texts[] = {typed->view,      typed->sort,        typed->function,   typed->depth,
-                     typed->min_share, typed->min_samples, typed->noise_floor};
+    char *texts[] = {typed->view,  typed->sort,      typed->function,    typed->file,
+                     typed->depth, typed->min_share, typed->min_samples, typed->noise_floor};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) g_free(texts[i]);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Typed, typed_clear)
@@ -50,25 +55,15 @@ static bool read_row_options(const Typed *typed, int view, RowOptions *rows, GEr
     rows->layout = views[view].layout;
     rows->sort = typed->sort ? (Sort)(SORT_TOTAL + sort) : SORT_DEFAULT;
     rows->function = typed->function;
+    rows->file = typed->file;
     rows->max_levels = (uint32_t)depth;
     rows->min_share = percent / 100;
     rows->min_samples = (uint64_t)samples;
     return true;
 }
 
-static bool check_function(const Report *report, GError **error) {
-    const GArray *functions = report->selection->profile->functions;
-    if (!report->rows.function) return true;
-    for (unsigned i = 0; i < functions->len; i++)
-        if (g_pattern_match_simple(report->rows.function, AT(functions, ProfileFunction, i)->name))
-            return true;
-    return fail(error,
-                "no sampled function is called %s; --view flat lists them, and * matches any text",
-                report->rows.function);
-}
-
 static void print_json(const Report *report, int view) {
-    json_t *object = json_overview(report->selection);
+    json_t *object = json_overview(report->selection, views[view].layout == LAYOUT_LINES);
     json_t *rows = json_array();
     views[view].add_json(report, rows);
     json_object_set_new(object, view_names[view], rows);
@@ -81,14 +76,16 @@ int report_command(char **argv) {
     g_auto(Typed) typed = {0};
     const GOptionEntry entries[] = {
         {"view", 0, 0, G_OPTION_ARG_FILENAME, &typed.view,
-         "summary (the default), tree, callers or flat", "VIEW"},
+         "summary (the default), tree, callers, flat, lines or source", "VIEW"},
         {"json", 0, 0, G_OPTION_ARG_NONE, &typed.json, "Print JSON", NULL},
         {"function", 0, 0, G_OPTION_ARG_FILENAME, &typed.function,
          "Start from functions such as 'solve*'", "PATTERN"},
+        {"file", 0, 0, G_OPTION_ARG_FILENAME, &typed.file,
+         "Start from source files such as 'solver.c'", "PATTERN"},
         {"sort", 0, 0, G_OPTION_ARG_FILENAME, &typed.sort, "total, self or name", "KEY"},
         {"depth", 0, 0, G_OPTION_ARG_FILENAME, &typed.depth, "Show at most N levels", "N"},
         {"min-share", 0, 0, G_OPTION_ARG_FILENAME, &typed.min_share,
-         "Leave out smaller rows (default 0.5; 0 in JSON)", "PERCENT"},
+         "Leave out smaller rows (default 0.5, or 1 for lines; 0 in JSON)", "PERCENT"},
         {"min-samples", 0, 0, G_OPTION_ARG_FILENAME, &typed.min_samples,
          "Leave out rows with fewer samples", "N"},
         {"noise-floor", 0, 0, G_OPTION_ARG_FILENAME, &typed.noise_floor,
@@ -105,8 +102,7 @@ int report_command(char **argv) {
         fail(&error, "--by-thread needs another view than the summary; add --view flat");
         return complain(error, EXIT_USAGE);
     }
-    if (!reading_load(&reading, &error) || !check_function(&reading.report, &error))
-        return complain(error, EXIT_ERROR);
+    if (!reading_load(&reading, &error)) return complain(error, EXIT_ERROR);
 
     Terminal terminal = terminal_for(stdout);
     if (typed.json)

@@ -1,4 +1,5 @@
 /* flopwatch run */
+#include "base/source_file.h"
 #include "cli/reading.h"
 #include "recorder/job.h"
 #include "recorder/preflight.h"
@@ -44,18 +45,39 @@ static void print_ending(const char *path, const RecorderResult *result, bool qu
     terminal_end_line(&terminal);
 }
 
+static bool use_debug_folders(char **folders, GError **error) {
+    for (char **folder = folders; folder && *folder; folder++) {
+        g_autofree char *typed = *folder;
+        *folder = g_canonicalize_filename(typed, NULL);
+        if (!g_file_test(*folder, G_FILE_TEST_IS_DIR) || strchr(*folder, ':'))
+            return fail(error, "--debug-dir cannot be %s; name a folder whose path has no colon",
+                        typed);
+    }
+    if (folders) binary_add_debug_folders(folders);
+    return true;
+}
+
 int run_command(char **argv) {
     g_autofree char *output = NULL;
     g_autofree char *rate = NULL;
     gboolean quiet = false;
     gboolean no_perf = false;
     gboolean no_ptrace = false;
+    gboolean no_source = false;
+    g_auto(GStrv) source_map = NULL;
+    g_auto(GStrv) debug_folders = NULL;
     const GOptionEntry entries[] = {
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output,
          "The folder to record in (default PROGRAM.fwp)", "RECORDING"},
         {"rate", 0, 0, G_OPTION_ARG_FILENAME, &rate,
          "Samples a second for each thread (default 200)", "HZ"},
         {"quiet", 'q', 0, G_OPTION_ARG_NONE, &quiet, "Print no summary", NULL},
+        {"no-source", 0, 0, G_OPTION_ARG_NONE, &no_source, "Leave source text out of the recording",
+         NULL},
+        {"source-map", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &source_map,
+         "Sources that were compiled in OLD are now in NEW", "OLD=NEW"},
+        {"debug-dir", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &debug_folders,
+         "Also look here for detached debug files", "FOLDER"},
         {"no-perf", 0, 0, G_OPTION_ARG_NONE, &no_perf,
          "Use timers alone, as where perf events are denied", NULL},
         {"no-ptrace", 0, 0, G_OPTION_ARG_NONE, &no_ptrace,
@@ -70,14 +92,17 @@ int run_command(char **argv) {
         fail(&error, "name a program, as in `flopwatch run -- ./solver`");
     else if (output && !*output)
         fail(&error, "-o is empty; name a folder to record in");
-    if (!command || error || !options_number("--rate", rate, 1, HIGHEST_RATE_HZ, &rate_hz, &error))
+    if (!command || error || !source_map_check(source_map, &error) ||
+        !use_debug_folders(debug_folders, &error) ||
+        !options_number("--rate", rate, 1, HIGHEST_RATE_HZ, &rate_hz, &error))
         return complain(error, EXIT_RUN_FAILED);
     if (!output) {
         g_autofree char *name = g_path_get_basename(command[0]);
         output = g_strconcat(name, RECORDING_SUFFIX, NULL);
     }
 
-    const RecorderSettings settings = {command, output, (unsigned)rate_hz, no_perf, no_ptrace};
+    const RecorderSettings settings = {command, output,    (unsigned)rate_hz,
+                                       no_perf, no_ptrace, {no_source, source_map}};
     const RecorderResult result = record(&settings, &error);
     print_ending(output, &result, quiet);
     g_free(result.moved_to);

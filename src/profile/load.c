@@ -1,6 +1,7 @@
 #include "profile/load.h"
 
 #include "profile/load_stream.h"
+#include "profile/source.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -126,9 +127,30 @@ static bool load_recording(Profile *profile, const char *path, uint32_t index, G
     return true;
 }
 
-Profile *profile_load(char *const *paths, GError **error) {
+static void warn_of_newer_sources(Profile *profile) {
+    const char *first = NULL;
+    unsigned count = 0;
+    for (unsigned i = 0; i < profile->files->len; i++) {
+        const ProfileFile *file = AT(profile->files, ProfileFile, i);
+        if (file->is_newer && file->status == SOURCE_KEPT && !file_is_system_header(file) &&
+            !count++)
+            first = file->path;
+    }
+    g_autofree char *others =
+        count > 1 ? g_strdup_printf(" and %u more sources are", count - 1) : g_strdup(" is");
+    if (count)
+        profile_warn(profile,
+                     "%s%s newer than the binary, so the text shown may not be what was compiled. "
+                     "Rebuild, and run again.",
+                     first, others);
+}
+
+Profile *profile_load(char *const *paths, char *const *source_map, GError **error) {
     g_autoptr(Profile) profile = profile_new();
     for (uint32_t i = 0; paths[i]; i++)
         if (!load_recording(profile, paths[i], i, error)) return NULL;
+    source_place_locations(profile);
+    source_read_mapped(profile, source_map);
+    warn_of_newer_sources(profile);
     return g_steal_pointer(&profile);
 }

@@ -1,7 +1,5 @@
-#include "profile/load_stream.h"
-
+#include "profile/loader.h"
 #include "profile/weights.h"
-#include "recording/reader.h"
 
 #include <string.h>
 
@@ -12,34 +10,6 @@ typedef struct {
     double end_s;
 } PendingThread;
 
-typedef struct {
-    Profile *profile;
-    RecordingTotals *totals;
-    bool has_run, has_process, process_ended;
-    double period_s;
-    uint64_t time_us;
-    /* From the stream's ids to the profile's indices. Id 0 is index 0. */
-    GArray *modules, *functions, *locations, *stacks, *waits;
-    GArray *threads;
-} Loader;
-
-static double take_seconds(Record *record) {
-    return (double)record_number(record) / 1e6;
-}
-
-static const char *take_text(Loader *loader, Record *record) {
-    return record_text(record, loader->profile->strings);
-}
-
-static uint32_t look_up(Record *record, const GArray *ids, uint64_t id, uint64_t least) {
-    record->malformed |= id < least || id >= ids->len;
-    return record->malformed ? 0 : *AT(ids, uint32_t, id);
-}
-
-static void define(GArray *ids, uint32_t index) {
-    g_array_append_val(ids, index);
-}
-
 static PendingThread *take_thread(Loader *loader, Record *record) {
     const uint64_t id = record_number(record);
     record->malformed |= id == 0 || id > loader->threads->len;
@@ -48,7 +18,6 @@ static PendingThread *take_thread(Loader *loader, Record *record) {
 
 static void take_run_id(Loader *loader, Record *record) {
     const char *id = take_text(loader, record);
-    record->malformed |= loader->has_run || loader->has_process;
     if (!loader->totals->run_id) loader->totals->run_id = id;
     loader->totals->mixed |= id != loader->totals->run_id;
 }
@@ -62,7 +31,7 @@ static void on_run(Loader *loader, Record *record) {
     run.name = take_text(loader, record);
     run.command = take_text(loader, record);
     g_array_append_val(loader->profile->runs, run);
-    loader->has_run = true;
+    loader->kind = STREAM_OF_RUN;
 }
 
 static ProfileRun *current_run(const Loader *loader) {
@@ -81,7 +50,7 @@ static void on_run_end(Loader *loader, Record *record) {
 static void on_note(Loader *loader, Record *record) {
     const uint64_t kind = record_number(record);
     const char *text = take_text(loader, record);
-    if (kind == NOTE_NO_PERF)
+    if (kind == NOTE_NO_PERF && loader->kind == STREAM_OF_RUN)
         current_run(loader)->no_perf_cause = text;
     else
         profile_warn(loader->profile, "%s", text);
@@ -100,7 +69,12 @@ static void on_process(Loader *loader, Record *record) {
     process.name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
     g_array_append_val(loader->profile->processes, process);
     g_array_append_val(loader->totals->origins_us, origin_us);
-    loader->has_process = true;
+    loader->kind = STREAM_OF_PROCESS;
+}
+
+static void on_code_stream(Loader *loader, Record *record) {
+    take_run_id(loader, record);
+    loader->kind = STREAM_OF_CODE;
 }
 
 static void on_process_end(Loader *loader, Record *record) {
@@ -118,7 +92,7 @@ static void on_module(Loader *loader, Record *record) {
 }
 
 static void on_function(Loader *loader, Record *record) {
-    const uint32_t module = look_up(record, loader->modules, record_number(record), 0);
+    const uint32_t module = take_id(record, loader->modules, 0);
     const char *name = take_text(loader, record);
     const char *symbol = take_text(loader, record);
     g_autofree char *identity = g_strconcat(symbol, "\n", take_text(loader, record), NULL);
@@ -126,8 +100,7 @@ static void on_function(Loader *loader, Record *record) {
 }
 
 static void on_location(Loader *loader, Record *record) {
-    ProfileLocation location = {.function =
-                                    look_up(record, loader->functions, record_number(record), 1)};
+    ProfileLocation location = {.function = take_id(record, loader->functions, 1)};
     location.address = record_number(record);
     location.is_return = record_number(record);
     if (!record->malformed) define(loader->locations, profile_location(loader->profile, location));
@@ -136,7 +109,7 @@ static void on_location(Loader *loader, Record *record) {
 static void on_stack(Loader *loader, Record *record) {
     const uint32_t parent =
         look_up(record, loader->stacks, loader->stacks->len - record_number(record), 0);
-    const uint32_t location = look_up(record, loader->locations, record_number(record), 1);
+    const uint32_t location = take_id(record, loader->locations, 1);
     record->malformed |=
         AT(loader->profile->stacks, ProfileStack, parent)->depth >= MAX_STACK_DEPTH;
     if (!record->malformed)
@@ -183,10 +156,10 @@ static void on_sample(Loader *loader, Record *record) {
     PendingThread *pending = take_thread(loader, record);
     loader->time_us += (uint64_t)record_signed(record);
     RawSample raw = {.sample.time_s = (double)loader->time_us / 1e6};
-    raw.sample.stack = look_up(record, loader->stacks, record_number(record), 1);
+    raw.sample.stack = take_id(record, loader->stacks, 1);
     const uint64_t state = record_number(record);
     raw.sample.state = (uint8_t)state;
-    raw.sample.wait = (uint16_t)look_up(record, loader->waits, record_number(record), 0);
+    raw.sample.wait = (uint16_t)take_id(record, loader->waits, 0);
     raw.sample.flags = (uint8_t)record_number(record);
     const uint64_t draws = record_number(record);
     raw.sample.draws = (uint32_t)draws;
@@ -203,29 +176,34 @@ static void on_sample(Loader *loader, Record *record) {
 static void on_record(Record *record, void *context) {
     static const struct {
         void (*handle)(Loader *, Record *);
-        enum { FIRST, IN_RUN, IN_PROCESS } place;
+        unsigned streams; /* the StreamKinds that may hold it */
     } types[] = {
-        [RECORD_RUN] = {on_run, FIRST},
-        [RECORD_RUN_END] = {on_run_end, IN_RUN},
-        [RECORD_NOTE] = {on_note, IN_RUN},
-        [RECORD_PROCESS] = {on_process, FIRST},
-        [RECORD_PROCESS_END] = {on_process_end, IN_PROCESS},
-        [RECORD_MODULE] = {on_module, IN_PROCESS},
-        [RECORD_FUNCTION] = {on_function, IN_PROCESS},
-        [RECORD_LOCATION] = {on_location, IN_PROCESS},
-        [RECORD_STACK] = {on_stack, IN_PROCESS},
-        [RECORD_BROKEN_ROOT] = {on_broken_root, IN_PROCESS},
-        [RECORD_THREAD] = {on_thread, IN_PROCESS},
-        [RECORD_THREAD_NAME] = {on_thread_name, IN_PROCESS},
-        [RECORD_THREAD_END] = {on_thread_end, IN_PROCESS},
-        [RECORD_WAIT] = {on_wait, IN_PROCESS},
-        [RECORD_SAMPLE] = {on_sample, IN_PROCESS},
+        [RECORD_RUN] = {on_run, STREAM_UNKNOWN},
+        [RECORD_RUN_END] = {on_run_end, STREAM_OF_RUN},
+        [RECORD_NOTE] = {on_note, STREAM_OF_RUN | STREAM_OF_CODE},
+        [RECORD_PROCESS] = {on_process, STREAM_UNKNOWN},
+        [RECORD_PROCESS_END] = {on_process_end, STREAM_OF_PROCESS},
+        [RECORD_MODULE] = {on_module, STREAM_OF_PROCESS | STREAM_OF_CODE},
+        [RECORD_FUNCTION] = {on_function, STREAM_OF_PROCESS},
+        [RECORD_LOCATION] = {on_location, STREAM_OF_PROCESS},
+        [RECORD_STACK] = {on_stack, STREAM_OF_PROCESS},
+        [RECORD_BROKEN_ROOT] = {on_broken_root, STREAM_OF_PROCESS},
+        [RECORD_THREAD] = {on_thread, STREAM_OF_PROCESS},
+        [RECORD_THREAD_NAME] = {on_thread_name, STREAM_OF_PROCESS},
+        [RECORD_THREAD_END] = {on_thread_end, STREAM_OF_PROCESS},
+        [RECORD_WAIT] = {on_wait, STREAM_OF_PROCESS},
+        [RECORD_SAMPLE] = {on_sample, STREAM_OF_PROCESS},
+        [RECORD_CODE_STREAM] = {on_code_stream, STREAM_UNKNOWN},
+        [RECORD_FILE] = {on_file, STREAM_OF_CODE},
+        [RECORD_FILE_TEXT] = {on_file_text, STREAM_OF_CODE},
+        [RECORD_SOURCE_FUNCTION] = {on_source_function, STREAM_OF_CODE},
+        [RECORD_PLACE] = {on_place, STREAM_OF_CODE},
+        [RECORD_CODE] = {on_code, STREAM_OF_CODE},
     };
     Loader *loader = context;
     if (record->type >= G_N_ELEMENTS(types) || !types[record->type].handle)
         return; /* a later addition */
-    record->malformed = (types[record->type].place == IN_RUN && !loader->has_run) ||
-                        (types[record->type].place == IN_PROCESS && !loader->has_process);
+    record->malformed = !(types[record->type].streams & loader->kind);
     if (!record->malformed) types[record->type].handle(loader, record);
 }
 
@@ -249,15 +227,19 @@ static void add_thread(Profile *profile, PendingThread *pending, double period_s
 }
 
 bool load_stream(Profile *profile, const char *path, RecordingTotals *totals, GError **error) {
-    Loader loader = {.profile = profile, .totals = totals, .threads = ARRAY_OF(PendingThread)};
+    Loader loader = {.profile = profile,
+                     .totals = totals,
+                     .kind = STREAM_UNKNOWN,
+                     .threads = ARRAY_OF(PendingThread)};
     GArray **ids[] = {&loader.modules, &loader.functions, &loader.locations, &loader.stacks,
-                      &loader.waits};
+                      &loader.waits,   &loader.files,     &loader.places};
     for (size_t i = 0; i < G_N_ELEMENTS(ids); i++)
         *ids[i] = g_array_set_size(ARRAY_OF(uint32_t), 1);
 
     const StreamResult result = stream_read(path, on_record, &loader, error);
     totals->cut_streams += result == STREAM_CUT;
-    totals->open_processes += !loader.has_run && !loader.process_ended;
+    totals->open_processes +=
+        loader.kind & (STREAM_UNKNOWN | STREAM_OF_PROCESS) && !loader.process_ended;
     for (unsigned i = 0; i < loader.threads->len; i++)
         add_thread(profile, AT(loader.threads, PendingThread, i), loader.period_s);
 

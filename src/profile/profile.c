@@ -1,5 +1,7 @@
 #include "profile/profile.h"
 
+#include "base/source_file.h"
+
 #include <string.h>
 
 static guint hash_location(gconstpointer key) {
@@ -12,7 +14,25 @@ static gboolean same_location(gconstpointer a, gconstpointer b) {
     const ProfileLocation *left = a;
     const ProfileLocation *right = b;
     return left->function == right->function && left->address == right->address &&
-           left->is_return == right->is_return;
+           left->is_return == right->is_return && left->place == right->place;
+}
+
+static guint hash_place(gconstpointer key) {
+    const ProfilePlace *place = key;
+    return ((place->caller * 8191 + (uint32_t)place->function) * 8191 + place->file) * 8191 +
+           place->line;
+}
+
+static gboolean same_place(gconstpointer a, gconstpointer b) {
+    return memcmp(a, b, offsetof(ProfilePlace, own)) == 0;
+}
+
+static void module_clear(void *module) {
+    g_array_unref(((ProfileModule *)module)->code);
+}
+
+static void file_clear(void *file) {
+    g_strfreev(((ProfileFile *)file)->lines);
 }
 
 Profile *profile_new(void) {
@@ -26,6 +46,9 @@ Profile *profile_new(void) {
                   .functions = ARRAY_OF(ProfileFunction),
                   .locations = ARRAY_OF(ProfileLocation),
                   .stacks = ARRAY_OF(ProfileStack),
+                  .files = ARRAY_OF(ProfileFile),
+                  .places = ARRAY_OF(ProfilePlace),
+                  .place_at = g_hash_table_new_full(hash_place, same_place, g_free, NULL),
                   .waits = g_ptr_array_new(),
                   .warnings = g_ptr_array_new(),
                   .strings = g_string_chunk_new(1 << 16),
@@ -34,13 +57,18 @@ Profile *profile_new(void) {
                   .stack_at = number_table_new(NULL)};
     profile_module(profile, "", "", 0);
     profile_wait(profile, "");
+    profile_file(profile, 0, "");
+    profile_place(profile, (ProfilePlace){.function = NO_FUNCTION});
+    g_array_set_clear_func(profile->modules, module_clear);
+    g_array_set_clear_func(profile->files, file_clear);
     g_array_set_size(profile->stacks, 1);
     return profile;
 }
 
 void profile_free(Profile *profile) {
     GArray *arrays[] = {profile->runs,    profile->processes, profile->threads,   profile->samples,
-                        profile->modules, profile->functions, profile->locations, profile->stacks};
+                        profile->modules, profile->functions, profile->locations, profile->stacks,
+                        profile->files,   profile->places};
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++) g_array_unref(arrays[i]);
     g_ptr_array_unref(profile->waits);
     g_ptr_array_unref(profile->warnings);
@@ -48,11 +76,17 @@ void profile_free(Profile *profile) {
     g_hash_table_unref(profile->names);
     g_hash_table_unref(profile->location_at);
     g_hash_table_unref(profile->stack_at);
+    g_hash_table_unref(profile->place_at);
     g_free(profile);
 }
 
 static const char *keep(Profile *profile, const char *text) {
     return g_string_chunk_insert_const(profile->strings, text);
+}
+
+static const char *keep_name(Profile *profile, const char *path) {
+    const char *slash = strrchr(path, '/');
+    return keep(profile, slash ? slash + 1 : path);
 }
 
 /* Takes over `identity`. Returns its index, which is `next` if it is new. */
@@ -69,19 +103,96 @@ static uint32_t index_for(Profile *profile, char *identity, uint32_t next) {
 uint32_t profile_module(Profile *profile, const char *path, const char *build_id, uint64_t flags) {
     const uint32_t index = index_for(profile, g_strconcat("module\n", build_id, "\n", path, NULL),
                                      profile->modules->len);
-    if (index < profile->modules->len) return index;
-    const char *slash = strrchr(path, '/');
-    const ProfileModule module = {keep(profile, path), keep(profile, slash ? slash + 1 : path),
-                                  flags & MODULE_IS_PROGRAM, flags & MODULE_HAS_DEBUG_INFO};
-    g_array_append_val(profile->modules, module);
+    if (index == profile->modules->len) {
+        const ProfileModule added = {.path = keep(profile, path),
+                                     .name = keep_name(profile, path),
+                                     .code = ARRAY_OF(ProfileCode)};
+        g_array_set_clear_func(added.code, profile_code_clear);
+        g_array_append_val(profile->modules, added);
+    }
+    AT(profile->modules, ProfileModule, index)->is_program |= (flags & MODULE_IS_PROGRAM) != 0;
+    AT(profile->modules, ProfileModule, index)->has_debug_info |=
+        (flags & MODULE_HAS_DEBUG_INFO) != 0;
     return index;
+}
+
+bool module_is_library(const ProfileModule *module) {
+    const bool is_system =
+        g_str_has_prefix(module->path, "/usr/") || g_str_has_prefix(module->path, "/lib");
+    return !module->is_program && (is_system || !module->has_debug_info);
+}
+
+uint32_t profile_file(Profile *profile, uint32_t module, const char *path) {
+    g_autofree char *tidy = path[0] == '/' ? g_canonicalize_filename(path, NULL) : g_strdup(path);
+    const uint32_t index =
+        index_for(profile, g_strdup_printf("file\n%u\n%s", module, tidy), profile->files->len);
+    const ProfileFile file = {
+        .path = keep(profile, tidy), .name = keep_name(profile, tidy), .checksum = ""};
+    if (index == profile->files->len) g_array_append_val(profile->files, file);
+    return index;
+}
+
+void profile_file_set_text(ProfileFile *file, GBytes *contents) {
+    g_strfreev(file->lines);
+    file->lines = source_lines(contents);
+    file->line_count = g_strv_length(file->lines);
+}
+
+static uint32_t find_place(Profile *profile, ProfilePlace place) {
+    gpointer index = NULL;
+    if (!g_hash_table_lookup_extended(profile->place_at, &place, NULL, &index)) {
+        index = KEY(profile->places->len);
+        g_hash_table_insert(profile->place_at, g_memdup2(&place, sizeof place), index);
+        g_array_append_val(profile->places, place);
+    }
+    return (uint32_t)(uintptr_t)index;
+}
+
+uint32_t profile_place(Profile *profile, ProfilePlace place) {
+    place.own = find_place(profile, (ProfilePlace){0, place.function, place.file, place.line,
+                                                   profile->places->len, 0});
+    place.depth = place.caller ? profile_place_at(profile, place.caller)->depth + 1 : 0;
+    return find_place(profile, place);
+}
+
+void profile_code_clear(void *code) {
+    g_bytes_unref(((ProfileCode *)code)->bytes);
+    g_array_unref(((ProfileCode *)code)->rows);
+}
+
+void profile_add_code(Profile *profile, uint32_t module, ProfileCode code) {
+    GArray *known = AT(profile->modules, ProfileModule, module)->code;
+    char *identity = g_strdup_printf("code\n%u\n%" G_GUINT64_FORMAT, module, code.range.start);
+    if (index_for(profile, identity, known->len) == known->len)
+        g_array_append_val(known, code);
+    else
+        profile_code_clear(&code);
+}
+
+ProfileCode *profile_code_at(const Profile *profile, uint32_t location) {
+    const ProfileLocation *at = AT(profile->locations, ProfileLocation, location);
+    const GArray *known = profile_module_at(profile, location)->code;
+    const unsigned count = count_up_to(known, at->address - at->is_return);
+    ProfileCode *code = count ? AT(known, ProfileCode, count - 1) : NULL;
+    return code && range_has(code->range, at->address - at->is_return) ? code : NULL;
+}
+
+uint32_t code_place_at(const ProfileCode *code, uint64_t address) {
+    const unsigned count = count_up_to(code->rows, address);
+    return count ? AT(code->rows, CodeRow, count - 1)->place : 0;
+}
+
+uint32_t profile_outermost(const Profile *profile, uint32_t location) {
+    while (profile_place_of(profile, location)->caller)
+        location = AT(profile->locations, ProfileLocation, location)->inlined_into;
+    return location;
 }
 
 uint32_t profile_function(Profile *profile, uint32_t module, const char *name,
                           const char *identity) {
     const uint32_t index = index_for(profile, g_strdup_printf("%u\n%s\n%s", module, name, identity),
                                      profile->functions->len);
-    const ProfileFunction function = {keep(profile, name), module};
+    const ProfileFunction function = {.name = keep(profile, name), .module = module};
     if (index == profile->functions->len) g_array_append_val(profile->functions, function);
     return index;
 }

@@ -5,23 +5,65 @@
 #include "base/base.h"
 #include "recording/format.h"
 
+enum { NO_FUNCTION = -1 };
+
+/* Applies from `start` to the next row. */
+typedef struct {
+    uint64_t start;
+    uint32_t place;
+} CodeRow;
+
+/* The machine code of a sampled function. */
+typedef struct {
+    Range range;
+    const char *cpu;
+    GBytes *bytes;
+    GArray *rows;
+    bool is_named; /* see source_place_locations */
+} ProfileCode;
+
 typedef struct {
     const char *path;
     const char *name;
     bool is_program;
     bool has_debug_info;
+    GArray *code; /* ProfileCodes */
 } ProfileModule;
+
+/* A source file of one module. File 0 is no file, and its path is empty. */
+typedef struct {
+    const char *path;
+    const char *name;
+    const char *checksum; /* empty if the run did not find it */
+    SourceStatus status;
+    bool is_newer;      /* than its module */
+    bool is_unverified; /* read from disk after the run, with no checksum to match */
+    char **lines;
+    uint32_t line_count;
+} ProfileFile;
+
+/* A line, as reached through a chain of inlined calls. Place 0 is nowhere. */
+typedef struct {
+    uint32_t caller; /* the place of the call, if its function is inlined */
+    int32_t function;
+    uint32_t file, line; /* either is 0 if unknown */
+    uint32_t own;        /* the same line, with no caller */
+    uint32_t depth;      /* of callers */
+} ProfilePlace;
 
 /* Module 0 is no module: it holds markers such as "[not sampled]". */
 typedef struct {
     const char *name;
     uint32_t module;
+    uint32_t file, line; /* where it is written, or 0 */
 } ProfileFunction;
 
 typedef struct {
     uint32_t function;
     uint64_t address; /* in the module's file */
     bool is_return;
+    uint32_t place;
+    uint32_t inlined_into; /* the location of its caller, if its place has one */
 } ProfileLocation;
 
 /* Stack 0 is the empty stack. An incomplete stack begins with a marker that gives the cause. */
@@ -73,12 +115,13 @@ typedef struct {
 
 typedef struct {
     GArray *runs, *processes, *threads, *samples;
-    GArray *modules, *functions, *locations, *stacks;
+    GArray *modules, *functions, *locations, *stacks, *files, *places;
     GPtrArray *waits;    /* names of system calls */
     GPtrArray *warnings; /* whole sentences */
     GStringChunk *strings;
     GHashTable *names;       /* the identity of a module, function or wait -> index */
     GHashTable *location_at; /* ProfileLocation -> index */
+    GHashTable *place_at;    /* ProfilePlace -> index */
     GHashTable *stack_at;    /* parent and location -> index */
 } Profile;
 
@@ -97,6 +140,24 @@ uint32_t profile_stack(Profile *profile, uint32_t parent, uint32_t location);
 uint32_t profile_broken_root(Profile *profile, Ending ending); /* gives a stack */
 uint32_t profile_wait(Profile *profile, const char *name);
 
+uint32_t profile_file(Profile *profile, uint32_t module, const char *path);
+uint32_t profile_place(Profile *profile, ProfilePlace place); /* sets `own` and `depth` */
+
+void profile_file_set_text(ProfileFile *file, GBytes *contents);
+
+/* Takes over `code`. */
+void profile_add_code(Profile *profile, uint32_t module, ProfileCode code);
+void profile_code_clear(void *code);
+/* The recorded code around a location, or NULL. */
+ProfileCode *profile_code_at(const Profile *profile, uint32_t location);
+uint32_t code_place_at(const ProfileCode *code, uint64_t address);
+
+/* The location of the function that was compiled, into which this one's may be inlined. */
+uint32_t profile_outermost(const Profile *profile, uint32_t location);
+
+/* A shared object that the user built with -g is as much their code as the program is. */
+bool module_is_library(const ProfileModule *module);
+
 /* Adds a warning, unless it is there already. */
 void profile_warn(Profile *profile, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
@@ -108,6 +169,18 @@ static inline const ProfileFunction *profile_function_at(const Profile *profile,
 
 static inline const ProfileModule *profile_module_at(const Profile *profile, uint32_t location) {
     return AT(profile->modules, ProfileModule, profile_function_at(profile, location)->module);
+}
+
+static inline const ProfilePlace *profile_place_at(const Profile *profile, uint32_t place) {
+    return AT(profile->places, ProfilePlace, place);
+}
+
+static inline const ProfilePlace *profile_place_of(const Profile *profile, uint32_t location) {
+    return profile_place_at(profile, AT(profile->locations, ProfileLocation, location)->place);
+}
+
+static inline const char *profile_function_name(const Profile *profile, int32_t function) {
+    return function == NO_FUNCTION ? "" : AT(profile->functions, ProfileFunction, function)->name;
 }
 
 static inline const ProfileProcess *profile_process_of(const Profile *profile, uint32_t thread) {

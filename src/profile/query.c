@@ -1,5 +1,7 @@
 #include "profile/query.h"
 
+#include "profile/source.h"
+
 #include <inttypes.h>
 #include <string.h>
 
@@ -84,16 +86,11 @@ static bool matches_any(char **patterns, const ProfileModule *module) {
     return false;
 }
 
-/* A shared object that the user built with -g is as much their code as the program is. */
-static bool is_library(const ProfileModule *module) {
-    const bool is_system =
-        g_str_has_prefix(module->path, "/usr/") || g_str_has_prefix(module->path, "/lib");
-    return !module->is_program && (is_system || !module->has_debug_info);
-}
-
-bool query_hides(const Query *query, const ProfileModule *module) {
+bool query_hides(const Query *query, const Profile *profile, const ProfileFunction *function) {
+    const ProfileModule *module = AT(profile->modules, ProfileModule, function->module);
     if (!*module->path || matches_any(query->keep, module)) return false;
-    return (query->hide_libraries && is_library(module)) || matches_any(query->hide, module);
+    return (query->hide_libraries && function_is_library(profile, function)) ||
+           matches_any(query->hide, module);
 }
 
 double query_overlap(const Query *query, const Sample *sample) {
@@ -101,4 +98,11 @@ double query_overlap(const Query *query, const Sample *sample) {
     if (from >= query->start_s && sample->time_s <= query->end_s) return 1;
     const double inside = MIN(sample->time_s, query->end_s) - MAX(from, query->start_s);
     return inside > 0 ? inside / (sample->time_s - from) : 0;
+}
+
+bool function_matches(const char *pattern, const char *name) {
+    const char *body = strstr(name, " [OpenMP");
+    g_autofree char *parent = body ? g_strndup(name, (gsize)(body - name)) : NULL;
+    return g_pattern_match_simple(pattern, name) ||
+           (parent && g_pattern_match_simple(pattern, parent));
 }

@@ -14,7 +14,9 @@ typedef struct {
     bool hide_libraries;
     char **hide, **keep; /* patterns for the names of modules */
     bool fold_recursion;
-    bool by_address; /* keep the addresses in a function apart */
+    bool no_inlined; /* show inlined code as part of the function that was compiled */
+    bool by_line;    /* keep the lines of a function apart */
+    bool by_address; /* keep its addresses apart */
 } Query;
 
 static inline Query query_everything(void) {
@@ -24,7 +26,10 @@ static inline Query query_everything(void) {
 /* The indices (uint32_t) of the threads asked for. NULL if an item matches none. */
 GArray *query_threads(const Query *query, const Profile *profile, GError **error);
 
-bool query_hides(const Query *query, const ProfileModule *module);
+bool query_hides(const Query *query, const Profile *profile, const ProfileFunction *function);
 
 /* The part of `sample` that lies in the time window, from 0 to 1. */
 double query_overlap(const Query *query, const Sample *sample);
+
+/* `pattern` may have * and ?. The name of a function also finds its OpenMP bodies. */
+bool function_matches(const char *pattern, const char *name);

@@ -3,6 +3,8 @@
    Only rows that pass the limits are opened, and nothing recurses, so deep stacks are cheap. */
 #include "profile/rows.h"
 
+#include "profile/source.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -24,6 +26,7 @@ typedef struct {
     GArray *groups;       /* the rows at one level */
     GHashTable *group_at; /* key -> index + 1 */
     GArray *pending;      /* Groups that passed, the next one last */
+    const bool *wanted_files, *wanted_functions;
 } Builder;
 
 static void add_activity(GArray *activities, const Path *path) {
@@ -37,13 +40,63 @@ static void add_activity(GArray *activities, const Path *path) {
     g_array_append_val(activities, added);
 }
 
+static void add_line(GArray *lines, const ProfilePlace *place, const Path *path) {
+    if (!place->line) return;
+    unsigned i = 0;
+    while (i < lines->len && AT(lines, LineTime, i)->line != place->own) i++;
+    if (i == lines->len) g_array_append_vals(lines, &(LineTime){place->own, 0}, 1);
+    AT(lines, LineTime, i)->seconds += path->tally.seconds;
+}
+
+static void add_part(GArray *parts, const Selection *selection, const Path *path, uint32_t depth) {
+    Activity activity = path->activity;
+    if (depth + 1 < path->frame_count) {
+        const uint32_t callee = path_frame(selection, path, depth + 1);
+        activity.callee =
+            (int32_t)AT(selection->profile->locations, ProfileLocation, callee)->function;
+        activity.callee_is_inlined = profile_place_of(selection->profile, callee)->caller != 0;
+    }
+    if (activity.callee != NO_FUNCTION)
+        activity = (Activity){activity.callee, 0, STATE_USER, activity.callee_is_inlined};
+    unsigned i = 0;
+    while (i < parts->len &&
+           memcmp(&AT(parts, LinePart, i)->activity, &activity, sizeof activity) != 0)
+        i++;
+    if (i == parts->len) g_array_append_vals(parts, &(LinePart){.activity = activity}, 1);
+    tally_add(&AT(parts, LinePart, i)->tally, &path->tally);
+}
+
+static void add_source(const Builder *builder, Row *row, const Path *path, uint32_t depth) {
+    const Selection *selection = builder->selection;
+    const Layout layout = builder->options->layout;
+    const ProfilePlace *place =
+        profile_place_of(selection->profile, path_frame(selection, path, depth));
+    if (place->caller) row->inlined_s += path->tally.seconds;
+    if (layout == LAYOUT_LINES) add_part(row->parts, selection, path, depth);
+    if (layout == LAYOUT_TREE && depth > 0)
+        add_line(row->lines,
+                 profile_place_of(selection->profile, path_frame(selection, path, depth - 1)),
+                 path);
+    else if (layout != LAYOUT_TREE && (builder->result.rows->len || depth + 1 == path->frame_count))
+        add_line(row->lines, place, path);
+}
+
+static void row_clear(Row *row) {
+    g_array_unref(row->activities);
+    g_array_unref(row->lines);
+    g_array_unref(row->parts);
+}
+
 static void add_cursor(Builder *builder, Cursor cursor) {
     const Path *path = AT(builder->selection->paths, Path, cursor.path);
     const uint32_t location = path_frame(builder->selection, path, cursor.depth);
     gpointer key = KEY(selection_key(builder->selection, location));
     uintptr_t number = (uintptr_t)g_hash_table_lookup(builder->group_at, key);
     if (!number) {
-        const Group added = {{.location = location, .activities = ARRAY_OF(ActivityTime)},
+        const Group added = {{.location = location,
+                              .activities = ARRAY_OF(ActivityTime),
+                              .lines = ARRAY_OF(LineTime),
+                              .parts = ARRAY_OF(LinePart)},
                              ARRAY_OF(Cursor)};
         number = g_array_append_val(builder->groups, added)->len;
         g_hash_table_insert(builder->group_at, key, KEY(number));
@@ -60,17 +113,27 @@ static void add_cursor(Builder *builder, Cursor cursor) {
     if (path->is_incomplete) group->row.incomplete_s += path->tally.seconds;
     if (is_leaf || cursor.began_at_leaf) tally_add(&group->row.self, &path->tally);
     if (is_leaf) add_activity(group->row.activities, path);
+    add_source(builder, &group->row, path, cursor.depth);
 }
 
-static void add_top_cursors(Builder *builder, uint32_t path_index, GPatternSpec *pattern) {
+static bool is_wanted(const Builder *builder, uint32_t location) {
+    const Profile *profile = builder->selection->profile;
+    return builder->wanted_files[profile_place_of(profile, location)->file] &&
+           builder->wanted_functions[AT(profile->locations, ProfileLocation, location)->function];
+}
+
+static void add_top_cursors(Builder *builder, uint32_t path_index) {
     const Selection *selection = builder->selection;
     const Path *path = AT(selection->paths, Path, path_index);
     const bool is_tree = builder->options->layout == LAYOUT_TREE;
     for (uint32_t i = 0; i < path->frame_count; i++) {
         const uint32_t depth = is_tree ? i : path->frame_count - 1 - i;
-        const char *name =
-            profile_function_at(selection->profile, path_frame(selection, path, depth))->name;
-        if (pattern && !g_pattern_spec_match_string(pattern, name)) continue;
+        const uint32_t location = path_frame(selection, path, depth);
+        if (!is_wanted(builder, location)) continue;
+        /* Among lines, a function without any is listed only for its self time. */
+        if (builder->options->layout == LAYOUT_LINES && i > 0 &&
+            !profile_place_of(selection->profile, location)->line)
+            continue;
         add_cursor(builder, (Cursor){path_index, depth, !is_tree && i == 0});
         if (is_tree) return;
     }
@@ -82,6 +145,14 @@ static int larger_first(double a, double b) {
 
 static int compare_activities(const void *a, const void *b) {
     return larger_first(((const ActivityTime *)a)->seconds, ((const ActivityTime *)b)->seconds);
+}
+
+static int compare_lines(const void *a, const void *b) {
+    return larger_first(((const LineTime *)a)->seconds, ((const LineTime *)b)->seconds);
+}
+
+static int compare_parts(const void *a, const void *b) {
+    return larger_first(((const LinePart *)a)->tally.seconds, ((const LinePart *)b)->tally.seconds);
 }
 
 typedef struct {
@@ -98,16 +169,23 @@ static int compare_groups(const void *a, const void *b, void *context) {
     if (!result && order->sort != SORT_NAME)
         result = larger_first(left->total.seconds, right->total.seconds);
     if (result) return result;
-    return strcmp(profile_function_at(order->profile, left->location)->name,
-                  profile_function_at(order->profile, right->location)->name);
+    result = strcmp(profile_function_at(order->profile, left->location)->name,
+                    profile_function_at(order->profile, right->location)->name);
+    return result ? result
+                  : larger_first(profile_place_of(order->profile, right->location)->line,
+                                 profile_place_of(order->profile, left->location)->line);
 }
 
 static bool passes(const Builder *builder, const Row *row, const Row *parent) {
     const RowOptions *options = builder->options;
     if (parent && options->max_levels && parent->depth + 1 >= options->max_levels) return false;
-    if (!parent && options->function) return true;
+    if (!parent && options->function && options->layout != LAYOUT_LINES) return true;
     const bool is_marker =
         profile_function_at(builder->selection->profile, row->location)->module == 0;
+    if (options->only_own_code &&
+        function_is_library(builder->selection->profile,
+                            profile_function_at(builder->selection->profile, row->location)))
+        return false;
     const bool by_self = !parent && (options->by_self || options->layout == LAYOUT_CALLERS);
     if (!parent && !by_self && is_marker && row->incomplete_s > 0) return true;
 
@@ -123,7 +201,8 @@ static void close_level(Builder *builder, int32_t parent_index) {
     Row *parent = parent_index < 0 ? NULL : AT(builder->result.rows, Row, parent_index);
     const bool by_self = !parent && builder->options->layout != LAYOUT_TREE;
     Order order = {builder->selection->profile, builder->options->sort};
-    if (order.sort == SORT_DEFAULT) order.sort = by_self ? SORT_SELF : SORT_TOTAL;
+    if (order.sort == SORT_DEFAULT)
+        order.sort = by_self && builder->options->layout != LAYOUT_LINES ? SORT_SELF : SORT_TOTAL;
     g_array_sort_with_data(builder->groups, compare_groups, &order);
 
     Omitted *omitted = parent ? &parent->omitted : &builder->result.omitted;
@@ -140,7 +219,7 @@ static void close_level(Builder *builder, int32_t parent_index) {
         const Tally *lost = by_self ? &group->row.self : &group->row.total;
         omitted->count += lost->seconds > 0;
         tally_add(&omitted->tally, lost);
-        g_array_unref(group->row.activities);
+        row_clear(&group->row);
         g_array_unref(group->cursors);
     }
     g_array_set_size(builder->groups, 0);
@@ -150,8 +229,10 @@ static void close_level(Builder *builder, int32_t parent_index) {
 static void open_group(Builder *builder, Group group) {
     const Layout layout = builder->options->layout;
     g_array_sort(group.row.activities, compare_activities);
+    g_array_sort(group.row.lines, compare_lines);
+    g_array_sort(group.row.parts, compare_parts);
     g_array_append_val(builder->result.rows, group.row);
-    for (unsigned i = 0; layout != LAYOUT_FLAT && i < group.cursors->len; i++) {
+    for (unsigned i = 0; layout <= LAYOUT_CALLERS && i < group.cursors->len; i++) {
         Cursor cursor = *AT(group.cursors, Cursor, i);
         cursor.depth = layout == LAYOUT_TREE ? cursor.depth + 1 : cursor.depth - 1;
         if (cursor.depth < AT(builder->selection->paths, Path, cursor.path)->frame_count)
@@ -165,10 +246,20 @@ Rows rows_build(const Selection *selection, const RowOptions *options) {
     g_autoptr(GArray) groups = ARRAY_OF(Group);
     g_autoptr(GArray) pending = ARRAY_OF(Group);
     g_autoptr(GHashTable) group_at = number_table_new(NULL);
-    g_autoptr(GPatternSpec) pattern =
-        options->function ? g_pattern_spec_new(options->function) : NULL;
-    Builder builder = {selection, options, {.rows = ARRAY_OF(Row)}, groups, group_at, pending};
-    for (uint32_t i = 0; i < selection->paths->len; i++) add_top_cursors(&builder, i, pattern);
+    const GArray *functions = selection->profile->functions;
+    g_autofree bool *wanted_functions = g_new(bool, functions->len + 1);
+    for (unsigned i = 0; i < functions->len; i++)
+        wanted_functions[i] =
+            !options->function ||
+            function_matches(options->function, AT(functions, ProfileFunction, i)->name);
+    const GArray *files = selection->profile->files;
+    g_autofree bool *wanted_files = g_new(bool, files->len);
+    for (unsigned i = 0; i < files->len; i++)
+        wanted_files[i] =
+            !options->file || source_file_matches(AT(files, ProfileFile, i), options->file);
+    Builder builder = {selection, options,      {.rows = ARRAY_OF(Row)}, groups, group_at,
+                       pending,   wanted_files, wanted_functions};
+    for (uint32_t i = 0; i < selection->paths->len; i++) add_top_cursors(&builder, i);
     close_level(&builder, -1);
     while (pending->len) {
         const Group next = *AT(pending, Group, pending->len - 1);
@@ -179,7 +270,6 @@ Rows rows_build(const Selection *selection, const RowOptions *options) {
 }
 
 void rows_clear(Rows *rows) {
-    for (unsigned i = 0; i < rows->rows->len; i++)
-        g_array_unref(AT(rows->rows, Row, i)->activities);
+    for (unsigned i = 0; i < rows->rows->len; i++) row_clear(AT(rows->rows, Row, i));
     g_array_unref(rows->rows);
 }

@@ -1,18 +1,20 @@
-/* Groups paths into the rows of the tree, callers and flat views. */
+/* Groups paths into the rows of the tree, callers, flat and lines views. */
 #pragma once
 
 #include "profile/selection.h"
 
-typedef enum { LAYOUT_TREE, LAYOUT_CALLERS, LAYOUT_FLAT } Layout;
+typedef enum { LAYOUT_TREE, LAYOUT_CALLERS, LAYOUT_FLAT, LAYOUT_LINES } Layout;
 typedef enum { SORT_DEFAULT, SORT_TOTAL, SORT_SELF, SORT_NAME } Sort;
 
 typedef struct {
     Layout layout;
     Sort sort;
     const char *function; /* a pattern for the top rows, or NULL */
+    const char *file;     /* the same for their source files */
     uint32_t max_levels;  /* 0 for no limit */
     uint32_t max_rows;    /* at the top; 0 for no limit */
     bool by_self;         /* the limits apply to the top rows' self time, as always for callers */
+    bool only_own_code;   /* leave out the rows of libraries */
     double min_share;     /* 0 to 1 */
     uint64_t min_samples;
     double noise_floor; /* drop a row with fewer samples than this times the root of its parent's */
@@ -22,6 +24,19 @@ typedef struct {
     Activity activity;
     double seconds;
 } ActivityTime;
+
+/* A line, as its place (see ProfilePlace.own). */
+typedef struct {
+    uint32_t line;
+    double seconds;
+} LineTime;
+
+/* Where some of a line's total goes: to a callee, or else to its own instructions and system calls.
+ */
+typedef struct {
+    Activity activity;
+    Tally tally;
+} LinePart;
 
 /* Rows left out by a limit. */
 typedef struct {
@@ -37,7 +52,11 @@ typedef struct {
     Tally total, self;
     double incomplete_s; /* the part of `total` in incomplete stacks */
     GArray *activities;  /* the ActivityTimes of `self`, largest first */
-    Omitted omitted;     /* beneath it */
+    double inlined_s;    /* the part of `total` in which it was inlined */
+    GArray *lines; /* LineTimes, largest first: the lines of the call in the tree and among callers,
+                      and at the top of the other views those of `self` */
+    GArray *parts; /* of a line; they add up to `total`, largest first */
+    Omitted omitted; /* beneath it */
 } Row;
 
 typedef struct {

@@ -2,7 +2,7 @@
 
 typedef struct {
     Selection *selection;
-    bool *hidden;         /* for each module */
+    bool *hidden;         /* for each function that the profile had at the start */
     GHashTable *path_at;  /* stack, state and wait -> index + 1 */
     GArray *stack;        /* scratch: locations, innermost first */
     GHashTable *depth_of; /* scratch: key -> depth + 1 */
@@ -10,6 +10,8 @@ typedef struct {
 
 uint32_t selection_key(const Selection *selection, uint32_t location) {
     if (selection->query->by_address) return location;
+    const ProfilePlace *place = profile_place_of(selection->profile, location);
+    if (selection->query->by_line && place->line) return UINT32_C(1) << 31 | place->own;
     return AT(selection->profile->locations, ProfileLocation, location)->function;
 }
 
@@ -39,25 +41,37 @@ static uint32_t library_marker(Profile *profile, const GArray *stack) {
     return profile_marker(profile, name);
 }
 
+/* Appends a location and those that it is inlined into. */
+static void push_frames(Builder *builder, uint32_t location) {
+    const Profile *profile = builder->selection->profile;
+    for (; profile_place_of(profile, location)->caller;
+         location = AT(profile->locations, ProfileLocation, location)->inlined_into)
+        if (!builder->selection->query->no_inlined) g_array_append_val(builder->stack, location);
+    g_array_append_val(builder->stack, location);
+}
+
 static void add_frames(Builder *builder, uint32_t stack_index, Path *path) {
     Selection *selection = builder->selection;
     Profile *profile = selection->profile;
     GArray *stack = g_array_set_size(builder->stack, 0);
     for (uint32_t i = stack_index; i; i = AT(profile->stacks, ProfileStack, i)->parent)
-        g_array_append_val(stack, AT(profile->stacks, ProfileStack, i)->location);
+        push_frames(builder, AT(profile->stacks, ProfileStack, i)->location);
 
     g_hash_table_remove_all(builder->depth_of);
     for (unsigned i = stack->len; i-- > 0;) {
         const uint32_t location = *AT(stack, uint32_t, i);
-        if (builder->hidden[profile_function_at(profile, location)->module]) {
-            if (path->activity.callee == NO_FUNCTION && selection->frames->len > path->first_frame)
-                path->activity.callee =
-                    (int32_t)AT(profile->locations, ProfileLocation, location)->function;
+        const uint32_t function = AT(profile->locations, ProfileLocation, location)->function;
+        if (builder->hidden[function]) {
+            if (path->activity.callee != NO_FUNCTION || selection->frames->len == path->first_frame)
+                continue;
+            path->activity.callee = (int32_t)function;
+            path->activity.callee_is_inlined = profile_place_of(profile, location)->caller != 0;
             continue;
         }
         if (selection->query->fold_recursion) fold_recursion(builder, path->first_frame, location);
         g_array_append_val(selection->frames, location);
         path->activity.callee = NO_FUNCTION;
+        path->activity.callee_is_inlined = false;
     }
     if (selection->frames->len == path->first_frame) {
         const uint32_t marker = library_marker(profile, stack);
@@ -74,7 +88,7 @@ static Path *path_for(Builder *builder, const Sample *sample) {
     const uintptr_t known = (uintptr_t)g_hash_table_lookup(builder->path_at, key);
     if (known) return AT(selection->paths, Path, known - 1);
     Path path = {.first_frame = selection->frames->len,
-                 .activity = {NO_FUNCTION, sample->wait, sample->state},
+                 .activity = {NO_FUNCTION, sample->wait, sample->state, false},
                  .is_incomplete =
                      AT(selection->profile->stacks, ProfileStack, sample->stack)->ending !=
                      STACK_COMPLETE};
@@ -127,9 +141,9 @@ Selection *selection_new(Profile *profile, const Query *query, GArray *threads) 
                              .threads = g_array_ref(threads),
                              .paths = ARRAY_OF(Path),
                              .frames = ARRAY_OF(uint32_t)};
-    g_autofree bool *hidden = g_new(bool, profile->modules->len);
-    for (unsigned i = 0; i < profile->modules->len; i++)
-        hidden[i] = query_hides(query, AT(profile->modules, ProfileModule, i));
+    g_autofree bool *hidden = g_new(bool, profile->functions->len + 1);
+    for (unsigned i = 0; i < profile->functions->len; i++)
+        hidden[i] = query_hides(query, profile, AT(profile->functions, ProfileFunction, i));
     g_autoptr(GHashTable) path_at = number_table_new(NULL);
     g_autoptr(GArray) stack = ARRAY_OF(uint32_t);
     g_autoptr(GHashTable) depth_of = number_table_new(NULL);

@@ -4,13 +4,12 @@
 #include "profile/query.h"
 #include "profile/tally.h"
 
-enum { NO_FUNCTION = -1 };
-
 /* What a thread was doing beneath the last visible frame. */
 typedef struct {
     int32_t callee; /* the hidden function that it called, or NO_FUNCTION */
     uint16_t wait;
-    uint16_t state;
+    uint8_t state;
+    bool callee_is_inlined;
 } Activity;
 
 typedef struct {

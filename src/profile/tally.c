@@ -45,3 +45,9 @@ Share share_of(const Tally *part, const Population *whole) {
     above += fmax(whole->tally.unsampled - part->unsampled, 0);
     return (Share){value, fmax(value - below / total, 0), fmin(value + above / total, 1)};
 }
+
+double greatest_standard_error(const Population *whole) {
+    const double squares =
+        whole->squared_weights[STRATUM_RUNNING] + whole->squared_weights[STRATUM_BLOCKED];
+    return whole->tally.seconds > 0 ? sqrt(squares) / 2 / whole->tally.seconds : 0;
+}

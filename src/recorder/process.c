@@ -109,7 +109,8 @@ Process *process_open(Session *session, pid_t pid, const int fds[SENT_COUNT]) {
                NUMBER(session->start_realtime_us), microseconds(session->period_ns),
                TEXT(g_get_host_name()), NUMBER(channel->pid), NUMBER(channel->parent_pid),
                NUMBER(MAX(channel->rank, -1) + 1L), TEXT(process->space->program_path));
-    process->stacks = stack_writer_new(stream, process->space, channel->runtime_address);
+    process->stacks =
+        stack_writer_new(stream, process->space, session->describer, channel->runtime_address);
     return process;
 }
 

@@ -10,6 +10,7 @@
 typedef struct {
     Folder *folder;
     ModuleStore *modules;
+    Describer *describer;
     uint64_t period_ns;
     uint64_t start_ns; /* CLOCK_MONOTONIC; recorded times count from here */
     uint64_t start_realtime_us;

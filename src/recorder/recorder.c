@@ -103,9 +103,12 @@ RecorderResult record(const RecorderSettings *settings, GError **error) {
 
     Session session = {.folder = &folder,
                        .modules = module_store_new(),
+                       .describer = describer_new(&folder, &settings->source),
                        .period_ns = 1000000000 / settings->rate_hz,
                        .use_perf = !settings->no_perf};
     result.exit_status = run_and_watch(&session, settings, runtime, error);
+    const int code_error = describer_finish(session.describer);
+    if (!session.write_error) session.write_error = code_error;
     const int close_error = stream_close(folder.run);
     if (!session.write_error) session.write_error = close_error;
     if (!*error) explain_losses(&session, settings->command[0], error);

@@ -1,7 +1,7 @@
 /* Runs a command and records it. */
 #pragma once
 
-#include "base/base.h"
+#include "recorder/describer.h"
 
 typedef struct {
     char **command;
@@ -9,6 +9,7 @@ typedef struct {
     unsigned rate_hz;
     bool no_perf;
     bool no_ptrace;
+    SourceSettings source;
 } RecorderSettings;
 
 typedef struct {

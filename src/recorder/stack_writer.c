@@ -8,6 +8,7 @@ enum { MAX_REMEMBERED_STACKS = 1 << 17 };
 struct StackWriter {
     StreamWriter *stream;
     AddressSpace *space;
+    Describer *describer;
     const Module *runtime;
     GHashTable *modules;   /* Module -> id */
     GHashTable *functions; /* Function, or the owner of a marker -> id */
@@ -17,10 +18,12 @@ struct StackWriter {
     uint64_t stack_count;
 };
 
-StackWriter *stack_writer_new(StreamWriter *stream, AddressSpace *space, uint64_t runtime_address) {
+StackWriter *stack_writer_new(StreamWriter *stream, AddressSpace *space, Describer *describer,
+                              uint64_t runtime_address) {
     StackWriter *writer = g_new(StackWriter, 1);
     *writer = (StackWriter){.stream = stream,
                             .space = space,
+                            .describer = describer,
                             .runtime = address_space_module(space, runtime_address),
                             .modules = number_table_new(NULL),
                             .functions = number_table_new(NULL),
@@ -37,25 +40,19 @@ void stack_writer_free(StackWriter *writer) {
     g_free(writer);
 }
 
-/* Gives `key` the next id if it has none. Returns whether it was new. */
-static bool assign_id(GHashTable *table, const void *key, uint64_t *id) {
-    *id = (uintptr_t)g_hash_table_lookup(table, key);
-    if (*id) return false;
-    *id = g_hash_table_size(table) + 1;
-    g_hash_table_insert(table, (gpointer)key, KEY(*id));
-    return true;
+void write_module(StreamWriter *stream, const Module *module, uint64_t flags) {
+    const Binary *binary = module->binary;
+    STREAM_PUT(stream, RECORD_MODULE, TEXT(module->path),
+               NUMBER(flags | (binary && binary->has_debug_info ? MODULE_HAS_DEBUG_INFO : 0)),
+               TEXT(binary ? binary->identity : ""));
 }
 
 static uint64_t module_id(StackWriter *writer, const Module *module) {
     uint64_t id = 0;
-    if (!module || !assign_id(writer->modules, module, &id)) return id;
-    g_autofree char *build_id = module->binary ? binary_build_id(module->binary) : g_strdup("");
-    const bool is_program = g_strcmp0(module->path, writer->space->program_path) == 0;
-    const bool has_debug_info = module->binary && module->binary->has_debug_info;
-    STREAM_PUT(
-        writer->stream, RECORD_MODULE, TEXT(module->path),
-        NUMBER((is_program ? MODULE_IS_PROGRAM : 0) | (has_debug_info ? MODULE_HAS_DEBUG_INFO : 0)),
-        TEXT(build_id));
+    if (module && assign_id(writer->modules, module, &id))
+        write_module(writer->stream, module,
+                     g_strcmp0(module->path, writer->space->program_path) == 0 ? MODULE_IS_PROGRAM
+                                                                               : 0);
     return id;
 }
 
@@ -91,6 +88,7 @@ static uint64_t location_id(StackWriter *writer, const CodePoint *point) {
     if (!assign_id(writer->locations, point->info ? (const void *)point->info : point->module, &id))
         return id;
     const uint64_t function = function_id(writer, point);
+    if (point->info) describer_add(writer->describer, point->module, point->info);
     const Site site = point->info ? point->info->site : 0;
     STREAM_PUT(writer->stream, RECORD_LOCATION, NUMBER(function), NUMBER(site_pc(site)),
                NUMBER(site && !(site & SITE_INTERRUPTED)));

@@ -1,7 +1,7 @@
 /* Writes each stack, and the functions and modules in it, to a stream once. */
 #pragma once
 
-#include "recording/writer.h"
+#include "recorder/describer.h"
 #include "unwind/address_space.h"
 
 typedef struct StackWriter StackWriter;
@@ -15,7 +15,8 @@ typedef struct {
 } LastStack;
 
 /* Frames in the module at `runtime_address` are ours, and are left out. */
-StackWriter *stack_writer_new(StreamWriter *stream, AddressSpace *space, uint64_t runtime_address);
+StackWriter *stack_writer_new(StreamWriter *stream, AddressSpace *space, Describer *describer,
+                              uint64_t runtime_address);
 void stack_writer_free(StackWriter *writer);
 
 LastStack last_stack_new(void);
@@ -29,3 +30,6 @@ unsigned last_stack_shared(const LastStack *last, const AddressSpace *space, con
 uint64_t stack_writer_add(StackWriter *writer, const GArray *sites, Ending ending, LastStack *last);
 
 bool stack_writer_is_ours(StackWriter *writer, Site site);
+
+/* Defines the stream's next module. */
+void write_module(StreamWriter *stream, const Module *module, uint64_t flags);

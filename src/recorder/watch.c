@@ -99,6 +99,7 @@ static void do_what_is_due(Watch *watch) {
         if (scan) threads_scan(watch->processes->pdata[i]);
         if (flush) process_flush(watch->processes->pdata[i]);
     }
+    if (flush) describer_submit(watch->session->describer);
 }
 
 Outcome watch_program(Session *session, int listener, const Launched *launched) {

@@ -16,6 +16,8 @@ enum {
     MAX_CHUNK_BYTES = 16 << 20, /* after decompression */
     MAX_TEXT_BYTES = 1 << 20,
     MAX_STACK_DEPTH = 65536,
+    MAX_INLINE_DEPTH = 1024,
+    MAX_CODE_BYTES = 512 << 10, /* of one record */
 };
 
 typedef enum {
@@ -34,11 +36,25 @@ typedef enum {
     RECORD_THREAD_END = 13,
     RECORD_WAIT = 14,
     RECORD_SAMPLE = 15,
+    RECORD_CODE_STREAM = 16,
+    RECORD_FILE = 17,
+    RECORD_FILE_TEXT = 18,
+    RECORD_SOURCE_FUNCTION = 19,
+    RECORD_PLACE = 20,
+    RECORD_CODE = 21,
 } RecordType;
 
 typedef enum { NOTE_WARNING = 0, NOTE_NO_PERF = 1 } NoteKind;
 
 enum { MODULE_IS_PROGRAM = 1, MODULE_HAS_DEBUG_INFO = 2 };
+
+typedef enum {
+    SOURCE_UNSAMPLED = 0,
+    SOURCE_KEPT = 1,
+    SOURCE_LEFT_OUT = 2,
+    SOURCE_NOT_FOUND = 3,
+    SOURCE_TOO_LARGE = 4
+} SourceStatus;
 
 typedef enum { STATE_USER = 0, STATE_KERNEL = 1, STATE_BLOCKED = 2, STATE_COUNT } ThreadState;
 

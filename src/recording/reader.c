@@ -38,6 +38,11 @@ const char *record_text(Record *record, GStringChunk *strings) {
     return g_string_chunk_insert_const(strings, text);
 }
 
+GBytes *record_bytes(Record *record) {
+    const Record bytes = take_bytes(record);
+    return g_bytes_new(bytes.next, (gsize)(bytes.end - bytes.next));
+}
+
 static bool read_chunk(const uint8_t *bytes, size_t size, RecordHandler *handler, void *context) {
     Record chunk = {.next = bytes, .end = bytes + size};
     while (chunk.next < chunk.end) {

@@ -16,6 +16,9 @@ int64_t record_signed(Record *record);
 /* The text is kept in `strings`. */
 const char *record_text(Record *record, GStringChunk *strings);
 
+/* The caller frees them. */
+GBytes *record_bytes(Record *record);
+
 /* Sets `malformed` on a record that makes no sense. */
 typedef void RecordHandler(Record *record, void *context);
 

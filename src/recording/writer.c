@@ -46,10 +46,8 @@ static void append_number(GByteArray *bytes, uint64_t number) {
 void stream_put(StreamWriter *stream, RecordType type, const Field *fields, size_t count) {
     g_byte_array_set_size(stream->record, 0);
     for (const Field *field = fields; field < fields + count; field++) {
-        const size_t length = field->text ? strnlen(field->text, MAX_TEXT_BYTES) : 0;
-        append_number(stream->record, field->text ? length : field->number);
-        if (length)
-            g_byte_array_append(stream->record, (const uint8_t *)field->text, (guint)length);
+        append_number(stream->record, field->number);
+        if (field->bytes) g_byte_array_append(stream->record, field->bytes, (guint)field->number);
     }
     append_number(stream->chunk, type);
     append_number(stream->chunk, stream->record->len);

@@ -4,15 +4,22 @@
 #include "base/base.h"
 #include "recording/format.h"
 
+#include <string.h>
+
 typedef struct StreamWriter StreamWriter;
 
 typedef struct {
     uint64_t number;
-    const char *text; /* if not NULL, the field is this text */
+    const void *bytes; /* if not NULL, the field is `number` of these */
 } Field;
 
 #define NUMBER(value) ((Field){(uint64_t)(value), NULL})
-#define TEXT(value) ((Field){0, (value)})
+#define BYTES(start, size) ((Field){(size), (start)})
+#define TEXT(value) text_field(value)
+
+static inline Field text_field(const char *text) {
+    return BYTES(text, MIN(strlen(text), MAX_TEXT_BYTES));
+}
 
 static inline Field signed_field(int64_t value) {
     return NUMBER(value < 0 ? ~((uint64_t)value << 1) : (uint64_t)value << 1);

@@ -15,7 +15,8 @@ typedef struct {
     Site site; /* in the module's own addresses */
     Function *function;
     bool is_signal_return;
-    uint8_t derived; /* a bit for each RuleSource */
+    bool is_described; /* the describer knows of it */
+    uint8_t derived;   /* a bit for each RuleSource */
     Rule rules[RULE_SOURCES];
     const Function *last_callee; /* with last_link, the latest answer of link_between */
     Link last_link;

@@ -42,7 +42,7 @@ static const Attempt *elect(const Attempt attempts[RULE_SOURCES]) {
         unsigned score = one->link * (RULE_SOURCES + 1);
         for (unsigned other = 0; other < RULE_SOURCES; other++)
             score += agree(one, &attempts[other]);
-        if (score > best_score) {
+        if (!best || score > best_score) {
             best = one;
             best_score = score;
             tied = false;

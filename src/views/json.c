@@ -1,11 +1,13 @@
 #include "views/json.h"
 
+#include "profile/lines.h"
+
 json_t *json_text(const char *text) {
     g_autofree char *valid = g_utf8_make_valid(text, -1);
     return json_string(valid);
 }
 
-static json_t *text_or_null(const char *text) {
+json_t *json_text_or_null(const char *text) {
     return text && *text ? json_text(text) : json_null();
 }
 
@@ -32,17 +34,19 @@ static json_t *json_stacks(const Quality *quality, uint64_t incomplete) {
                      "searched", (json_int_t)quality->searched);
 }
 
-json_t *json_overview(const Selection *selection) {
+json_t *json_overview(const Selection *selection, bool is_about_lines) {
     g_auto(Overview) overview = overview_of(selection);
+    if (is_about_lines) lines_add_warnings(selection, overview.warnings);
     json_t *warnings = json_array();
     for (unsigned i = 0; i < overview.warnings->len; i++)
         json_array_append_new(warnings, json_text(overview.warnings->pdata[i]));
-    return json_pack("{so so ss sf sf sf si si sI so s{ss sf sf} so}", "name",
+    return json_pack("{so so ss sf sf sf si si sI sf so s{ss sf sf} so}", "name",
                      json_text(overview.name), "runs", json_runs(selection->profile), "time",
                      selection->query->time == TIME_CPU ? "cpu" : "wall", "total_s",
                      selection->population.tally.seconds, "elapsed_s", overview.elapsed_s, "cpu_s",
                      overview.cpu_s, "processes", (int)overview.processes, "threads",
-                     (int)overview.threads, "samples", (json_int_t)overview.samples, "stacks",
+                     (int)overview.threads, "samples", (json_int_t)overview.samples,
+                     "standard_error", greatest_standard_error(&selection->population), "stacks",
                      json_stacks(&selection->quality, overview.incomplete), "sampling", "source",
                      overview.by_perf ? "perf" : "timers", "running_hz", overview.running_hz,
                      "blocked_hz", overview.blocked_hz, "warnings", warnings);
@@ -63,15 +67,42 @@ static json_t *json_activities(const Profile *profile, const GArray *activities)
         const ActivityTime *time = AT(activities, ActivityTime, i);
         const int32_t callee = time->activity.callee;
         json_array_append_new(
-            list,
-            json_pack("{ss so so sf}", "state", states[time->activity.state], "syscall",
-                      text_or_null(profile->waits->pdata[time->activity.wait]), "callee",
-                      text_or_null(callee == NO_FUNCTION
-                                       ? NULL
-                                       : AT(profile->functions, ProfileFunction, callee)->name),
-                      "seconds", time->seconds));
+            list, json_pack("{ss so so sf}", "state", states[time->activity.state], "syscall",
+                            json_text_or_null(profile->waits->pdata[time->activity.wait]), "callee",
+                            json_text_or_null(
+                                callee == NO_FUNCTION
+                                    ? NULL
+                                    : AT(profile->functions, ProfileFunction, callee)->name),
+                            "seconds", time->seconds));
     }
     return list;
+}
+
+json_t *json_line(const Profile *profile, uint32_t place, double seconds) {
+    const ProfilePlace *line = profile_place_at(profile, place);
+    return json_pack("{so sI sf}", "file",
+                     json_text(AT(profile->files, ProfileFile, line->file)->path), "line",
+                     (json_int_t)line->line, "seconds", seconds);
+}
+
+static void add_source(json_t *object, const Selection *selection, const Row *row) {
+    const Profile *profile = selection->profile;
+    const ProfileFunction *function = profile_function_at(profile, row->location);
+    const ProfilePlace written = {.file = function->file,
+                                  .line = selection->query->by_line ? 0 : function->line};
+    const ProfilePlace *place = profile_place_of(profile, row->location);
+    if (!place->line || !(selection->query->by_line || selection->query->by_address))
+        place = &written;
+    json_t *lines = json_array();
+    for (unsigned i = 0; i < row->lines->len; i++)
+        json_array_append_new(lines, json_line(profile, AT(row->lines, LineTime, i)->line,
+                                               AT(row->lines, LineTime, i)->seconds));
+    json_object_update_new(
+        object,
+        json_pack("{so sI sf so}", "file",
+                  json_text(place->line ? AT(profile->files, ProfileFile, place->file)->path : ""),
+                  "line", (json_int_t)place->line, "inlined_s", row->inlined_s,
+                  row->depth ? "call_sites" : "self_lines", lines));
 }
 
 json_t *json_row(const Selection *selection, const Row *row) {
@@ -79,12 +110,13 @@ json_t *json_row(const Selection *selection, const Row *row) {
     json_t *object = json_pack(
         "{so so sf sf sf sf sf sf sf sI sI so}", "function",
         json_text(profile_function_at(profile, row->location)->name), "module",
-        text_or_null(profile_module_at(profile, row->location)->path), "total_s",
+        json_text_or_null(profile_module_at(profile, row->location)->path), "total_s",
         row->total.seconds, "self_s", row->self.seconds, "user_s", row->total.by_state[STATE_USER],
         "kernel_s", row->total.by_state[STATE_KERNEL], "blocked_s",
         row->total.by_state[STATE_BLOCKED], "self_cpu_s", row->self.cpu_s, "incomplete_s",
         row->incomplete_s, "samples", (json_int_t)row->total.samples, "self_samples",
         (json_int_t)row->self.samples, "activities", json_activities(profile, row->activities));
+    add_source(object, selection, row);
     json_add_share(object, "share", share_of(&row->total, &selection->population));
     json_add_share(object, "self_share", share_of(&row->self, &selection->population));
     if (selection->query->by_address)

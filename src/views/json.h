@@ -5,9 +5,13 @@
 
 /* Bytes that are not UTF-8 become U+FFFD. */
 json_t *json_text(const char *text);
+json_t *json_text_or_null(const char *text); /* null for "" too */
 
 /* The object around a view's rows. */
-json_t *json_overview(const Selection *selection);
+json_t *json_overview(const Selection *selection, bool is_about_lines);
+
+/* An object of `file`, `line` and `seconds`. */
+json_t *json_line(const Profile *profile, uint32_t place, double seconds);
 
 json_t *json_row(const Selection *selection, const Row *row);
 

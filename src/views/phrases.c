@@ -65,12 +65,33 @@ void print_share(Terminal *terminal, Share share) {
     terminal_print(terminal, STYLE_DIM, " ±%-3.*f", margin >= 9.95 ? 0 : 1, margin);
 }
 
+void print_share_or_blank(Terminal *terminal, const Tally *tally, const Population *whole) {
+    if (tally && tally->seconds > 0)
+        print_share(terminal, share_of(tally, whole));
+    else
+        terminal_print(terminal, STYLE_PLAIN, "%*s", SHARE_COLUMNS, "");
+}
+
+void print_whole(Terminal *terminal, const Selection *selection, int64_t thread) {
+    g_autofree char *whose =
+        thread < 0 ? NULL : describe_thread(selection->profile, (uint32_t)thread);
+    terminal_end_line(terminal);
+    terminal_print(terminal, STYLE_BOLD, "100%% is %.2f s of %s time%s%s",
+                   selection->population.tally.seconds,
+                   selection->query->time == TIME_CPU ? "CPU" : "elapsed",
+                   whose                         ? " in "
+                   : selection->threads->len > 1 ? ", summed over the threads"
+                                                 : "",
+                   whose ? whose : "");
+    terminal_end_line(terminal);
+}
+
 void print_seconds(Terminal *terminal, double seconds) {
     terminal_print(terminal, STYLE_PLAIN, "%*.*f s", SECONDS_COLUMNS - 2, seconds_decimals(seconds),
                    seconds);
 }
 
-static char *describe_activity(const Profile *profile, Activity activity) {
+char *describe_activity(const Profile *profile, Activity activity) {
     const char *callee = activity.callee == NO_FUNCTION
                              ? NULL
                              : AT(profile->functions, ProfileFunction, activity.callee)->name;
@@ -99,9 +120,15 @@ char *describe_activities(const Profile *profile, const Row *row) {
 char *describe_location(const Selection *selection, uint32_t location) {
     const char *name = profile_function_at(selection->profile, location)->name;
     const uint64_t address = AT(selection->profile->locations, ProfileLocation, location)->address;
-    return selection->query->by_address && address
-               ? g_strdup_printf("%s at 0x%" PRIx64, name, address)
-               : g_strdup(name);
+    const ProfilePlace *place = profile_place_of(selection->profile, location);
+    GString *text = g_string_new(name);
+    if (selection->query->by_line && place->line)
+        g_string_append_printf(text, " %s:%u",
+                               AT(selection->profile->files, ProfileFile, place->file)->name,
+                               place->line);
+    if (selection->query->by_address && address)
+        g_string_append_printf(text, " at 0x%" PRIx64, address);
+    return g_string_free(text, false);
 }
 
 char *describe_thread(const Profile *profile, uint32_t index) {

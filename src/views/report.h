@@ -21,6 +21,15 @@ enum { SUMMARY_MIN_PERCENT = 1 };
 void summary_print(const Report *report, Terminal *terminal);
 void summary_add_json(const Report *report, json_t *rows);
 
+/* lines.c and source.c */
+
+enum { LINES_MIN_PERCENT = 1 };
+
+void lines_print(const Report *report, Terminal *terminal);
+void lines_add_json(const Report *report, json_t *rows);
+void source_print(const Report *report, Terminal *terminal);
+void source_add_json(const Report *report, json_t *rows);
+
 /* table.c: tree, callers and flat */
 
 void table_print(const Report *report, Terminal *terminal);

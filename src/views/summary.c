@@ -1,5 +1,6 @@
 /* The one-screen summary: the user's own functions, each with the library time beneath it. */
 #include "views/json.h"
+#include "views/line_phrases.h"
 #include "views/phrases.h"
 
 static const struct {
@@ -65,33 +66,53 @@ static void print_times(Terminal *terminal, const Section *section, const Tally 
     terminal_print(terminal, STYLE_PLAIN, "  ");
 }
 
+static const ProfilePlace *hottest_line(const Profile *profile, const Row *row) {
+    return profile_place_at(profile, row->lines->len ? AT(row->lines, LineTime, 0)->line : 0);
+}
+
+static void print_row(Terminal *terminal, const Section *section, const Row *row,
+                      unsigned name_columns, unsigned line_columns) {
+    const Profile *profile = section->selection->profile;
+    const char *name = profile_function_at(profile, row->location)->name;
+    const ProfilePlace *place = hottest_line(profile, row);
+    g_autofree char *line = describe_line(profile, place);
+    g_autofree char *doing = describe_activities(profile, row);
+    const bool is_cut = row->incomplete_s > 0.1 * row->total.seconds && *name != '[';
+    const bool goes_on = *doing || is_cut || *line;
+    print_times(terminal, section, &row->self);
+    terminal_cell(terminal, STYLE_BOLD, name,
+                  goes_on ? name_columns : MIN(text_columns(name), terminal_room(terminal)));
+    if (goes_on && line_columns) {
+        terminal_print(terminal, STYLE_PLAIN, "  ");
+        terminal_cell(terminal, STYLE_DIM, line, line_columns);
+    }
+    if (goes_on) terminal_print(terminal, STYLE_PLAIN, "  %s", doing);
+    if (is_cut)
+        terminal_print(terminal, STYLE_WARNING, "%scaller unknown in %.0f%%", *doing ? "  " : "",
+                       100 * row->incomplete_s / row->total.seconds);
+    else if (!*doing)
+        print_source(terminal, STYLE_PLAIN, profile, place, true);
+    terminal_end_line(terminal);
+}
+
 static void print_section(const Section *section, void *context) {
     Terminal *terminal = context;
     const Profile *profile = section->selection->profile;
     const GArray *rows = section->rows.rows;
     print_title(terminal, section);
     unsigned name_columns = 0;
-    for (unsigned i = 0; i < rows->len; i++)
-        name_columns =
-            MAX(name_columns,
-                text_columns(profile_function_at(profile, AT(rows, Row, i)->location)->name));
-    if (terminal->width) name_columns = MIN(name_columns, terminal->width * 2 / 5);
-
+    unsigned line_columns = 0;
     for (unsigned i = 0; i < rows->len; i++) {
         const Row *row = AT(rows, Row, i);
-        const char *name = profile_function_at(profile, row->location)->name;
-        g_autofree char *doing = describe_activities(profile, row);
-        const bool is_cut = row->incomplete_s > 0.1 * row->total.seconds && *name != '[';
-        print_times(terminal, section, &row->self);
-        terminal_cell(terminal, STYLE_BOLD, name,
-                      *doing || is_cut ? name_columns
-                                       : MIN(text_columns(name), terminal_room(terminal)));
-        if (*doing) terminal_print(terminal, STYLE_PLAIN, "   %s", doing);
-        if (is_cut)
-            terminal_print(terminal, STYLE_WARNING, "   caller unknown in %.0f%%",
-                           100 * row->incomplete_s / row->total.seconds);
-        terminal_end_line(terminal);
+        g_autofree char *line = describe_line(profile, hottest_line(profile, row));
+        name_columns =
+            MAX(name_columns, text_columns(profile_function_at(profile, row->location)->name));
+        line_columns = MAX(line_columns, text_columns(line));
     }
+    if (terminal->width) name_columns = MIN(name_columns, terminal->width * 2 / 5);
+    if (terminal->width) line_columns = MIN(line_columns, terminal->width / 4);
+    for (unsigned i = 0; i < rows->len; i++)
+        print_row(terminal, section, AT(rows, Row, i), name_columns, line_columns);
     if (section->rows.omitted.count == 0) return;
     print_times(terminal, section, &section->rows.omitted.tally);
     terminal_print(terminal, STYLE_DIM, "(%u more)", section->rows.omitted.count);

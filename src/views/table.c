@@ -1,5 +1,6 @@
 /* The tree, callers and flat views. */
 #include "views/json.h"
+#include "views/line_phrases.h"
 #include "views/phrases.h"
 
 enum { ROOMY_COLUMNS = 100, DEEPEST_INDENT = 60 };
@@ -7,17 +8,18 @@ enum { ROOMY_COLUMNS = 100, DEEPEST_INDENT = 60 };
 typedef struct {
     Terminal *terminal;
     const Selection *selection;
+    Layout layout;
     bool shows_seconds_of_self;
 } Table;
 
-static void print_heading(const Table *table, Layout layout) {
+static void print_heading(const Table *table) {
     static const char *const titles[] = {[LAYOUT_TREE] = "function, and what it calls",
                                          [LAYOUT_CALLERS] = "function, and what calls it",
                                          [LAYOUT_FLAT] = "function"};
     terminal_print(table->terminal, STYLE_DIM, "%7s%*s%7s%*s  %s", "total",
                    SHARE_COLUMNS + SECONDS_COLUMNS - 7, "", "self",
                    SHARE_COLUMNS - 7 + (table->shows_seconds_of_self ? SECONDS_COLUMNS : 0), "",
-                   titles[layout]);
+                   titles[table->layout]);
     terminal_end_line(table->terminal);
 }
 
@@ -43,6 +45,34 @@ static void start_row(const Table *table, const Tally *total, const Tally *self,
     terminal_print(terminal, STYLE_DIM, "%s", indent->str);
 }
 
+/* The line of the call that the row stands for, or else where its function is written. */
+static void print_lines(const Table *table, const Row *row) {
+    const Profile *profile = table->selection->profile;
+    const ProfileFunction *function = profile_function_at(profile, row->location);
+    const bool is_call = row->depth > 0 && table->layout != LAYOUT_FLAT;
+    const bool is_inlined = row->inlined_s > 0;
+    g_autoptr(GString) text =
+        g_string_new(!is_inlined                                   ? ""
+                     : row->inlined_s < 0.999 * row->total.seconds ? "  partly inlined"
+                                                                   : "  inlined");
+    if (!table->selection->query->by_line && (is_call ? row->lines->len : function->line)) {
+        const ProfilePlace written = {.file = function->file, .line = function->line};
+        g_autofree char *line = describe_line(
+            profile,
+            is_call ? profile_place_at(profile, AT(row->lines, LineTime, 0)->line) : &written);
+        const bool is_tree = table->layout == LAYOUT_TREE;
+        g_string_append_printf(text, "%s%s%s", is_inlined && is_call && is_tree ? " " : "  ",
+                               !is_call  ? ""
+                               : is_tree ? "at "
+                                         : "calls at ",
+                               line);
+        if (is_call && row->lines->len > 1)
+            g_string_append_printf(text, " +%u", row->lines->len - 1);
+    }
+    if (terminal_room(table->terminal) >= text_columns(text->str))
+        terminal_print(table->terminal, STYLE_DIM, "%s", text->str);
+}
+
 static void print_row(const Table *table, const Row *row, unsigned depth, unsigned repeats) {
     Terminal *terminal = table->terminal;
     const ProfileModule *module = profile_module_at(table->selection->profile, row->location);
@@ -56,6 +86,7 @@ static void print_row(const Table *table, const Row *row, unsigned depth, unsign
                   name, MIN(text_columns(name), terminal_room(terminal)));
     if (repeats > 1) terminal_print(terminal, STYLE_PLAIN, " ×%u", repeats);
     if (*doing && terminal_room(terminal) > 8) terminal_print(terminal, STYLE_PLAIN, "  %s", doing);
+    print_lines(table, row);
     if (!g_str_has_prefix(name, module->name) && !module->is_program &&
         terminal_room(terminal) >= text_columns(module->name) + 2)
         terminal_print(terminal, STYLE_DIM, "  %s", module->name);
@@ -96,20 +127,11 @@ static void close_rows(const Table *table, GArray *open, uint32_t depth) {
 static void print_part(const Report *report, const Selection *selection, int64_t thread,
                        void *context) {
     Terminal *terminal = context;
-    const Table table = {terminal, selection, terminal_room(terminal) >= ROOMY_COLUMNS};
+    const Table table = {terminal, selection, report->rows.layout,
+                         terminal_room(terminal) >= ROOMY_COLUMNS};
     g_auto(Rows) built = rows_build(selection, &report->rows);
-    g_autofree char *whose =
-        thread < 0 ? NULL : describe_thread(selection->profile, (uint32_t)thread);
-    terminal_end_line(terminal);
-    terminal_print(terminal, STYLE_BOLD, "100%% is %.2f s of %s time%s%s",
-                   selection->population.tally.seconds,
-                   selection->query->time == TIME_CPU ? "CPU" : "elapsed",
-                   whose                         ? " in "
-                   : selection->threads->len > 1 ? ", summed over the threads"
-                                                 : "",
-                   whose ? whose : "");
-    terminal_end_line(terminal);
-    print_heading(&table, report->rows.layout);
+    print_whole(terminal, selection, thread);
+    print_heading(&table);
 
     g_autoptr(GArray) open = ARRAY_OF(Open);
     for (unsigned i = 0; i < built.rows->len; i++) {

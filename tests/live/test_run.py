@@ -93,6 +93,6 @@ class Run(Case):
         self.assertIn("compute", self.rows())
 
     def test_every_command_has_help_with_an_example(self):
-        for command in ([], ["run"], ["report"], ["export"]):
+        for command in ([], ["run"], ["report"], ["annotate"], ["export"]):
             self.assertRegex(self.flopwatch(*command, "--help").stdout, r"Examples?:\n  flopwatch ")
         self.assertRegex(self.flopwatch("--version").stdout, r"^flopwatch \d")

@@ -31,6 +31,7 @@ program(stacks_untabled stacks.c LIBRARIES awkward_stripped -no-pie
 program(lives lives.c LIBRARIES pthread m dl)
 program(confined confined.c)
 program(names names.cpp)
+program(sources sources.c)
 
 foreach(which first second)
   add_library(plugin_${which} MODULE plugin.c)

@@ -1,5 +1,5 @@
 # The unwinder against the compiler's tables, and against real execution.
-foreach(proof against_tables against_truth)
+foreach(proof against_tables against_truth print_places)
   add_executable(${proof} proof/${proof}.c)
   target_link_libraries(${proof} PRIVATE core)
 endforeach()
@@ -30,3 +30,14 @@ step_through(blis kernels blas BLAS_LIBRARY=${SYSTEM_LIBS}/blis-pthread/libblas.
 if(DEFINED ENV{MKL_LIB})
   step_through(mkl kernels blas BLAS_LIBRARY=$ENV{MKL_LIB}/libmkl_rt.so)
 endif()
+
+# Lines and inlined calls against LLVM's reading. Debian ships GCC's sanitizer library with its DWARF.
+execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libasan.so
+  OUTPUT_VARIABLE ASAN OUTPUT_STRIP_TRAILING_WHITESPACE)
+function(compare_lines name file stride)
+  add_test(NAME symbolizer/${name} COMMAND Python3::Interpreter
+    ${CMAKE_CURRENT_SOURCE_DIR}/proof/against_symbolizer.py $<TARGET_FILE:print_places> ${file} ${stride})
+  set_tests_properties(symbolizer/${name} PROPERTIES SKIP_RETURN_CODE 77)
+endfunction()
+compare_lines(libasan ${ASAN} 7)
+compare_lines(flopwatch $<TARGET_FILE:flopwatch> 3)

@@ -10,7 +10,11 @@ static uint32_t invent_stack(Profile *profile, const char *frames) {
         if (library) *library++ = '\0';
         const uint32_t module = library ? profile_module(profile, library, "", 0)
                                         : profile_module(profile, "/app", "", MODULE_IS_PROGRAM);
-        const ProfileLocation location = {.function = profile_function(profile, module, *name, "")};
+        char *address = strchr(*name, '+');
+        if (address) *address++ = '\0';
+        const ProfileLocation location = {.function = profile_function(profile, module, *name, ""),
+                                          .address =
+                                              address ? g_ascii_strtoull(address, NULL, 10) : 0};
         stack = **name == '?' ? profile_broken_root(profile, STACK_NO_RULE)
                               : profile_stack(profile, stack, profile_location(profile, location));
     }

@@ -45,7 +45,7 @@ static GBytes *good_stream(void) {
 }
 
 static Profile *load(GError **error) {
-    return profile_load((char *[]){folder, NULL}, error);
+    return profile_load((char *[]){folder, NULL}, NULL, error);
 }
 
 static Profile *load_bytes(const void *bytes, size_t size, GError **error) {

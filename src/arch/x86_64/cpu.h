@@ -6,6 +6,8 @@
 #include <stdint.h>
 #include <ucontext.h>
 
+#define CPU_NAME "x86_64"
+
 /* DWARF numbering, so that unwind tables need no translation. */
 enum { RAX, RDX, RCX, RBX, RSI, RDI, RBP, RSP, R8, R9, R10, R11, R12, R13, R14, R15 };
 

@@ -1,0 +1,60 @@
+#include "recorder/describer.h"
+
+#include "recorder/code_writer.h"
+
+#include <errno.h>
+
+struct Describer {
+    const Folder *folder;
+    const SourceSettings *settings;
+    GArray *noted; /* SampledCodes */
+    GThreadPool *worker;
+    /* The worker's, until it has finished: */
+    CodeWriter *writer;
+    int error;
+};
+
+static void describe(void *batch, void *context) {
+    Describer *describer = context;
+    g_autoptr(GArray) samples = batch;
+    if (!describer->writer && !describer->error) {
+        describer->writer = code_writer_new(describer->folder, describer->settings);
+        if (!describer->writer) describer->error = errno;
+    }
+    if (describer->writer) code_writer_add(describer->writer, samples);
+}
+
+Describer *describer_new(const Folder *folder, const SourceSettings *settings) {
+    Describer *describer = g_new(Describer, 1);
+    *describer =
+        (Describer){.folder = folder, .settings = settings, .noted = ARRAY_OF(SampledCode)};
+    return describer;
+}
+
+void describer_add(Describer *describer, const Module *module, SiteInfo *site) {
+    if (site->is_described || !site->function || site->is_signal_return) return;
+    site->is_described = true;
+    Function *function = site->function;
+    /* A stub's name is read from the Binary, which only this thread may do. */
+    if (!function->name) function->name = function_name(function);
+    const SampledCode sampled = {site_instruction(site->site), module, function};
+    g_array_append_val(describer->noted, sampled);
+}
+
+void describer_submit(Describer *describer) {
+    if (describer->noted->len == 0) return;
+    /* Made late, so that it inherits the signal mask of a recorder at work. */
+    if (!describer->worker)
+        describer->worker = g_thread_pool_new(describe, describer, 1, true, NULL);
+    g_thread_pool_push(describer->worker, describer->noted, NULL);
+    describer->noted = ARRAY_OF(SampledCode);
+}
+
+int describer_finish(Describer *describer) {
+    describer_submit(describer);
+    if (describer->worker) g_thread_pool_free(describer->worker, false, true);
+    const int error = describer->writer ? code_writer_close(describer->writer) : describer->error;
+    g_array_unref(describer->noted);
+    g_free(describer);
+    return error;
+}
