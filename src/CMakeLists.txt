@@ -18,11 +18,13 @@ target_compile_options(settings INTERFACE ${WARNINGS})
 
 # What runs in the profiled process. A sanitizer's runtime cannot come with it, so in a sanitized
 # build it gets UBSan's checks as traps.
-file(GLOB RUNTIME_SOURCES CONFIGURE_DEPENDS runtime/*.c channel/*.c)
-add_library(flopwatch-runtime SHARED ${RUNTIME_SOURCES} unwind/rule.c ${ARCH_DIR}/kernel.S)
+file(GLOB RUNTIME_SOURCES CONFIGURE_DEPENDS runtime/*.c channel/*.c ops/*.c)
+add_library(flopwatch-runtime SHARED ${RUNTIME_SOURCES} unwind/rule.c
+  ${ARCH_DIR}/kernel.S ${ARCH_DIR}/hook.S)
 target_link_libraries(flopwatch-runtime PRIVATE settings ${CMAKE_DL_LIBS} pthread)
 target_compile_options(flopwatch-runtime PRIVATE
   -O2 -fvisibility=hidden -ftls-model=initial-exec -ffreestanding -fasynchronous-unwind-tables
+  $<$<COMPILE_LANGUAGE:C>:-mgeneral-regs-only>
   $<$<BOOL:${FLOPWATCH_SANITIZE}>:-fsanitize=undefined -fsanitize-undefined-trap-on-error>)
 target_link_options(flopwatch-runtime PRIVATE
   LINKER:-z,initfirst,-z,now,-z,defs,--gc-sections
@@ -32,7 +34,8 @@ set_target_properties(flopwatch-runtime PROPERTIES
 
 # Everything else but the command line, so that tests can link it.
 file(GLOB CORE_SOURCES CONFIGURE_DEPENDS ${ARCH_DIR}/*.c
-  base/*.c binary/*.c channel/*.c profile/*.c recorder/*.c recording/*.c unwind/*.c views/*.c)
+  base/*.c binary/*.c channel/*.c ops/*.c profile/*.c recorder/*.c recording/*.c unwind/*.c
+  views/*.c)
 add_library(core STATIC ${CORE_SOURCES})
 target_include_directories(core PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(core SYSTEM PUBLIC ${ZYDIS_INCLUDE})

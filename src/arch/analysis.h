@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/base.h"
+#include "detour.h"
 #include "unwind/rule.h"
 
 /* Executable bytes, and the addresses at which they lie. */
@@ -56,6 +57,15 @@ Rule stub_rule(const Code *code, Range stub, uint64_t address);
 
 /* Whether `address` lies in the code through which a signal handler returns. */
 bool is_signal_return(const Code *code, uint64_t address);
+
+/* False if the first instructions of `function` cannot safely be moved. */
+bool plan_detour(const Code *code, Range function, Detour *detour);
+
+typedef bool CallTest(Target target, void *context);
+
+/* Whether `address` is in a short loop that pauses, calls something that `yields` the CPU, or does
+   nothing but read the same memory again. */
+bool is_spinning(const Code *code, uint64_t address, CallTest *yields, void *context);
 
 /* NULL for an unknown number. */
 const char *syscall_name(long number);

@@ -2,6 +2,7 @@
    is private and may change freely; CHANNEL_VERSION keeps unlike builds apart. */
 #pragma once
 
+#include "channel/operations.h"
 #include "channel/ring.h"
 #include "channel/rule_cache.h"
 
@@ -9,7 +10,7 @@
 #define CHANNEL_VARIABLE "FLOPWATCH_CHANNEL"
 
 enum {
-    CHANNEL_VERSION = 1,
+    CHANNEL_VERSION = 2,
 
     /* glibc's cancellation signal. Programs cannot block it, catch it or wait for it through libc,
        so it gets through whatever they do with the others. */
@@ -24,13 +25,21 @@ enum {
 enum {
     OPTION_USER_TICKS_ONLY = 1, /* this kernel's CPU timers could interrupt a system call */
     OPTION_PEEPHOLE = 2,        /* the recorder may not look at blocked threads from outside */
+    OPTION_NO_HOOKS = 4,
 };
 
 /* Descriptors sent on connecting. The /proc ones stay tied to the address space that opened them,
    so they fall silent at exec. The last is missing if the process may not open it. */
 enum { SENT_CHANNEL, SENT_MAPS, SENT_MEMORY, SENT_COUNT };
 
-typedef enum { MESSAGE_SAMPLE = 1, MESSAGE_THREAD, MESSAGE_MAPS } MessageType;
+typedef enum {
+    MESSAGE_SAMPLE = 1,
+    MESSAGE_THREAD,
+    MESSAGE_MAPS,
+    MESSAGE_HOOK_REQUEST,
+    MESSAGE_CALL,
+    MESSAGE_SERVED, /* a SampleMessage with the stack of a call that workers serve */
+} MessageType;
 
 typedef struct {
     uint64_t time_ns;     /* CLOCK_MONOTONIC */
@@ -47,6 +56,7 @@ typedef struct {
     uint32_t event;
     ThreadClocks clocks;
     char name[16];
+    uint32_t is_worker;
 } ThreadMessage;
 
 typedef enum { TRIGGER_USER_TICK, TRIGGER_KERNEL_TICK, TRIGGER_PERF } Trigger;
@@ -68,6 +78,7 @@ typedef struct {
     uint8_t perf_active;  /* perf, not the tick, is sampling this thread's user time */
     uint64_t tick_ns;     /* the CPU time that a tick sample stands for */
     ThreadClocks clocks;
+    Involvement involvement;
     uint64_t held_until_ns;
     uint32_t generation; /* of the rule cache */
     uint32_t site_count;
@@ -80,6 +91,7 @@ typedef struct {
 /* The text of /proc/self/maps, sent whenever it is about to become unreadable or wrong. */
 typedef struct {
     uint32_t size;
+    uint32_t counter_count; /* the callers of these lie in this text, or in an earlier one */
     char text[];
 } MapsMessage;
 
@@ -100,7 +112,8 @@ typedef struct {
     uint32_t version;
     int32_t pid; /* as the process sees it */
     int32_t parent_pid;
-    int32_t rank; /* -1 outside MPI */
+    int32_t rank;  /* -1 outside MPI */
+    uint32_t cpus; /* that it may run on, at its start */
     char executable[4096];
     uint64_t runtime_address;  /* some code of the runtime's */
     uint64_t coroutine_return; /* see cpu_context_return_address */
@@ -114,4 +127,5 @@ typedef struct {
     Peephole peephole;
     RuleCache rules;
     Ring ring;
+    Operations operations;
 } Channel;

@@ -8,12 +8,14 @@ static const Usage usage = {
     "  flopwatch report solver.fwp\n"
     "  flopwatch report solver.fwp --view tree --hide-libraries\n"
     "  flopwatch report solver.fwp --view callers --function malloc\n"
+    "  flopwatch report solver.fwp --view ops --by line\n"
     "  flopwatch report solver.fwp --view lines\n"
     "  flopwatch report solver.fwp --view source --function multiply\n"
     "  flopwatch report solver.fwp --view flat --time cpu -s 1.5 -e 3 --json\n"};
 
 static const char *const view_names[] = {"summary", "tree",   "callers", "flat",
-                                         "lines",   "source", NULL};
+                                         "lines",   "source", "ops",     NULL};
+enum { VIEW_SUMMARY, VIEW_OPS = 6 };
 
 static const struct {
     void (*print)(const Report *, Terminal *);
@@ -27,16 +29,18 @@ static const struct {
     {table_print, table_add_json, LAYOUT_FLAT, 0.5, 0},
     {lines_print, lines_add_json, LAYOUT_LINES, LINES_MIN_PERCENT, 0},
     {source_print, source_add_json, LAYOUT_LINES, LINES_MIN_PERCENT, 0},
+    {ops_print, ops_add_json, LAYOUT_FLAT, 0, 0},
 };
 
 typedef struct {
-    char *view, *sort, *function, *file, *depth, *min_share, *min_samples, *noise_floor;
+    char *view, *by, *sort, *function, *file, *depth, *min_share, *min_samples, *noise_floor;
     gboolean json;
 } Typed;
 
 static void typed_clear(Typed *typed) {
-    char *texts[] = {typed->view,  typed->sort,      typed->function,    typed->file,
-                     typed->depth, typed->min_share, typed->min_samples, typed->noise_floor};
+    char *texts[] = {typed->view,      typed->by,          typed->sort,
+                     typed->function,  typed->file,        typed->depth,
+                     typed->min_share, typed->min_samples, typed->noise_floor};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) g_free(texts[i]);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Typed, typed_clear)
@@ -62,11 +66,28 @@ static bool read_row_options(const Typed *typed, int view, RowOptions *rows, GEr
     return true;
 }
 
+static bool check_view(const Typed *typed, int view, bool by_thread, GError **error) {
+    if (view == VIEW_SUMMARY && by_thread)
+        return fail(error, "--by-thread needs another view than the summary; add --view flat");
+    if (view != VIEW_OPS && typed->by)
+        return fail(error, "--by adds up library calls; add --view ops");
+    if (view == VIEW_OPS && (typed->function || typed->file || typed->sort))
+        return fail(
+            error,
+            "--view ops takes no --function, --file or --sort; --by line shows who calls what");
+    return true;
+}
+
 static void print_json(const Report *report, int view) {
     json_t *object = json_overview(report->selection, views[view].layout == LAYOUT_LINES);
     json_t *rows = json_array();
     views[view].add_json(report, rows);
     json_object_set_new(object, view_names[view], rows);
+    if (view == VIEW_SUMMARY)
+        json_object_set_new(object, "findings", json_findings(report->selection));
+    const char *no_ops = report->selection->profile->no_ops_note;
+    if (view == VIEW_OPS && no_ops)
+        json_array_append_new(json_object_get(object, "warnings"), json_text(no_ops));
     json_dumpf(object, stdout, JSON_INDENT(1) | JSON_REAL_PRECISION(12));
     putchar('\n');
     json_decref(object);
@@ -76,8 +97,10 @@ int report_command(char **argv) {
     g_auto(Typed) typed = {0};
     const GOptionEntry entries[] = {
         {"view", 0, 0, G_OPTION_ARG_FILENAME, &typed.view,
-         "summary (the default), tree, callers, flat, lines or source", "VIEW"},
+         "summary (the default), tree, callers, flat, lines, source or ops", "VIEW"},
         {"json", 0, 0, G_OPTION_ARG_NONE, &typed.json, "Print JSON", NULL},
+        {"by", 0, 0, G_OPTION_ARG_FILENAME, &typed.by,
+         "Add up the ops by shape (the default), routine or line", "KEY"},
         {"function", 0, 0, G_OPTION_ARG_FILENAME, &typed.function,
          "Start from functions such as 'solve*'", "PATTERN"},
         {"file", 0, 0, G_OPTION_ARG_FILENAME, &typed.file,
@@ -98,10 +121,12 @@ int report_command(char **argv) {
     const int view = options_choice("--view", typed.view, view_names, &error);
     if (view < 0 || !read_row_options(&typed, view, &reading.report.rows, &error))
         return complain(error, EXIT_USAGE);
-    if (view == 0 && reading.by_thread) {
-        fail(&error, "--by-thread needs another view than the summary; add --view flat");
+    const int grouping = options_choice("--by", typed.by,
+                                        (const char *[]){"shape", "routine", "line", NULL}, &error);
+    if (grouping < 0 || !check_view(&typed, view, reading.by_thread, &error))
         return complain(error, EXIT_USAGE);
-    }
+    reading.report.grouping = (Grouping)grouping;
+    reading.report.has_min_share = typed.min_share != NULL;
     if (!reading_load(&reading, &error)) return complain(error, EXIT_ERROR);
 
     Terminal terminal = terminal_for(stdout);

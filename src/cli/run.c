@@ -63,6 +63,7 @@ int run_command(char **argv) {
     gboolean quiet = false;
     gboolean no_perf = false;
     gboolean no_ptrace = false;
+    gboolean no_ops = false;
     gboolean no_source = false;
     g_auto(GStrv) source_map = NULL;
     g_auto(GStrv) debug_folders = NULL;
@@ -72,6 +73,8 @@ int run_command(char **argv) {
         {"rate", 0, 0, G_OPTION_ARG_FILENAME, &rate,
          "Samples a second for each thread (default 200)", "HZ"},
         {"quiet", 'q', 0, G_OPTION_ARG_NONE, &quiet, "Print no summary", NULL},
+        {"no-ops", 0, 0, G_OPTION_ARG_NONE, &no_ops,
+         "Hook no library: count no calls, and tie no workers to them", NULL},
         {"no-source", 0, 0, G_OPTION_ARG_NONE, &no_source, "Leave source text out of the recording",
          NULL},
         {"source-map", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &source_map,
@@ -101,8 +104,8 @@ int run_command(char **argv) {
         output = g_strconcat(name, RECORDING_SUFFIX, NULL);
     }
 
-    const RecorderSettings settings = {command, output,    (unsigned)rate_hz,
-                                       no_perf, no_ptrace, {no_source, source_map}};
+    const RecorderSettings settings = {command,   output, (unsigned)rate_hz,      no_perf,
+                                       no_ptrace, no_ops, {no_source, source_map}};
     const RecorderResult result = record(&settings, &error);
     print_ending(output, &result, quiet);
     g_free(result.moved_to);

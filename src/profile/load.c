@@ -47,6 +47,15 @@ static double align_threads(Profile *profile, const RecordingTotals *totals,
             cpu_s += sample->cpu_s;
         }
     }
+    for (unsigned i = 0; i < profile->calls->len; i++) {
+        Calls *calls = AT(profile->calls, Calls, i);
+        if (calls->thread < first_thread) continue;
+        const uint32_t process = AT(profile->threads, ProfileThread, calls->thread)->process;
+        const double shift =
+            (double)(*AT(origins, uint64_t, process - first_process) - earliest) / 1e6;
+        calls->start_s += shift;
+        calls->end_s += shift;
+    }
     return cpu_s;
 }
 
@@ -149,6 +158,7 @@ Profile *profile_load(char *const *paths, char *const *source_map, GError **erro
     g_autoptr(Profile) profile = profile_new();
     for (uint32_t i = 0; paths[i]; i++)
         if (!load_recording(profile, paths[i], i, error)) return NULL;
+    release_unused_workers(profile);
     source_place_locations(profile);
     source_read_mapped(profile, source_map);
     warn_of_newer_sources(profile);

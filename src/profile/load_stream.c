@@ -1,5 +1,4 @@
 #include "profile/loader.h"
-#include "profile/weights.h"
 
 #include <string.h>
 
@@ -52,6 +51,8 @@ static void on_note(Loader *loader, Record *record) {
     const char *text = take_text(loader, record);
     if (kind == NOTE_NO_PERF && loader->kind == STREAM_OF_RUN)
         current_run(loader)->no_perf_cause = text;
+    else if (kind == NOTE_NO_OPS)
+        loader->profile->no_ops_note = text;
     else
         profile_warn(loader->profile, "%s", text);
 }
@@ -66,6 +67,7 @@ static void on_process(Loader *loader, Record *record) {
     record_number(record); /* parent */
     process.rank = (int64_t)(record_number(record) & INT32_MAX) - 1;
     const char *path = take_text(loader, record);
+    process.cpus = (uint32_t)record_number(record);
     process.name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
     g_array_append_val(loader->profile->processes, process);
     g_array_append_val(loader->totals->origins_us, origin_us);
@@ -143,6 +145,11 @@ static void on_thread_name(Loader *loader, Record *record) {
     if (pending) pending->thread.name = take_text(loader, record);
 }
 
+static void on_worker(Loader *loader, Record *record) {
+    PendingThread *pending = take_thread(loader, record);
+    if (pending) pending->thread.is_worker = true;
+}
+
 static void on_thread_end(Loader *loader, Record *record) {
     PendingThread *pending = take_thread(loader, record);
     if (!pending) return;
@@ -167,6 +174,15 @@ static void on_sample(Loader *loader, Record *record) {
     raw.clock_s = take_seconds(record);
     raw.delay_s = take_seconds(record);
     raw.certain_s = take_seconds(record);
+    raw.sample.operation = take_id(record, loader->operations, 0);
+    const uint64_t master = record_number(record);
+    raw.serves_call = master != 0;
+    if (master) {
+        raw.sample.master = thread_index(loader, record, master);
+        raw.serial = (uint32_t)record_number(record);
+        const uint64_t workers = record_number(record);
+        raw.sample.workers = (uint16_t)MIN(workers, UINT16_MAX);
+    }
     record->malformed |= state >= STATE_COUNT || draws == 0 || draws > UINT32_MAX;
     if (record->malformed) return;
     g_array_append_val(pending->raw_samples, raw);
@@ -180,7 +196,7 @@ static void on_record(Record *record, void *context) {
     } types[] = {
         [RECORD_RUN] = {on_run, STREAM_UNKNOWN},
         [RECORD_RUN_END] = {on_run_end, STREAM_OF_RUN},
-        [RECORD_NOTE] = {on_note, STREAM_OF_RUN | STREAM_OF_CODE},
+        [RECORD_NOTE] = {on_note, STREAM_OF_RUN | STREAM_OF_PROCESS | STREAM_OF_CODE},
         [RECORD_PROCESS] = {on_process, STREAM_UNKNOWN},
         [RECORD_PROCESS_END] = {on_process_end, STREAM_OF_PROCESS},
         [RECORD_MODULE] = {on_module, STREAM_OF_PROCESS | STREAM_OF_CODE},
@@ -199,6 +215,10 @@ static void on_record(Record *record, void *context) {
         [RECORD_SOURCE_FUNCTION] = {on_source_function, STREAM_OF_CODE},
         [RECORD_PLACE] = {on_place, STREAM_OF_CODE},
         [RECORD_CODE] = {on_code, STREAM_OF_CODE},
+        [RECORD_OPERATION] = {on_operation, STREAM_OF_PROCESS},
+        [RECORD_CALLS] = {on_calls, STREAM_OF_PROCESS},
+        [RECORD_SERVED] = {on_served, STREAM_OF_PROCESS},
+        [RECORD_WORKER] = {on_worker, STREAM_OF_PROCESS},
     };
     Loader *loader = context;
     if (record->type >= G_N_ELEMENTS(types) || !types[record->type].handle)
@@ -230,9 +250,10 @@ bool load_stream(Profile *profile, const char *path, RecordingTotals *totals, GE
     Loader loader = {.profile = profile,
                      .totals = totals,
                      .kind = STREAM_UNKNOWN,
+                     .served = number_table_new(NULL),
                      .threads = ARRAY_OF(PendingThread)};
     GArray **ids[] = {&loader.modules, &loader.functions, &loader.locations, &loader.stacks,
-                      &loader.waits,   &loader.files,     &loader.places};
+                      &loader.waits,   &loader.files,     &loader.places,    &loader.operations};
     for (size_t i = 0; i < G_N_ELEMENTS(ids); i++)
         *ids[i] = g_array_set_size(ARRAY_OF(uint32_t), 1);
 
@@ -240,10 +261,14 @@ bool load_stream(Profile *profile, const char *path, RecordingTotals *totals, GE
     totals->cut_streams += result == STREAM_CUT;
     totals->open_processes +=
         loader.kind & (STREAM_UNKNOWN | STREAM_OF_PROCESS) && !loader.process_ended;
-    for (unsigned i = 0; i < loader.threads->len; i++)
-        add_thread(profile, AT(loader.threads, PendingThread, i), loader.period_s);
+    for (unsigned i = 0; i < loader.threads->len; i++) {
+        PendingThread *pending = AT(loader.threads, PendingThread, i);
+        find_served_stacks(&loader, pending->raw_samples);
+        add_thread(profile, pending, loader.period_s);
+    }
 
     for (size_t i = 0; i < G_N_ELEMENTS(ids); i++) g_array_unref(*ids[i]);
     g_array_unref(loader.threads);
+    g_hash_table_unref(loader.served);
     return result != STREAM_FAILED;
 }

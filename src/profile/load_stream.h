@@ -13,3 +13,7 @@ typedef struct {
 } RecordingTotals;
 
 bool load_stream(Profile *profile, const char *path, RecordingTotals *totals, GError **error);
+
+/* A pool that spins during calls to which it gives no work is idle. Call it after the last stream.
+ */
+void release_unused_workers(Profile *profile);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "profile/load_stream.h"
+#include "profile/weights.h"
 #include "recording/reader.h"
 
 typedef enum {
@@ -17,10 +18,11 @@ typedef struct {
     StreamKind kind;
     bool process_ended;
     double period_s;
-    uint64_t time_us;
+    uint64_t time_us, call_time_us;
     /* From the stream's ids to the profile's indices. Id 0 is index 0. */
-    GArray *modules, *functions, *locations, *stacks, *waits, *files, *places;
+    GArray *modules, *functions, *locations, *stacks, *waits, *files, *places, *operations;
     GArray *threads;
+    GHashTable *served; /* thread and serial -> stack */
 } Loader;
 
 static inline double take_seconds(Record *record) {
@@ -43,6 +45,24 @@ static inline uint32_t take_id(Record *record, const GArray *ids, uint64_t least
 static inline void define(GArray *ids, uint32_t index) {
     g_array_append_val(ids, index);
 }
+
+/* A stream's threads join the profile, in order, once it is read. */
+static inline uint32_t thread_index(const Loader *loader, Record *record, uint64_t id) {
+    record->malformed |= id == 0 || id > loader->threads->len;
+    return loader->profile->threads->len + (uint32_t)id - 1;
+}
+
+static inline uint32_t take_thread_index(const Loader *loader, Record *record) {
+    return thread_index(loader, record, record_number(record));
+}
+
+/* load_calls.c */
+
+void on_operation(Loader *loader, Record *record);
+void on_calls(Loader *loader, Record *record);
+void on_served(Loader *loader, Record *record);
+/* Sets `served` in a thread's samples. */
+void find_served_stacks(Loader *loader, GArray *raw_samples);
 
 /* load_code.c */
 

@@ -129,14 +129,27 @@ static const char *busiest_program(const Selection *selection) {
     return busiest;
 }
 
+/* The thread that a worker last served; or the first of its process, which started the pool. */
+static uint32_t master_of(const Profile *profile, uint32_t index) {
+    const ProfileThread *thread = AT(profile->threads, ProfileThread, index);
+    for (unsigned i = thread->sample_count; thread->is_worker && i-- > 0;) {
+        const Sample *sample = AT(profile->samples, Sample, thread->first_sample + i);
+        if (sample->workers && !AT(profile->threads, ProfileThread, sample->master)->is_worker)
+            return sample->master;
+    }
+    return thread->is_worker ? index - thread->number : index;
+}
+
 const char *overview_divide_threads(const Selection *selection, GArray *parts[PART_COUNT]) {
     const char *program = busiest_program(selection);
     for (Part part = 0; part < PART_COUNT; part++) parts[part] = ARRAY_OF(uint32_t);
     for (unsigned i = 0; i < selection->threads->len; i++) {
         const uint32_t index = *AT(selection->threads, uint32_t, i);
-        Part part = AT(selection->profile->threads, ProfileThread, index)->number == 0
-                        ? PART_MAIN
-                        : PART_OTHER_THREADS;
+        Part part =
+            AT(selection->profile->threads, ProfileThread, master_of(selection->profile, index))
+                        ->number == 0
+                ? PART_MAIN
+                : PART_OTHER_THREADS;
         if (strcmp(profile_process_of(selection->profile, index)->name, program) != 0)
             part = PART_OTHER_PROGRAMS;
         g_array_append_val(parts[part], index);

@@ -2,6 +2,7 @@
 
 #include "base/source_file.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 static guint hash_location(gconstpointer key) {
@@ -46,6 +47,8 @@ Profile *profile_new(void) {
                   .functions = ARRAY_OF(ProfileFunction),
                   .locations = ARRAY_OF(ProfileLocation),
                   .stacks = ARRAY_OF(ProfileStack),
+                  .operations = g_array_set_size(ARRAY_OF(ProfileOperation), 1),
+                  .calls = ARRAY_OF(Calls),
                   .files = ARRAY_OF(ProfileFile),
                   .places = ARRAY_OF(ProfilePlace),
                   .place_at = g_hash_table_new_full(hash_place, same_place, g_free, NULL),
@@ -66,9 +69,9 @@ Profile *profile_new(void) {
 }
 
 void profile_free(Profile *profile) {
-    GArray *arrays[] = {profile->runs,    profile->processes, profile->threads,   profile->samples,
-                        profile->modules, profile->functions, profile->locations, profile->stacks,
-                        profile->files,   profile->places};
+    GArray *arrays[] = {profile->runs,    profile->processes, profile->threads,    profile->samples,
+                        profile->modules, profile->functions, profile->locations,  profile->stacks,
+                        profile->files,   profile->places,    profile->operations, profile->calls};
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++) g_array_unref(arrays[i]);
     g_ptr_array_unref(profile->waits);
     g_ptr_array_unref(profile->warnings);
@@ -129,6 +132,27 @@ uint32_t profile_file(Profile *profile, uint32_t module, const char *path) {
     const ProfileFile file = {
         .path = keep(profile, tidy), .name = keep_name(profile, tidy), .checksum = ""};
     if (index == profile->files->len) g_array_append_val(profile->files, file);
+    return index;
+}
+
+char *operation_shape_identity(const ProfileOperation *operation) {
+    const uint64_t *sizes = operation->sizes;
+    return g_strdup_printf("%" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %u %s",
+                           sizes[0], sizes[1], sizes[2], sizes[3], operation->batch,
+                           operation->variant, operation->options);
+}
+
+uint32_t profile_operation(Profile *profile, ProfileOperation operation) {
+    g_autofree char *shape = operation_shape_identity(&operation);
+    const uint32_t index =
+        index_for(profile,
+                  g_strdup_printf("operation\n%u %d %s %s %s", operation.parent, operation.caller,
+                                  operation.name, operation.precision, shape),
+                  profile->operations->len);
+    operation.depth = operation.parent
+                          ? AT(profile->operations, ProfileOperation, operation.parent)->depth + 1
+                          : 0;
+    if (index == profile->operations->len) g_array_append_val(profile->operations, operation);
     return index;
 }
 

@@ -5,7 +5,9 @@
 #include "base/base.h"
 #include "recording/format.h"
 
-enum { NO_FUNCTION = -1 };
+enum { NO_FUNCTION = -1, NO_LOCATION = -1, MOST_SIZES = 4 };
+
+#define IDLE_MARKER "[idle workers]"
 
 /* Applies from `start` to the next row. */
 typedef struct {
@@ -80,8 +82,12 @@ typedef struct {
     double wall_s, cpu_s;
     double certain_s; /* the part of a wait that was watched, not estimated */
     uint32_t stack;
-    uint32_t draws; /* how many times the thread was seen like this */
-    uint16_t wait;  /* of a blocked thread; 0 if unknown */
+    uint32_t draws;  /* how many times the thread was seen like this */
+    uint32_t served; /* for a worker, the stack of the call that it served, or a marker; else 0 */
+    uint32_t operation; /* the outermost one that it was in or served, or 0 */
+    uint32_t master;    /* the thread that it served, if `workers` is not 0 */
+    uint16_t workers;   /* how many like it were alive; 0 unless it served a call */
+    uint16_t wait;      /* of a blocked thread; 0 if unknown */
     uint8_t state;
     uint8_t flags;
 } Sample;
@@ -92,14 +98,36 @@ typedef struct {
     uint64_t tid;
     const char *name;
     uint32_t first_sample, sample_count;
+    bool is_worker; /* of a library's or OpenMP's pool */
 } ProfileThread;
+
+/* A routine, a shape and where it is called from. Operation 0 is none. */
+typedef struct {
+    uint32_t parent; /* the operation that it is called inside */
+    uint32_t depth;
+    int32_t caller; /* a location, or NO_LOCATION */
+    const char *name, *precision, *options;
+    uint32_t family, variant; /* see ops/routines.h */
+    bool has_formula;
+    uint32_t size_count;
+    uint64_t sizes[MOST_SIZES];
+    uint64_t batch;
+} ProfileOperation;
+
+/* One call from `start_s` to `end_s` if it is CALLS_EXACTLY_PLACED; else those that ended then. */
+typedef struct {
+    uint32_t operation, thread, flags;
+    double start_s, end_s, seconds;
+    uint64_t count, flops, bytes;
+} Calls;
 
 /* One program run by one process; an exec starts another. */
 typedef struct {
     uint32_t recording;
     const char *host;
     uint64_t pid;
-    int64_t rank; /* -1 outside MPI */
+    int64_t rank;  /* -1 outside MPI */
+    uint32_t cpus; /* that it may run on */
     const char *name;
 } ProfileProcess;
 
@@ -116,8 +144,10 @@ typedef struct {
 typedef struct {
     GArray *runs, *processes, *threads, *samples;
     GArray *modules, *functions, *locations, *stacks, *files, *places;
-    GPtrArray *waits;    /* names of system calls */
-    GPtrArray *warnings; /* whole sentences */
+    GArray *operations, *calls;
+    const char *no_ops_note; /* or NULL */
+    GPtrArray *waits;        /* names of system calls */
+    GPtrArray *warnings;     /* whole sentences */
     GStringChunk *strings;
     GHashTable *names;       /* the identity of a module, function or wait -> index */
     GHashTable *location_at; /* ProfileLocation -> index */
@@ -142,6 +172,11 @@ uint32_t profile_wait(Profile *profile, const char *name);
 
 uint32_t profile_file(Profile *profile, uint32_t module, const char *path);
 uint32_t profile_place(Profile *profile, ProfilePlace place); /* sets `own` and `depth` */
+
+uint32_t profile_operation(Profile *profile, ProfileOperation operation); /* sets `depth` */
+
+/* Equal for equal shapes. The caller frees it. */
+char *operation_shape_identity(const ProfileOperation *operation);
 
 void profile_file_set_text(ProfileFile *file, GBytes *contents);
 

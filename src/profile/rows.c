@@ -155,7 +155,17 @@ static int compare_parts(const void *a, const void *b) {
     return larger_first(((const LinePart *)a)->tally.seconds, ((const LinePart *)b)->tally.seconds);
 }
 
+/* A folded worker's time is CPU time alone, and must still earn a row. */
+static double self_share(const Selection *selection, const Row *row) {
+    const Tally *whole = &selection->population.tally;
+    const double share = whole->seconds > 0 ? row->self.seconds / whole->seconds : 0;
+    return selection->query->folds_workers
+               ? fmax(share, row->self.cpu_s / (whole->seconds + whole->cpu_s + 1e-9))
+               : share;
+}
+
 typedef struct {
+    const Selection *selection;
     const Profile *profile;
     Sort sort;
 } Order;
@@ -164,8 +174,9 @@ static int compare_groups(const void *a, const void *b, void *context) {
     const Order *order = context;
     const Row *left = &((const Group *)a)->row;
     const Row *right = &((const Group *)b)->row;
-    int result =
-        order->sort == SORT_SELF ? larger_first(left->self.seconds, right->self.seconds) : 0;
+    int result = order->sort == SORT_SELF ? larger_first(self_share(order->selection, left),
+                                                         self_share(order->selection, right))
+                                          : 0;
     if (!result && order->sort != SORT_NAME)
         result = larger_first(left->total.seconds, right->total.seconds);
     if (result) return result;
@@ -189,6 +200,9 @@ static bool passes(const Builder *builder, const Row *row, const Row *parent) {
     const bool by_self = !parent && (options->by_self || options->layout == LAYOUT_CALLERS);
     if (!parent && !by_self && is_marker && row->incomplete_s > 0) return true;
 
+    if (builder->selection->query->folds_workers && !options->min_samples)
+        return row->self.seconds + row->self.cpu_s > 0 &&
+               self_share(builder->selection, row) >= options->min_share;
     const Tally *measure = by_self ? &row->self : &row->total;
     const double floor = parent ? options->noise_floor * sqrt((double)parent->total.samples) : 0;
     return (measure->samples || measure->seconds > 0) && measure->samples >= options->min_samples &&
@@ -200,7 +214,7 @@ static bool passes(const Builder *builder, const Row *row, const Row *parent) {
 static void close_level(Builder *builder, int32_t parent_index) {
     Row *parent = parent_index < 0 ? NULL : AT(builder->result.rows, Row, parent_index);
     const bool by_self = !parent && builder->options->layout != LAYOUT_TREE;
-    Order order = {builder->selection->profile, builder->options->sort};
+    Order order = {builder->selection, builder->selection->profile, builder->options->sort};
     if (order.sort == SORT_DEFAULT)
         order.sort = by_self && builder->options->layout != LAYOUT_LINES ? SORT_SELF : SORT_TOTAL;
     g_array_sort_with_data(builder->groups, compare_groups, &order);
@@ -217,7 +231,7 @@ static void close_level(Builder *builder, int32_t parent_index) {
             continue;
         }
         const Tally *lost = by_self ? &group->row.self : &group->row.total;
-        omitted->count += lost->seconds > 0;
+        omitted->count += lost->seconds + lost->cpu_s > 0;
         tally_add(&omitted->tally, lost);
         row_clear(&group->row);
         g_array_unref(group->cursors);

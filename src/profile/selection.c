@@ -4,6 +4,7 @@ typedef struct {
     Selection *selection;
     bool *hidden;         /* for each function that the profile had at the start */
     GHashTable *path_at;  /* stack, state and wait -> index + 1 */
+    GHashTable *joined;   /* a served stack and a worker's -> id */
     GArray *stack;        /* scratch: locations, innermost first */
     GHashTable *depth_of; /* scratch: key -> depth + 1 */
 } Builder;
@@ -50,12 +51,30 @@ static void push_frames(Builder *builder, uint32_t location) {
     g_array_append_val(builder->stack, location);
 }
 
-static void add_frames(Builder *builder, uint32_t stack_index, Path *path) {
+static void push_stack(Builder *builder, uint32_t index) {
+    const GArray *stacks = builder->selection->profile->stacks;
+    for (; index; index = AT(stacks, ProfileStack, index)->parent)
+        push_frames(builder, AT(stacks, ProfileStack, index)->location);
+}
+
+/* A worker's own stack goes on from its caller's, without the C library's start of a thread. */
+static void push_served(Builder *builder, uint32_t served) {
+    const Profile *profile = builder->selection->profile;
+    GArray *stack = builder->stack;
+    const uint32_t starter =
+        profile_function_at(profile, *AT(stack, uint32_t, stack->len - 1))->module;
+    while (starter && stack->len &&
+           profile_function_at(profile, *AT(stack, uint32_t, stack->len - 1))->module == starter)
+        g_array_set_size(stack, stack->len - 1);
+    push_stack(builder, served);
+}
+
+static void add_frames(Builder *builder, uint32_t stack_index, uint32_t served, Path *path) {
     Selection *selection = builder->selection;
     Profile *profile = selection->profile;
     GArray *stack = g_array_set_size(builder->stack, 0);
-    for (uint32_t i = stack_index; i; i = AT(profile->stacks, ProfileStack, i)->parent)
-        push_frames(builder, AT(profile->stacks, ProfileStack, i)->location);
+    push_stack(builder, stack_index);
+    if (served) push_served(builder, served);
 
     g_hash_table_remove_all(builder->depth_of);
     for (unsigned i = stack->len; i-- > 0;) {
@@ -79,20 +98,39 @@ static void add_frames(Builder *builder, uint32_t stack_index, Path *path) {
         path->activity.callee =
             (int32_t)AT(profile->locations, ProfileLocation, *AT(stack, uint32_t, 0))->function;
     }
+    if (path->activity.state == STATE_WAITING && !selection->query->folds_workers) {
+        const uint32_t marker = profile_marker(profile, "[waiting]");
+        g_array_append_val(selection->frames, marker);
+        path->activity = (Activity){NO_FUNCTION, 0, STATE_WAITING, false};
+    }
     path->frame_count = selection->frames->len - path->first_frame;
+}
+
+static bool is_complete(const Profile *profile, uint32_t stack) {
+    return AT(profile->stacks, ProfileStack, stack)->ending == STACK_COMPLETE;
+}
+
+/* Numbers the pairs of stacks from above the profile's own, so that a path's key stays one word. */
+static uint32_t joined_stack(Builder *builder, uint32_t served, uint32_t stack) {
+    uint64_t id = 0;
+    assign_id(builder->joined, pair_key(served, stack), &id);
+    return UINT32_C(1) << 31 | (uint32_t)id;
 }
 
 static Path *path_for(Builder *builder, const Sample *sample) {
     Selection *selection = builder->selection;
-    gpointer key = pair_key(sample->stack, (uint32_t)sample->wait << 8 | sample->state);
+    const uint32_t served =
+        selection->query->time == TIME_CPU || selection->query->folds_workers ? sample->served : 0;
+    const uint8_t state = sample->flags & SAMPLE_WAITING ? STATE_WAITING : sample->state;
+    gpointer key = pair_key(served ? joined_stack(builder, served, sample->stack) : sample->stack,
+                            (uint32_t)sample->wait << 8 | state);
     const uintptr_t known = (uintptr_t)g_hash_table_lookup(builder->path_at, key);
     if (known) return AT(selection->paths, Path, known - 1);
     Path path = {.first_frame = selection->frames->len,
-                 .activity = {NO_FUNCTION, sample->wait, sample->state, false},
-                 .is_incomplete =
-                     AT(selection->profile->stacks, ProfileStack, sample->stack)->ending !=
-                     STACK_COMPLETE};
-    add_frames(builder, sample->stack, &path);
+                 .activity = {NO_FUNCTION, sample->wait, state, false},
+                 .is_incomplete = !is_complete(selection->profile, sample->stack) ||
+                                  !is_complete(selection->profile, served)};
+    add_frames(builder, sample->stack, served, &path);
     g_array_append_val(selection->paths, path);
     g_hash_table_insert(builder->path_at, key, KEY(selection->paths->len));
     return AT(selection->paths, Path, selection->paths->len - 1);
@@ -111,15 +149,21 @@ static void note_quality(Selection *selection, const Sample *sample, const Tally
     quality->sampled_blocked_s += tally->by_state[STATE_BLOCKED];
 }
 
-static void add_sample(Builder *builder, const Sample *sample) {
+static void add_sample(Builder *builder, const Sample *sample, bool is_folded) {
     Selection *selection = builder->selection;
     const bool is_cpu = selection->query->time == TIME_CPU;
     const double overlap = query_overlap(selection->query, sample);
-    if (overlap <= 0 || (is_cpu && sample->state == STATE_BLOCKED)) return;
+    if (overlap <= 0 || ((is_cpu || is_folded) && sample->state == STATE_BLOCKED)) return;
+    if (is_folded && !is_cpu) {
+        path_for(builder, sample)->tally.cpu_s += overlap * sample->cpu_s;
+        selection->population.tally.cpu_s += overlap * sample->cpu_s;
+        return;
+    }
 
     Tally tally = {.seconds = overlap * (is_cpu ? sample->cpu_s : sample->wall_s),
                    .cpu_s = overlap * sample->cpu_s};
     tally.by_state[sample->state] = tally.seconds;
+    if (sample->flags & SAMPLE_WAITING) tally.waiting = tally.seconds;
     if (sample->draws) {
         const Stratum stratum = sample->state == STATE_BLOCKED ? STRATUM_BLOCKED : STRATUM_RUNNING;
         tally.samples = MAX((uint64_t)(overlap * sample->draws), 1);
@@ -147,12 +191,14 @@ Selection *selection_new(Profile *profile, const Query *query, GArray *threads) 
     g_autoptr(GHashTable) path_at = number_table_new(NULL);
     g_autoptr(GArray) stack = ARRAY_OF(uint32_t);
     g_autoptr(GHashTable) depth_of = number_table_new(NULL);
-    Builder builder = {selection, hidden, path_at, stack, depth_of};
+    g_autoptr(GHashTable) joined = number_table_new(NULL);
+    Builder builder = {selection, hidden, path_at, joined, stack, depth_of};
     for (unsigned i = 0; i < threads->len; i++) {
         const ProfileThread *thread =
             AT(profile->threads, ProfileThread, *AT(threads, uint32_t, i));
         for (unsigned j = 0; j < thread->sample_count; j++)
-            add_sample(&builder, AT(profile->samples, Sample, thread->first_sample + j));
+            add_sample(&builder, AT(profile->samples, Sample, thread->first_sample + j),
+                       thread->is_worker && query->folds_workers);
     }
     return selection;
 }

@@ -4,6 +4,8 @@
 #include "profile/query.h"
 #include "profile/tally.h"
 
+enum { STATE_WAITING = STATE_COUNT }; /* running, but only to wait for another thread */
+
 /* What a thread was doing beneath the last visible frame. */
 typedef struct {
     int32_t callee; /* the hidden function that it called, or NO_FUNCTION */

@@ -7,6 +7,7 @@ void tally_add(Tally *sum, const Tally *more) {
     for (unsigned i = 0; i < STATE_COUNT; i++) sum->by_state[i] += more->by_state[i];
     for (unsigned i = 0; i < STRATUM_COUNT; i++) sum->drawn[i] += more->drawn[i];
     sum->unsampled += more->unsampled;
+    sum->waiting += more->waiting;
     sum->cpu_s += more->cpu_s;
     sum->samples += more->samples;
 }

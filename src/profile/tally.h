@@ -13,6 +13,7 @@ typedef struct {
     double by_state[STATE_COUNT]; /* the same, divided */
     double drawn[STRATUM_COUNT];  /* the part of it that is estimated from samples */
     double unsampled;             /* the part that no sample saw */
+    double waiting;               /* the part spent spinning or yielding */
     double cpu_s;
     uint64_t samples;
 } Tally;

@@ -11,6 +11,8 @@ typedef struct {
     Sample sample; /* weigh_samples sets its seconds */
     double nominal_s, clock_s, delay_s;
     double certain_s; /* known to have been spent here; not part of nominal_s */
+    bool serves_call;
+    uint32_t serial; /* of that call, among its thread's */
 } RawSample;
 
 /* Time in each state, and time that the thread was ready but kept off the CPU in it. */

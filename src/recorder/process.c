@@ -102,15 +102,17 @@ Process *process_open(Session *session, pid_t pid, const int fds[SENT_COUNT]) {
         .sites = ARRAY_OF(Site),
         .stream = stream,
         .waits = number_table_new(NULL),
+        .counters = counter_log_new(),
         .threads = number_table_new(thread_free),
         .strangers = number_table_new(NULL)};
     process->space = open_address_space(process);
     STREAM_PUT(stream, RECORD_PROCESS, TEXT(session->folder->run_id),
                NUMBER(session->start_realtime_us), microseconds(session->period_ns),
                TEXT(g_get_host_name()), NUMBER(channel->pid), NUMBER(channel->parent_pid),
-               NUMBER(MAX(channel->rank, -1) + 1L), TEXT(process->space->program_path));
-    process->stacks =
-        stack_writer_new(stream, process->space, session->describer, channel->runtime_address);
+               NUMBER(MAX(channel->rank, -1) + 1L), TEXT(process->space->program_path),
+               NUMBER(channel->cpus));
+    process->space->runtime = address_space_module(process->space, channel->runtime_address);
+    process->stacks = stack_writer_new(stream, process->space, session->describer);
     return process;
 }
 
@@ -121,30 +123,56 @@ bool process_is_alive(const Process *process) {
     return pread(process->memory_fd, &byte, 1, 0) != 0;
 }
 
+/* The program can still write to a message, so each is copied before it is checked. */
 static void dispatch(Process *process, const RingMessage *message) {
-    if (message->type == MESSAGE_SAMPLE && message->size >= sizeof(SampleMessage)) {
+    union {
+        ThreadMessage thread;
+        HookRequest request;
+        CallMessage call;
+        MapsMessage maps;
+    } copy = {.request = {0}};
+    memcpy(&copy, message->payload, MIN(message->size, sizeof copy));
+    switch (message->type) {
+    case MESSAGE_SAMPLE:
         running_on_sample(process, message->payload, message->size);
-    } else if (message->type == MESSAGE_THREAD && message->size >= sizeof(ThreadMessage)) {
-        const ThreadMessage copy = *(const ThreadMessage *)message->payload;
-        thread_on_message(process, &copy);
-    } else if (!load_maps_message(process, message) && message->type != MESSAGE_MAPS) {
+        break;
+    case MESSAGE_SERVED:
+        running_on_served(process, message->payload, message->size);
+        break;
+    case MESSAGE_THREAD:
+        thread_on_message(process, &copy.thread);
+        break;
+    case MESSAGE_HOOK_REQUEST:
+        hook_plans_answer(process, &copy.request);
+        break;
+    case MESSAGE_CALL:
+        operations_on_call(process, &copy.call);
+        break;
+    case MESSAGE_MAPS:
+        if (load_maps_message(process, message))
+            operations_define_new(process, copy.maps.counter_count);
+        break;
+    default:
         process->damaged_messages++;
     }
 }
 
 void process_drain(Process *process) {
     Ring *ring = &process->channel->ring;
+    /* The threads of these counters have all introduced themselves before `head`. */
+    const uint32_t counters = process->channel->operations.counter_count;
     const uint32_t head = ring->head; /* stop here, however fast the program writes */
     RingMessage message;
     while ((int32_t)(head - process->cursor) > 0 &&
            ring_next(ring, &process->cursor, process->exited, &message)) {
         dispatch(process, &message);
-        const bool is_held = message.type == MESSAGE_SAMPLE &&
+        const bool is_held = (message.type == MESSAGE_SAMPLE || message.type == MESSAGE_SERVED) &&
                              message.size >= sizeof(SampleMessage) &&
                              ((const SampleMessage *)message.payload)->rest == REST_HELD;
         ring_release(ring, process->cursor);
         if (is_held) syscall(SYS_futex, &ring->tail, FUTEX_WAKE, INT32_MAX);
     }
+    operations_define_new(process, counters);
     if (process->cursor == ring->tail) ring_rewind(ring, &process->cursor);
 }
 
@@ -172,11 +200,14 @@ void process_flush(Process *process) {
         blocked_flush(process, thread);
         thread_update_name(process, thread);
     }
+    operations_flush(process, false);
     stream_flush(process->stream);
 }
 
 void process_close(Process *process) {
     process_drain(process);
+    operations_flush(process, true);
+    hook_plans_note_gaps(process);
     GHashTableIter walk;
     gpointer value = NULL;
     for (g_hash_table_iter_init(&walk, process->threads);
@@ -199,5 +230,6 @@ void process_close(Process *process) {
     g_hash_table_unref(process->threads);
     g_hash_table_unref(process->strangers);
     g_array_unref(process->sites);
+    g_array_unref(process->counters.known);
     g_free(process);
 }

@@ -12,9 +12,10 @@ typedef struct {
     ModuleStore *modules;
     Describer *describer;
     uint64_t period_ns;
-    uint64_t start_ns; /* CLOCK_MONOTONIC; recorded times count from here */
+    uint64_t start_ns;    /* CLOCK_MONOTONIC; recorded times count from here */
+    uint64_t start_ticks; /* the same moment by cpu_ticks */
     uint64_t start_realtime_us;
-    bool use_perf;
+    bool use_perf, use_hooks;
     int perf_error;  /* the errno of the first refusal */
     int write_error; /* the errno of the first failure */
     unsigned process_count;
@@ -25,7 +26,8 @@ typedef struct {
 typedef struct {
     uint64_t stack, wait, flags;
     uint64_t time_ns, draws, nominal_ns, clock_ns;
-    uint64_t certain_ns; /* between sightings, with no run in between */
+    uint64_t certain_ns;                         /* between sightings, with no run in between */
+    uint64_t operation, master, serial, workers; /* of a running thread; see Involvement */
 } Stay;
 
 typedef struct {
@@ -34,9 +36,10 @@ typedef struct {
     bool has_runtime; /* it has a tick timer; a thread found in /proc may not */
     bool adoption_asked;
     bool ended;
+    bool is_worker;
     Task task;
     Accounts accounts;
-    LastStack last_running, last_blocked;
+    LastStack last_running, last_blocked, last_served;
 
     int perf_fd;
     bool perf_refused;
@@ -49,6 +52,15 @@ typedef struct {
     bool was_blocked;
     Stay stay;
 } Thread;
+
+/* How far the runtime's counters have been copied. */
+typedef struct {
+    GArray *known;    /* by counter */
+    uint32_t seen;    /* every counter up to this one is defined */
+    uint64_t defined; /* the last id */
+    uint64_t looked_ns, next_flush_ns;
+    int64_t last_start_us;
+} CounterLog;
 
 typedef struct {
     Session *session;
@@ -68,6 +80,7 @@ typedef struct {
     GHashTable *waits; /* system call -> id */
     int64_t last_sample_us;
     uint64_t damaged_messages;
+    CounterLog counters;
 
     GHashTable *threads;   /* tid -> Thread */
     GHashTable *strangers; /* tids that the last scan of /proc found and we did not know */
@@ -89,10 +102,16 @@ void process_flush(Process *process);
 /* Reads what remains, ends the stream and frees the process. */
 void process_close(Process *process);
 
+static inline Field run_time(const Process *process, uint64_t time_ns) {
+    return microseconds(MAX(time_ns, process->session->start_ns) - process->session->start_ns);
+}
+
 /* threads.c */
 
 /* Finds a thread, or starts following it from `clocks`. */
 Thread *thread_for(Process *process, pid_t tid, const ThreadClocks *clocks);
+/* Finds a thread, even one that has just ended, or starts following it from now. */
+Thread *thread_known_as(Process *process, pid_t tid);
 void thread_on_message(Process *process, const ThreadMessage *message);
 void thread_update_name(Process *process, Thread *thread);
 void thread_end(Process *process, Thread *thread);
@@ -108,6 +127,23 @@ void thread_write_sample(Process *process, const Thread *thread, const Stay *sta
 
 /* `size` is that of the whole message. */
 void running_on_sample(Process *process, const SampleMessage *shared, uint32_t size);
+
+void running_on_served(Process *process, const SampleMessage *shared, uint32_t size);
+
+/* hook_plans.c */
+
+void hook_plans_answer(Process *process, const HookRequest *request);
+void hook_plans_note_gaps(Process *process);
+
+/* operations.c */
+
+CounterLog counter_log_new(void);
+/* Names the new counters' callers, while their code is still mapped. */
+void operations_define_new(Process *process, uint32_t counter_count);
+/* The id of a counter's operation, or 0. */
+uint64_t operations_id(Process *process, uint32_t counter);
+void operations_on_call(Process *process, const CallMessage *call);
+void operations_flush(Process *process, bool is_last);
 
 /* blocked.c */
 

@@ -39,12 +39,14 @@ static int run_and_watch(Session *session, const RecorderSettings *settings, con
     g_autofree char *socket_name = NULL;
     const int listener = listener_open(&socket_name, error);
     if (listener < 0) return EXIT_RUN_FAILED;
-    const uint32_t options = preflight_options() | (settings->no_ptrace ? OPTION_PEEPHOLE : 0);
+    const uint32_t options = preflight_options() | (settings->no_ptrace ? OPTION_PEEPHOLE : 0) |
+                             (settings->no_ops ? OPTION_NO_HOOKS : 0);
     g_autofree char *channel_setting =
         g_strdup_printf("%" G_GUINT64_FORMAT ",%u,%s", session->period_ns, options, socket_name);
 
     const uint64_t earlier_cpu_us = children_cpu_us();
     session->start_ns = monotonic_ns();
+    session->start_ticks = cpu_ticks();
     session->start_realtime_us = (uint64_t)g_get_real_time();
     Launched launched;
     const int failure = launch(settings->command, runtime, channel_setting, &launched, error);
@@ -54,6 +56,8 @@ static int run_and_watch(Session *session, const RecorderSettings *settings, con
     }
     write_run(session, settings);
     if (settings->no_perf) write_note(session, NOTE_NO_PERF, "--no-perf was given");
+    if (settings->no_ops)
+        write_note(session, NOTE_NO_OPS, "Calls were not counted, because --no-ops was given.");
     if (options & OPTION_USER_TICKS_ONLY)
         write_note(
             session, NOTE_WARNING,
@@ -86,7 +90,7 @@ static void explain_losses(const Session *session, const char *command, GError *
              "nothing was recorded: the sampler did not start in %s. It needs a dynamically linked "
              "64-bit glibc program (for a script, its interpreter) that loads, and a file-size "
              "limit "
-             "(ulimit -f) of 16 MB or more",
+             "(ulimit -f) of 32 MB or more",
              command);
 }
 
@@ -105,7 +109,8 @@ RecorderResult record(const RecorderSettings *settings, GError **error) {
                        .modules = module_store_new(),
                        .describer = describer_new(&folder, &settings->source),
                        .period_ns = 1000000000 / settings->rate_hz,
-                       .use_perf = !settings->no_perf};
+                       .use_perf = !settings->no_perf,
+                       .use_hooks = !settings->no_ops};
     result.exit_status = run_and_watch(&session, settings, runtime, error);
     const int code_error = describer_finish(session.describer);
     if (!session.write_error) session.write_error = code_error;

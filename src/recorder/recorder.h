@@ -9,6 +9,7 @@ typedef struct {
     unsigned rate_hz;
     bool no_perf;
     bool no_ptrace;
+    bool no_ops;
     SourceSettings source;
 } RecorderSettings;
 

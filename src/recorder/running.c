@@ -1,5 +1,6 @@
 /* Finishes and records the samples that the signal handler took. */
 #include "recorder/process.h"
+#include "recorder/waiting.h"
 #include "unwind/stack_memory.h"
 #include "unwind/unwinder.h"
 
@@ -40,10 +41,10 @@ static Ending finish_stack(Process *process, const SampleMessage *sample, const 
 
 /* The handler applies rules without checking what they give. Cuts the stack at the first step that
    fails, and withdraws its rule so that the next sample there is judged afresh. */
-static Ending check_steps(Process *process, const Thread *thread, const SampleMessage *sample,
+static Ending check_steps(Process *process, const LastStack *last, const SampleMessage *sample,
                           Ending ending) {
     GArray *sites = process->sites;
-    const unsigned shared = last_stack_shared(&thread->last_running, process->space, sites, ending);
+    const unsigned shared = last_stack_shared(last, process->space, sites, ending);
     const unsigned unchecked = MIN(sites->len - (shared ? shared - 1 : 0), sample->site_count + 1);
     const unsigned linked = linked_length(process->space, (const Site *)sites->data, unchecked);
     if (linked == unchecked) return ending;
@@ -53,28 +54,61 @@ static Ending check_steps(Process *process, const Thread *thread, const SampleMe
     return STACK_BAD_RETURN;
 }
 
-void running_on_sample(Process *process, const SampleMessage *shared, uint32_t size) {
-    const SampleMessage sample = *shared;
-    if (sample.site_count > MAX_FRAMES ||
-        sizeof sample + sample.site_count * sizeof(Site) + sample.copy_size > size) {
-        process->damaged_messages++;
-        return;
-    }
-    Thread *thread = thread_for(process, (pid_t)sample.tid, &sample.clocks);
+/* Copies the fixed part of a message. False if its sizes are not those of one. */
+static bool take_message(Process *process, const SampleMessage *shared, uint32_t size,
+                         SampleMessage *sample) {
+    if (size >= sizeof *sample) *sample = *shared;
+    const bool is_sound =
+        size >= sizeof *sample && sample->site_count <= MAX_FRAMES &&
+        sizeof *sample + sample->site_count * sizeof(Site) + sample->copy_size <= size;
+    process->damaged_messages += !is_sound;
+    return is_sound;
+}
+
+/* Returns the stack's id, and leaves its sites in the process's scratch array. */
+static uint64_t write_stack(Process *process, const SampleMessage *sample, const Site *sites,
+                            LastStack *last) {
     process->space->may_refresh = true;
     g_array_set_size(process->sites, 0);
-    g_array_append_vals(process->sites, shared->sites, sample.site_count);
-    Ending ending = finish_stack(process, &sample, shared->sites + sample.site_count);
-    ending = check_steps(process, thread, &sample, ending);
+    g_array_append_vals(process->sites, sites, sample->site_count);
+    Ending ending = finish_stack(process, sample, sites + sample->site_count);
+    ending = check_steps(process, last, sample, ending);
+    return stack_writer_add(process->stacks, process->sites, ending, last);
+}
 
+void running_on_served(Process *process, const SampleMessage *shared, uint32_t size) {
+    SampleMessage served;
+    if (!take_message(process, shared, size, &served)) return;
+    Thread *master = thread_known_as(process, (pid_t)served.involvement.master_tid);
+    const uint64_t stack = write_stack(process, &served, shared->sites, &master->last_served);
+    STREAM_PUT(process->stream, RECORD_SERVED, NUMBER(master->id),
+               NUMBER(served.involvement.serial), NUMBER(stack));
+}
+
+static void add_involvement(Process *process, const Involvement *involvement, Stay *stay) {
+    if (involvement->role == ROLE_NONE) return;
+    if (is_waiting(process->space, process->sites)) stay->flags |= SAMPLE_WAITING;
+    if (involvement->role == ROLE_IDLE) stay->flags |= SAMPLE_IDLE;
+    if (involvement->role == ROLE_SERVING_SEVERAL) stay->flags |= SAMPLE_SERVES_SEVERAL;
+    stay->operation = operations_id(process, involvement->counter);
+    if (involvement->role != ROLE_SERVING || !involvement->master_tid) return;
+    stay->master = thread_known_as(process, (pid_t)involvement->master_tid)->id;
+    stay->serial = involvement->serial;
+    stay->workers = involvement->workers;
+}
+
+void running_on_sample(Process *process, const SampleMessage *shared, uint32_t size) {
+    SampleMessage sample;
+    if (!take_message(process, shared, size, &sample)) return;
+    Thread *thread = thread_for(process, (pid_t)sample.tid, &sample.clocks);
     const Charge charge = accounts_charge_running(&thread->accounts, &sample);
-    const Stay stay = {
-        .stack = stack_writer_add(process->stacks, process->sites, ending, &thread->last_running),
-        .flags = sample.trigger == TRIGGER_PERF ? SAMPLE_BY_PERF : 0,
-        .time_ns = sample.clocks.time_ns,
-        .draws = 1,
-        .nominal_ns = charge.nominal,
-        .clock_ns = charge.clock};
+    Stay stay = {.stack = write_stack(process, &sample, shared->sites, &thread->last_running),
+                 .flags = sample.trigger == TRIGGER_PERF ? SAMPLE_BY_PERF : 0,
+                 .time_ns = sample.clocks.time_ns,
+                 .draws = 1,
+                 .nominal_ns = charge.nominal,
+                 .clock_ns = charge.clock};
+    add_involvement(process, &sample.involvement, &stay);
     thread_write_sample(process, thread, &stay, charge.state, charge.delay);
 
     thread->has_runtime = true;

@@ -9,7 +9,6 @@ struct StackWriter {
     StreamWriter *stream;
     AddressSpace *space;
     Describer *describer;
-    const Module *runtime;
     GHashTable *modules;   /* Module -> id */
     GHashTable *functions; /* Function, or the owner of a marker -> id */
     GHashTable *locations; /* SiteInfo, or the owner of a marker -> id */
@@ -18,13 +17,12 @@ struct StackWriter {
     uint64_t stack_count;
 };
 
-StackWriter *stack_writer_new(StreamWriter *stream, AddressSpace *space, Describer *describer,
-                              uint64_t runtime_address) {
+StackWriter *stack_writer_new(StreamWriter *stream, AddressSpace *space, Describer *describer) {
     StackWriter *writer = g_new(StackWriter, 1);
     *writer = (StackWriter){.stream = stream,
                             .space = space,
                             .describer = describer,
-                            .runtime = address_space_module(space, runtime_address),
+
                             .modules = number_table_new(NULL),
                             .functions = number_table_new(NULL),
                             .locations = number_table_new(NULL),
@@ -95,9 +93,18 @@ static uint64_t location_id(StackWriter *writer, const CodePoint *point) {
     return id;
 }
 
+uint64_t stack_writer_location(StackWriter *writer, Site site) {
+    const CodePoint point = address_space_locate(writer->space, site);
+    return location_id(writer, &point);
+}
+
+GList *stack_writer_modules(const StackWriter *writer) {
+    return g_hash_table_get_keys(writer->modules);
+}
+
 bool stack_writer_is_ours(StackWriter *writer, Site site) {
-    return writer->runtime &&
-           address_space_module(writer->space, site_instruction(site)) == writer->runtime;
+    return writer->space->runtime &&
+           address_space_module(writer->space, site_instruction(site)) == writer->space->runtime;
 }
 
 static uint64_t extend(StackWriter *writer, uint64_t parent, Site site) {

@@ -14,9 +14,8 @@ typedef struct {
     uint64_t space_version;
 } LastStack;
 
-/* Frames in the module at `runtime_address` are ours, and are left out. */
-StackWriter *stack_writer_new(StreamWriter *stream, AddressSpace *space, Describer *describer,
-                              uint64_t runtime_address);
+/* Frames in our own runtime are left out. */
+StackWriter *stack_writer_new(StreamWriter *stream, AddressSpace *space, Describer *describer);
 void stack_writer_free(StackWriter *writer);
 
 LastStack last_stack_new(void);
@@ -28,6 +27,12 @@ unsigned last_stack_shared(const LastStack *last, const AddressSpace *space, con
 
 /* Returns the stack's id, and makes it the `last`. */
 uint64_t stack_writer_add(StackWriter *writer, const GArray *sites, Ending ending, LastStack *last);
+
+/* Returns the id of the location, which it writes if it is new. */
+uint64_t stack_writer_location(StackWriter *writer, Site site);
+
+/* The Modules that it has written. The caller frees the list. */
+GList *stack_writer_modules(const StackWriter *writer);
 
 bool stack_writer_is_ours(StackWriter *writer, Site site);
 

@@ -17,10 +17,6 @@ enum {
     ADOPT_AFTER_NS = 8000000,
 };
 
-static Field run_time(const Process *process, uint64_t time_ns) {
-    return microseconds(MAX(time_ns, process->session->start_ns) - process->session->start_ns);
-}
-
 static void close_perf(Thread *thread) {
     if (thread->perf_fd >= 0) close(thread->perf_fd);
     thread->perf_fd = -1;
@@ -31,6 +27,7 @@ void thread_free(void *pointer) {
     Thread *thread = pointer;
     last_stack_clear(&thread->last_running);
     last_stack_clear(&thread->last_blocked);
+    last_stack_clear(&thread->last_served);
     g_free(thread);
 }
 
@@ -43,6 +40,7 @@ Thread *thread_for(Process *process, pid_t tid, const ThreadClocks *clocks) {
                        .accounts = accounts_open(clocks),
                        .last_running = last_stack_new(),
                        .last_blocked = last_stack_new(),
+                       .last_served = last_stack_new(),
                        .perf_fd = -1,
                        .polled_ns = clocks->time_ns};
     if (task_read_clocks(&thread->task, &thread->polled))
@@ -51,6 +49,17 @@ Thread *thread_for(Process *process, pid_t tid, const ThreadClocks *clocks) {
     process->session->last_change_ns = monotonic_ns();
     STREAM_PUT(process->stream, RECORD_THREAD, NUMBER(tid), run_time(process, clocks->time_ns));
     return thread;
+}
+
+Thread *thread_known_as(Process *process, pid_t tid) {
+    Thread *thread = g_hash_table_lookup(process->threads, KEY(tid));
+    if (thread) return thread;
+    Task task = task_open(process->tasks_fd, tid);
+    SchedulerClocks clocks = {0};
+    task_read_clocks(&task, &clocks);
+    task_close(&task);
+    return thread_for(process, tid,
+                      &(ThreadClocks){.time_ns = monotonic_ns(), .cpu_ns = clocks.cpu_ns});
 }
 
 static void set_name(Process *process, Thread *thread, const char name[16]) {
@@ -87,6 +96,9 @@ void thread_on_message(Process *process, const ThreadMessage *message) {
     thread->has_runtime = true;
     accounts_note_clocks(&thread->accounts, &message->clocks);
     set_name(process, thread, message->name);
+    if (message->is_worker && !thread->is_worker)
+        STREAM_PUT(process->stream, RECORD_WORKER, NUMBER(thread->id));
+    thread->is_worker |= message->is_worker;
     if (message->event == THREAD_ENDED) thread_end(process, thread);
 }
 
@@ -97,7 +109,8 @@ void thread_write_sample(Process *process, const Thread *thread, const Stay *sta
                signed_field(time_us - process->last_sample_us), NUMBER(stay->stack), NUMBER(state),
                NUMBER(stay->wait), NUMBER(stay->flags), NUMBER(stay->draws),
                microseconds(stay->nominal_ns), microseconds(stay->clock_ns), microseconds(delay_ns),
-               microseconds(stay->certain_ns));
+               microseconds(stay->certain_ns), NUMBER(stay->operation), NUMBER(stay->master),
+               NUMBER(stay->serial), NUMBER(stay->workers));
     process->last_sample_us = time_us;
 }
 
@@ -147,16 +160,6 @@ void thread_tend_perf(Process *process, Thread *thread) {
             &process->channel->adopt_tid, &nobody, (uint32_t)thread->task.tid);
 }
 
-static void adopt(Process *process, pid_t tid) {
-    Task task = task_open(process->tasks_fd, tid);
-    SchedulerClocks clocks;
-    if (task_read_clocks(&task, &clocks)) {
-        const ThreadClocks start = {.time_ns = monotonic_ns(), .cpu_ns = clocks.cpu_ns};
-        thread_update_name(process, thread_for(process, tid, &start));
-    }
-    task_close(&task);
-}
-
 static gboolean is_ended_and_gone(gpointer tid, gpointer thread, gpointer present) {
     return ((const Thread *)thread)->ended && !g_hash_table_contains(present, tid);
 }
@@ -174,7 +177,7 @@ void threads_scan(Process *process) {
         g_hash_table_add(present, KEY(tid));
         if (g_hash_table_contains(process->threads, KEY(tid))) continue;
         if (g_hash_table_contains(earlier, KEY(tid)))
-            adopt(process, tid);
+            thread_update_name(process, thread_known_as(process, tid));
         else
             g_hash_table_add(process->strangers, KEY(tid));
     }

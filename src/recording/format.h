@@ -17,6 +17,7 @@ enum {
     MAX_TEXT_BYTES = 1 << 20,
     MAX_STACK_DEPTH = 65536,
     MAX_INLINE_DEPTH = 1024,
+    MAX_CALL_DEPTH = 16,
     MAX_CODE_BYTES = 512 << 10, /* of one record */
 };
 
@@ -42,9 +43,13 @@ typedef enum {
     RECORD_SOURCE_FUNCTION = 19,
     RECORD_PLACE = 20,
     RECORD_CODE = 21,
+    RECORD_OPERATION = 22,
+    RECORD_CALLS = 23,
+    RECORD_SERVED = 24,
+    RECORD_WORKER = 25,
 } RecordType;
 
-typedef enum { NOTE_WARNING = 0, NOTE_NO_PERF = 1 } NoteKind;
+typedef enum { NOTE_WARNING = 0, NOTE_NO_PERF = 1, NOTE_UNCOUNTED = 2, NOTE_NO_OPS = 3 } NoteKind;
 
 enum { MODULE_IS_PROGRAM = 1, MODULE_HAS_DEBUG_INFO = 2 };
 
@@ -58,7 +63,15 @@ typedef enum {
 
 typedef enum { STATE_USER = 0, STATE_KERNEL = 1, STATE_BLOCKED = 2, STATE_COUNT } ThreadState;
 
-enum { SAMPLE_BY_PERF = 1, SAMPLE_SEARCHED = 2 };
+enum {
+    SAMPLE_BY_PERF = 1,
+    SAMPLE_SEARCHED = 2,
+    SAMPLE_WAITING = 4,
+    SAMPLE_IDLE = 8,
+    SAMPLE_SERVES_SEVERAL = 16
+};
+
+enum { CALLS_EXACTLY_PLACED = 1, CALLS_TIME_ESTIMATED = 2 };
 
 /* Why a stack stops where it does. */
 typedef enum {

@@ -56,6 +56,7 @@ void connection_send_maps(void) {
     char *text =
         map_memory(MAX_MAPS_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
     if (!text) return;
+    const uint32_t counter_count = runtime.channel->operations.counter_count;
     const int fd = open_to_read("/proc/thread-self/maps");
     uint32_t size = 0;
     for (long got = 0; (got = KERNEL_CALL(SYS_read, fd, text + size, MAX_MAPS_BYTES - size)) > 0;)
@@ -65,10 +66,19 @@ void connection_send_maps(void) {
     MapsMessage *message = ring_reserve(&runtime.channel->ring, sizeof *message + size, NULL);
     if (message) {
         message->size = size;
+        message->counter_count = counter_count;
         kernel_copy(message->text, text, size);
         ring_commit(message, MESSAGE_MAPS);
     }
     KERNEL_CALL(SYS_munmap, text, MAX_MAPS_BYTES);
+}
+
+bool send_message(MessageType type, const void *payload, uint32_t size) {
+    void *room = ring_reserve(&runtime.channel->ring, size, NULL);
+    if (!room) return false;
+    kernel_copy(room, payload, size);
+    ring_commit(room, type);
+    return true;
 }
 
 /* Anyone can take an abstract name once the recorder has gone, and we are about to send a view of
@@ -112,6 +122,14 @@ static bool file_size_limit_allows(size_t size) {
     return KERNEL_CALL(SYS_prlimit64, 0, 1 /* RLIMIT_FSIZE */, NULL, limit) < 0 || limit[0] >= size;
 }
 
+static uint32_t count_cpus(void) {
+    uint8_t mask[1024] = {0};
+    uint32_t count = 0;
+    for (long bit = 8 * KERNEL_CALL(SYS_sched_getaffinity, 0, sizeof mask, mask); bit-- > 0;)
+        count += mask[bit / 8] >> bit % 8 & 1;
+    return count;
+}
+
 static Channel *make_channel(int fd) {
     if (!file_size_limit_allows(sizeof(Channel)) ||
         KERNEL_CALL(SYS_ftruncate, fd, sizeof(Channel)) < 0)
@@ -123,6 +141,7 @@ static Channel *make_channel(int fd) {
     channel->pid = runtime.pid;
     channel->parent_pid = (int32_t)KERNEL_CALL(SYS_getppid);
     channel->rank = rank;
+    channel->cpus = count_cpus();
     channel->runtime_address = (uint64_t)connection_open;
     channel->coroutine_return = find_coroutine_return();
     KERNEL_CALL(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", channel->executable,

@@ -80,11 +80,9 @@ static void serve(void) {
 
 void peephole_start(void) {
     static _Alignas(16) char stack[16 << 10];
-    const uint64_t all = UINT64_MAX;
-    uint64_t mask = 0;
-    KERNEL_CALL(SYS_rt_sigprocmask, SIG_SETMASK, &all, &mask, KERNEL_SIGSET_SIZE);
+    const uint64_t mask = block_signals();
     const long tid = kernel_start_task(CLONE_VM | CLONE_FS | CLONE_SIGHAND | CLONE_THREAD,
                                        stack + sizeof stack, serve);
-    KERNEL_CALL(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, KERNEL_SIGSET_SIZE);
+    restore_signals(mask);
     if (tid > 0) runtime.channel->peephole.own_tid = (int32_t)tid;
 }

@@ -26,6 +26,7 @@ static void start_recording(void) {
 
 static void restart_in_child(void) {
     sampler_forget_thread();
+    calls_restart_in_child();
     start_recording();
 }
 
@@ -38,6 +39,7 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
     threads_init();
     pthread_atfork(NULL, NULL, restart_in_child);
     start_recording();
+    if (!(runtime.options & OPTION_NO_HOOKS)) hooks_update();
 }
 
 __attribute__((destructor)) static void finish(void) {

@@ -6,6 +6,7 @@
 #include "channel/channel.h"
 #include "kernel.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <sys/types.h>
 #include <threads.h>
@@ -50,6 +51,25 @@ static inline void *map_memory(size_t size, int protection, int flags, long fd) 
     return address < 0 ? NULL : (void *)address;
 }
 
+/* The kernel fetches the set before it rejects the invalid first argument. Async-signal-safe. */
+static inline bool is_readable(uint64_t address) {
+    return address >= CPU_PAGE &&
+           KERNEL_CALL(SYS_rt_sigprocmask, -1, address, NULL, KERNEL_SIGSET_SIZE) == -EINVAL;
+}
+
+/* Returns the mask to restore. A message is written with signals blocked, since the recorder cannot
+   read past one that a handler has interrupted. */
+static inline uint64_t block_signals(void) {
+    const uint64_t all = UINT64_MAX;
+    uint64_t mask = 0;
+    KERNEL_CALL(SYS_rt_sigprocmask, SIG_SETMASK, &all, &mask, KERNEL_SIGSET_SIZE);
+    return mask;
+}
+
+static inline void restore_signals(uint64_t mask) {
+    KERNEL_CALL(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, KERNEL_SIGSET_SIZE);
+}
+
 /* connection.c */
 
 /* Reads the recorder's settings. False if the program is not running under `flopwatch run`. */
@@ -57,6 +77,8 @@ bool connection_configure(char **environment);
 /* Makes a channel for this process and hands it to the recorder. Safe in a forked child. */
 bool connection_open(void);
 void connection_send_maps(void);
+/* False if the ring is full. Async-signal-safe. */
+bool send_message(MessageType type, const void *payload, uint32_t size);
 
 /* sampler.c */
 
@@ -67,6 +89,8 @@ void sampler_stop_thread(void);
 void sampler_report_thread(ThreadEvent event);
 /* Drops the calling thread's state, which describes a timer of the parent's. */
 void sampler_forget_thread(void);
+/* Sends the stack of a call in progress on this thread. Signals must be blocked. */
+void sampler_send_served(Frame entry, Involvement call);
 
 /* threads.c */
 
@@ -77,8 +101,35 @@ void threads_enter_main(void);
 
 /* walk.c */
 
-/* Sends `sample` with the interrupted stack. False if the ring is full. Async-signal-safe. */
-bool walk_and_send(const SampleMessage *sample, const ucontext_t *context, uint64_t stack_top);
+Frame walk_first_frame(const ucontext_t *context);
+/* Sends `sample` with the thread's stack from `first`. False if the ring is full. */
+bool walk_and_send(MessageType type, const SampleMessage *sample, const Frame *first,
+                   uint64_t stack_top);
+
+/* What the sampler needs of the hooks; calls.h has the rest. */
+
+/* Hooks the modules that are new, and forgets those that have gone. */
+void hooks_update(void);
+/* Takes a frame that was interrupted in a hook's stub to the function that the stub stands for. */
+void hooks_translate(Frame *frame);
+void calls_leave_thread(void);
+void calls_restart_in_child(void);
+
+typedef enum { WORKER_NONE, WORKER_OPENMP, WORKER_BLAS, WORKER_FFT, WORKER_KINDS } WorkerKind;
+
+typedef struct {
+    WorkerKind kind;
+    void *creator; /* its Desk, or NULL */
+    uint32_t creating_serial;
+} Worker;
+
+/* For a thread that the calling one is about to start. */
+Worker workers_classify(uint64_t routine);
+void workers_enter_thread(Worker worker);
+void workers_leave_thread(void);
+void workers_restart_in_child(void);
+bool workers_include_this_thread(void);
+Involvement workers_on_sample(uint64_t sp);
 
 /* peephole.c */
 

@@ -66,18 +66,14 @@ static void read_clocks(void) {
 void sampler_report_thread(ThreadEvent event) {
     if (self.tid <= 0) return;
     /* A sample taken meanwhile would change the clocks under us. */
-    const uint64_t ours = UINT64_C(1) << (SAMPLE_SIGNAL - 1);
-    uint64_t mask = 0;
-    KERNEL_CALL(SYS_rt_sigprocmask, SIG_BLOCK, &ours, &mask, KERNEL_SIGSET_SIZE);
+    const uint64_t mask = block_signals();
     read_clocks();
-    ThreadMessage *message = ring_reserve(&runtime.channel->ring, sizeof *message, NULL);
-    if (message) {
-        *message = (ThreadMessage){(uint32_t)self.tid, event, self.clocks, {0}};
-        KERNEL_CALL(SYS_prctl, PR_GET_NAME, message->name);
-        ring_commit(message, MESSAGE_THREAD);
-    }
+    ThreadMessage message = {
+        (uint32_t)self.tid, event, self.clocks, {0}, workers_include_this_thread()};
+    KERNEL_CALL(SYS_prctl, PR_GET_NAME, message.name);
+    send_message(MESSAGE_THREAD, &message, sizeof message);
     if (event == THREAD_ENDED) self.tid = -1;
-    KERNEL_CALL(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, KERNEL_SIGSET_SIZE);
+    restore_signals(mask);
 }
 
 /* Returns the timer, or -1. An interval of 0 makes it fire once. */
@@ -135,15 +131,24 @@ static bool perf_is_active(void) {
 }
 
 static void take_sample(Trigger trigger, uint64_t tick_ns, const ucontext_t *context) {
+    const Frame first = walk_first_frame(context);
     const SampleMessage sample = {.tid = (uint32_t)self.tid,
+                                  .involvement = workers_on_sample(first.registers[CPU_SP]),
                                   .trigger = (uint8_t)trigger,
                                   .follows_loss = self.lost_sample,
                                   .perf_active = perf_is_active(),
                                   .tick_ns = tick_ns,
                                   .generation = runtime.channel->generation,
                                   .clocks = self.clocks};
-    self.lost_sample = !walk_and_send(&sample, context, self.stack_top);
+    self.lost_sample = !walk_and_send(MESSAGE_SAMPLE, &sample, &first, self.stack_top);
     if (self.lost_sample) runtime.channel->samples_lost++;
+}
+
+void sampler_send_served(Frame entry, Involvement call) {
+    const SampleMessage served = {.clocks.time_ns = clock_ns(CLOCK_MONOTONIC),
+                                  .involvement = call,
+                                  .generation = runtime.channel->generation};
+    walk_and_send(MESSAGE_SERVED, &served, &entry, self.stack_top);
 }
 
 static void on_tick(const ucontext_t *context) {

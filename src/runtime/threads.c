@@ -15,7 +15,8 @@ enum {
    thread a malloc arena that it would not otherwise have. */
 typedef struct {
     char guard[CPU_PAGE];
-    char stack[SIGNAL_STACK_BYTES - 2 * sizeof(void *)];
+    char stack[SIGNAL_STACK_BYTES - 2 * sizeof(void *) - sizeof(Worker)];
+    Worker worker;
     void (*routine)(void);
     void *argument;
 } SignalStack;
@@ -48,6 +49,8 @@ static void enter_thread(SignalStack *own) {
 static void leave_thread(void *unused) {
     (void)unused;
     sampler_stop_thread();
+    workers_leave_thread();
+    calls_leave_thread();
     if (!signal_stack) return;
     stack_t current = {0};
     const stack_t none = {.ss_flags = SS_DISABLE};
@@ -72,6 +75,7 @@ void threads_enter_main(void) {
 static SignalStack *prepare_thread(void (*routine)(void), void *argument) {
     SignalStack *prepared = runtime_is_recording() ? signal_stack_new() : NULL;
     if (prepared) {
+        prepared->worker = workers_classify((uint64_t)routine);
         prepared->routine = routine;
         prepared->argument = argument;
     }
@@ -79,8 +83,9 @@ static SignalStack *prepare_thread(void (*routine)(void), void *argument) {
 }
 
 static void *run_pthread(void *prepared) {
-    enter_thread(prepared);
     const SignalStack *own = prepared;
+    workers_enter_thread(own->worker);
+    enter_thread(prepared);
     return ((void *(*)(void *))own->routine)(own->argument);
 }
 
@@ -94,8 +99,9 @@ EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
 }
 
 static int run_c11_thread(void *prepared) {
-    enter_thread(prepared);
     const SignalStack *own = prepared;
+    workers_enter_thread(own->worker);
+    enter_thread(prepared);
     return ((thrd_start_t)own->routine)(own->argument);
 }
 

@@ -2,7 +2,6 @@
    as a copy if the rest is small, else by holding still. Everything here is async-signal-safe. */
 #include "runtime/runtime.h"
 
-#include <errno.h>
 #include <linux/futex.h>
 
 enum { MAX_COPY_BYTES = 1 << 20, MAX_HOLD_NS = 500000000 };
@@ -11,12 +10,6 @@ typedef struct {
     StackMemory memory;
     uint64_t readable_page;
 } LiveStack;
-
-/* The kernel fetches the set before it rejects the invalid first argument. */
-static bool is_readable(uint64_t address) {
-    return address >= CPU_PAGE &&
-           KERNEL_CALL(SYS_rt_sigprocmask, -1, address, NULL, KERNEL_SIGSET_SIZE) == -EINVAL;
-}
 
 static bool read_live(StackMemory *memory, uint64_t address, uint64_t *word) {
     LiveStack *stack = (LiveStack *)memory;
@@ -28,6 +21,14 @@ static bool read_live(StackMemory *memory, uint64_t address, uint64_t *word) {
     return true;
 }
 
+Frame walk_first_frame(const ucontext_t *context) {
+    LiveStack stack = {{read_live}, UINT64_MAX};
+    Frame frame = {0};
+    frame_from_context((uint64_t)context, &stack.memory, &frame);
+    hooks_translate(&frame);
+    return frame;
+}
+
 typedef struct {
     uint32_t site_count;
     Rest rest;
@@ -36,11 +37,10 @@ typedef struct {
 
 /* Stores up to `limit` sites, unless `sites` is NULL. After a miss, the recorder resumes one frame
    earlier: the miss may be a bad return address from that frame's rule. */
-static Walk walk(const ucontext_t *context, uint32_t limit, Site *sites) {
+static Walk walk(const Frame *first, uint32_t limit, Site *sites) {
     const uint32_t generation = runtime.channel->generation;
     LiveStack stack = {{read_live}, UINT64_MAX};
-    Frame frames[2] = {0};
-    frame_from_context((uint64_t)context, &stack.memory, &frames[0]);
+    Frame frames[2] = {*first};
     for (uint32_t depth = 0;; depth++) {
         const Frame *frame = &frames[depth % 2];
         Frame *other = &frames[(depth + 1) % 2];
@@ -89,8 +89,9 @@ static void hold_until_read(uint32_t end, uint64_t deadline_ns) {
 }
 
 /* Walks twice, first to size the message, so that no thread needs a buffer of MAX_FRAMES. */
-bool walk_and_send(const SampleMessage *sample, const ucontext_t *context, uint64_t stack_top) {
-    const Walk sized = walk(context, MAX_FRAMES, NULL);
+bool walk_and_send(MessageType type, const SampleMessage *sample, const Frame *first,
+                   uint64_t stack_top) {
+    const Walk sized = walk(first, MAX_FRAMES, NULL);
     const uint64_t copy_address = sized.resume.registers[CPU_SP] - CPU_RED_ZONE;
     const uint32_t room = sized.rest == REST_LOST ? copyable_size(copy_address, stack_top) : 0;
 
@@ -99,7 +100,7 @@ bool walk_and_send(const SampleMessage *sample, const ucontext_t *context, uint6
         ring_reserve(&runtime.channel->ring,
                      (uint32_t)(sizeof *message + sized.site_count * sizeof(Site)) + room, &end);
     if (!message) return false;
-    const Walk walked = walk(context, sized.site_count, message->sites);
+    const Walk walked = walk(first, sized.site_count, message->sites);
     *message = *sample;
     message->site_count = walked.site_count;
     message->resume = walked.resume;
@@ -116,7 +117,7 @@ bool walk_and_send(const SampleMessage *sample, const ucontext_t *context, uint6
     const uint64_t deadline_ns = sample->clocks.time_ns + MAX_HOLD_NS;
     message->rest = (uint8_t)rest;
     message->held_until_ns = deadline_ns;
-    ring_commit(message, MESSAGE_SAMPLE);
+    ring_commit(message, type);
     if (rest == REST_HELD) hold_until_read(end, deadline_ns);
     return true;
 }

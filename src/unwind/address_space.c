@@ -97,6 +97,20 @@ Module *address_space_module(AddressSpace *space, uint64_t address) {
     return mapping ? mapping->module : NULL;
 }
 
+Module *address_space_first_module(const AddressSpace *space, uint64_t address) {
+    for (unsigned i = address ? count_up_to(space->mappings, address - 1) : 0;
+         i < space->mappings->len; i++) {
+        const Mapping *mapping = AT(space->mappings, Mapping, i);
+        if (mapping->module) return mapping->module;
+    }
+    return NULL;
+}
+
+Range address_space_mapping(const AddressSpace *space, const Module *module, uint64_t address) {
+    const Mapping *mapping = find_mapping(space, address);
+    return mapping && mapping->module == module ? mapping->range : (Range){0};
+}
+
 CodePoint address_space_locate(AddressSpace *space, Site site) {
     Mapping *mapping = find_or_refresh(space, site_instruction(site));
     CodePoint point = {mapping != NULL, mapping ? mapping->module : NULL, NULL};

@@ -10,6 +10,7 @@ struct AddressSpace {
     uint64_t version;          /* changes whenever the mappings do */
     char *program_path;        /* as the process named it at its start */
     char *program_source;      /* opens the program even after its file is deleted */
+    const Module *runtime;     /* ours */
     uint64_t coroutine_return; /* see cpu_context_return_address */
 
     /* Called to bring the mappings up to date on meeting an address outside them, if `may_refresh`
@@ -34,5 +35,11 @@ void address_space_load(AddressSpace *space, const char *maps, size_t size);
 
 /* The module at `address`, without reading it. */
 Module *address_space_module(AddressSpace *space, uint64_t address);
+
+/* The first module at or above `address`, or NULL. */
+Module *address_space_first_module(const AddressSpace *space, uint64_t address);
+
+/* The mapping of `module` around `address`; empty if there is none. */
+Range address_space_mapping(const AddressSpace *space, const Module *module, uint64_t address);
 
 CodePoint address_space_locate(AddressSpace *space, Site site);

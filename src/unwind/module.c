@@ -15,6 +15,7 @@ static void module_free(void *pointer) {
     if (module->fd >= 0) close(module->fd);
     g_hash_table_unref(module->sites);
     function_index_free(module->functions);
+    entry_points_free(module->entry_points);
     binary_free(module->binary);
     g_free(module->path);
     g_free(module);
@@ -72,6 +73,12 @@ Binary *module_binary(Module *module) {
         if (module->binary) module->functions = function_index_new(module->binary);
     }
     return module->binary;
+}
+
+const EntryPoints *module_entry_points(Module *module) {
+    if (!module->entry_points)
+        module->entry_points = entry_points_read(module->binary ? module->binary->fd : module->fd);
+    return module->entry_points;
 }
 
 SiteInfo *module_site(Module *module, Site site) {

@@ -2,6 +2,7 @@
    Processes share modules, so each library is analysed once. */
 #pragma once
 
+#include "binary/entry_points.h"
 #include "binary/functions.h"
 
 #include <sys/types.h>
@@ -15,8 +16,9 @@ typedef struct {
     Site site; /* in the module's own addresses */
     Function *function;
     bool is_signal_return;
-    bool is_described; /* the describer knows of it */
-    uint8_t derived;   /* a bit for each RuleSource */
+    bool is_described;     /* the describer knows of it */
+    bool is_judged, waits; /* see is_waiting */
+    uint8_t derived;       /* a bit for each RuleSource */
     Rule rules[RULE_SOURCES];
     const Function *last_callee; /* with last_link, the latest answer of link_between */
     Link last_link;
@@ -28,6 +30,8 @@ typedef struct {
     Binary *binary;
     FunctionIndex *functions;
     GHashTable *sites; /* Site -> SiteInfo */
+    EntryPoints *entry_points;
+    bool was_offered_hooks;
 } Module;
 
 typedef struct ModuleStore ModuleStore;
@@ -45,6 +49,9 @@ Module *module_store_vdso(ModuleStore *store, size_t size);
 
 /* Reads the file on first use. NULL if it cannot be read. */
 Binary *module_binary(Module *module);
+
+/* Found on first use, without loading the binary. */
+const EntryPoints *module_entry_points(Module *module);
 
 /* NULL unless the module has a binary and `site` is in its code. */
 SiteInfo *module_site(Module *module, Site site);

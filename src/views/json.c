@@ -1,5 +1,6 @@
 #include "views/json.h"
 
+#include "profile/findings.h"
 #include "profile/lines.h"
 
 json_t *json_text(const char *text) {
@@ -34,6 +35,15 @@ static json_t *json_stacks(const Quality *quality, uint64_t incomplete) {
                      "searched", (json_int_t)quality->searched);
 }
 
+json_t *json_findings(const Selection *selection) {
+    g_autoptr(GArray) findings = findings_of(selection);
+    json_t *list = json_array();
+    for (unsigned i = 0; i < findings->len; i++)
+        json_array_append_new(list, json_pack("{ss so}", "kind", AT(findings, Finding, i)->kind,
+                                              "text", json_text(AT(findings, Finding, i)->text)));
+    return list;
+}
+
 json_t *json_overview(const Selection *selection, bool is_about_lines) {
     g_auto(Overview) overview = overview_of(selection);
     if (is_about_lines) lines_add_warnings(selection, overview.warnings);
@@ -61,7 +71,7 @@ void json_add_share(json_t *row, const char *name, Share share) {
 }
 
 static json_t *json_activities(const Profile *profile, const GArray *activities) {
-    static const char *const states[] = {"user", "kernel", "blocked"};
+    static const char *const states[] = {"user", "kernel", "blocked", "waiting"};
     json_t *list = json_array();
     for (unsigned i = 0; i < activities->len; i++) {
         const ActivityTime *time = AT(activities, ActivityTime, i);
@@ -116,6 +126,7 @@ json_t *json_row(const Selection *selection, const Row *row) {
         row->total.by_state[STATE_BLOCKED], "self_cpu_s", row->self.cpu_s, "incomplete_s",
         row->incomplete_s, "samples", (json_int_t)row->total.samples, "self_samples",
         (json_int_t)row->self.samples, "activities", json_activities(profile, row->activities));
+    json_object_set_new(object, "waiting_s", json_real(row->total.waiting));
     add_source(object, selection, row);
     json_add_share(object, "share", share_of(&row->total, &selection->population));
     json_add_share(object, "self_share", share_of(&row->self, &selection->population));

@@ -13,6 +13,8 @@ json_t *json_overview(const Selection *selection, bool is_about_lines);
 /* An object of `file`, `line` and `seconds`. */
 json_t *json_line(const Profile *profile, uint32_t place, double seconds);
 
+json_t *json_findings(const Selection *selection);
+
 json_t *json_row(const Selection *selection, const Row *row);
 
 /* Adds the keys that say which thread a row is for, unless `thread` is -1. */

@@ -103,7 +103,7 @@ void lines_print(const Report *report, Terminal *terminal) {
 }
 
 static json_t *json_parts(const Lines *lines, const Row *row) {
-    static const char *const own_kinds[] = {"own", "kernel", "blocked"};
+    static const char *const own_kinds[] = {"own", "kernel", "blocked", "waiting"};
     json_t *list = json_array();
     for (unsigned i = 0; i < row->parts->len; i++) {
         const LinePart *part = AT(row->parts, LinePart, i);

@@ -96,6 +96,7 @@ char *describe_activity(const Profile *profile, Activity activity) {
                              ? NULL
                              : AT(profile->functions, ProfileFunction, activity.callee)->name;
     const char *wait = profile->waits->pdata[activity.wait];
+    if (activity.state == STATE_WAITING) return g_strdup("waiting busily");
     if (activity.state == STATE_BLOCKED)
         return g_strconcat("blocked", *wait ? " in " : "", wait, NULL);
     if (activity.state == STATE_KERNEL)

@@ -2,6 +2,7 @@
  * nothing. */
 #pragma once
 
+#include "profile/operations.h"
 #include "profile/overview.h"
 #include "profile/rows.h"
 #include "views/terminal.h"
@@ -11,6 +12,8 @@
 typedef struct {
     Selection *selection;
     RowOptions rows;
+    bool has_min_share; /* the user gave one */
+    Grouping grouping;
     bool by_thread;
 } Report;
 
@@ -29,6 +32,12 @@ void lines_print(const Report *report, Terminal *terminal);
 void lines_add_json(const Report *report, json_t *rows);
 void source_print(const Report *report, Terminal *terminal);
 void source_add_json(const Report *report, json_t *rows);
+
+/* ops.c */
+
+void ops_print(const Report *report, Terminal *terminal);
+void ops_print_brief(const Report *report, Terminal *terminal); /* for the summary */
+void ops_add_json(const Report *report, json_t *rows);
 
 /* table.c: tree, callers and flat */
 

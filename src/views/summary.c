@@ -1,4 +1,5 @@
 /* The one-screen summary: the user's own functions, each with the library time beneath it. */
+#include "profile/findings.h"
 #include "views/json.h"
 #include "views/line_phrases.h"
 #include "views/phrases.h"
@@ -23,6 +24,8 @@ typedef void ShowSection(const Section *section, void *context);
 static void for_each_section(const Report *report, ShowSection *show, void *context) {
     Query query = *report->selection->query;
     query.hide_libraries = true;
+    /* Workers that were asked for by name are shown as themselves. */
+    query.folds_workers = !query.threads;
     GArray *threads[PART_COUNT];
     const char *program = overview_divide_threads(report->selection, threads);
     for (Part part = 0; part < PART_COUNT; part++) {
@@ -41,7 +44,13 @@ static void for_each_section(const Report *report, ShowSection *show, void *cont
 }
 
 static void print_title(Terminal *terminal, const Section *section) {
-    const unsigned count = section->selection->threads->len;
+    const Selection *selection = section->selection;
+    unsigned workers = 0;
+    for (unsigned i = 0; selection->query->folds_workers && i < selection->threads->len; i++)
+        workers +=
+            AT(selection->profile->threads, ProfileThread, *AT(selection->threads, uint32_t, i))
+                ->is_worker;
+    const unsigned count = selection->threads->len - workers;
     const bool is_cpu = section->selection->query->time == TIME_CPU;
     terminal_end_line(terminal);
     terminal_print(terminal, STYLE_DIM, "%*s%*s  ", SHARE_COLUMNS - 3,
@@ -57,11 +66,14 @@ static void print_title(Terminal *terminal, const Section *section) {
         terminal_print(terminal, STYLE_DIM, "main thread of %s", section->program);
     else
         terminal_print(terminal, STYLE_DIM, "function");
+    if (workers)
+        terminal_print(terminal, STYLE_DIM, " (CPU includes %u worker thread%s)", workers,
+                       workers == 1 ? "" : "s");
     terminal_end_line(terminal);
 }
 
 static void print_times(Terminal *terminal, const Section *section, const Tally *tally) {
-    print_share(terminal, share_of(tally, &section->selection->population));
+    print_share_or_blank(terminal, tally, &section->selection->population);
     print_seconds(terminal, tally->cpu_s);
     terminal_print(terminal, STYLE_PLAIN, "  ");
 }
@@ -123,6 +135,11 @@ void summary_print(const Report *report, Terminal *terminal) {
     g_auto(Overview) overview = overview_of(report->selection);
     print_overview(terminal, &overview, &report->selection->quality);
     for_each_section(report, print_section, terminal);
+    ops_print_brief(report, terminal);
+    g_autoptr(GArray) findings = findings_of(report->selection);
+    if (findings->len) terminal_end_line(terminal);
+    for (unsigned i = 0; i < findings->len; i++)
+        terminal_paragraph(terminal, STYLE_BOLD, "Finding: ", AT(findings, Finding, i)->text);
     print_warnings(terminal, &overview);
 }
 

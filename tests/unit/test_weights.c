@@ -6,7 +6,8 @@ static const double period = 0.004;
 
 static void add(GArray *raws, ThreadState state, double nominal, double clock, double delay,
                 double certain) {
-    const RawSample raw = {{.state = (uint8_t)state, .draws = 1}, nominal, clock, delay, certain};
+    const RawSample raw = {
+        {.state = (uint8_t)state, .draws = 1}, nominal, clock, delay, certain, false, 0};
     g_array_append_val(raws, raw);
 }
 

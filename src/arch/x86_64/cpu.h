@@ -26,6 +26,11 @@ static inline unsigned cpu_preserved_register(unsigned index) {
     return registers[index];
 }
 
+/* A counter that runs at a constant rate of a few GHz. */
+static inline uint64_t cpu_ticks(void) {
+    return __builtin_ia32_rdtsc();
+}
+
 /* Where a ucontext_t keeps a register. A handler returns with sp pointing at its ucontext_t. */
 static inline size_t cpu_context_register_offset(unsigned number) {
     static const uint8_t slots[CPU_REGISTERS] = {

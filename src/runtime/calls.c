@@ -1,0 +1,166 @@
+/* What happens on either side of a hooked call. */
+#include "runtime/calls.h"
+
+enum { MAX_DESKS = 4096 };
+
+static Desk desks[MAX_DESKS];
+static _Atomic uint32_t desk_count;
+__thread Desk *own_desk;
+
+uint32_t all_desks(Desk **first) {
+    *first = desks;
+    return desk_count;
+}
+
+static Desk *claim_desk(void) {
+    const uint32_t tid = (uint32_t)KERNEL_CALL(SYS_gettid);
+    for (uint32_t i = 0; i < MAX_DESKS; i++) {
+        uint32_t nobody = 0;
+        if (desks[i].tid || !atomic_compare_exchange_strong(&desks[i].tid, &nobody, tid)) continue;
+        for (uint32_t count = desk_count;
+             count <= i && !atomic_compare_exchange_weak(&desk_count, &count, i + 1);)
+            continue;
+        desks[i].random = cpu_ticks() | 1;
+        return own_desk = &desks[i];
+    }
+    runtime.channel->operations.calls_missed++;
+    return NULL;
+}
+
+static void release_desk(Desk *desk) {
+    counters_forget(desk);
+    desk->depth = 0;
+    desk->tid = 0;
+}
+
+void calls_leave_thread(void) {
+    Desk *desk = own_desk;
+    own_desk = NULL;
+    if (desk) release_desk(desk);
+}
+
+void calls_restart_in_child(void) {
+    own_desk = NULL;
+    for (uint32_t i = 0; i < desk_count; i++) release_desk(&desks[i]);
+    workers_restart_in_child();
+}
+
+static uint32_t depth_of(const Desk *desk) {
+    return atomic_load_explicit(&desk->depth, memory_order_relaxed);
+}
+
+static void set_depth(Desk *desk, uint32_t depth) {
+    atomic_store_explicit(&desk->depth, depth, memory_order_release);
+}
+
+void drop_abandoned_calls(Desk *desk, uint64_t sp) {
+    for (uint32_t depth = depth_of(desk); depth; set_depth(desk, --depth)) {
+        const Call *call = &desk->calls[depth - 1];
+        const uint64_t slot = hook_return_slot(call->frame);
+        if (slot >= sp && can_read(desk, slot, sizeof(uint64_t) + sizeof(HookFrame)) &&
+            *(const uint64_t *)slot == (uint64_t)hook_returned &&
+            call->frame->return_address == call->return_address)
+            return;
+    }
+}
+
+/* Fortran adds a hidden length for each letter, so these are generous. */
+static long stack_words(const Hook *hook, const HookFrame *frame) {
+    static const uint8_t words[] = {
+        [FAMILY_LEVEL1] = 1,    [FAMILY_LEVEL2] = 10, [FAMILY_LEVEL3] = 10, [FAMILY_LAPACK] = 24,
+        [FAMILY_FFT_PLAN] = 12, [FAMILY_FFT] = 0,     [FAMILY_FORK] = 2};
+    if (hook->routine->family != FAMILY_FORK || !hook->routine->arguments[0])
+        return words[hook->routine->family];
+    const uint32_t variadic = (uint32_t)hook_argument(frame, 1);
+    return variadic <= HOOK_OUTGOING_WORDS ? (long)variadic : HOOK_PASS;
+}
+
+/* CBLAS, LAPACKE and dispatching libraries pass a call on to another entry of the same routine. */
+static bool is_same_call(const Hook *outer, const Hook *inner) {
+    return is_fft(inner->routine->family)
+               ? outer->routine->family == inner->routine->family
+               : outer->routine == inner->routine && outer->plan.precision == inner->plan.precision;
+}
+
+static bool begin_operation(Desk *desk, Hook *hook, const HookFrame *frame, uint32_t depth) {
+    Call *call = &desk->calls[depth];
+    const Call *outer = depth ? call - 1 : NULL;
+    if (outer && is_same_call(outer->hook, hook)) return false;
+    Shape shape = {.routine = hook->plan.routine, .precision = hook->plan.precision};
+    if (hook->routine->family == FAMILY_FFT) {
+        plans_recall(read_plan(desk, hook, hook_argument(frame, 0)), &shape);
+    } else if (hook->routine->family == FAMILY_FFT_PLAN) {
+        read_plan_shape(desk, hook, frame, &shape);
+        call->shape = shape;
+        call->plan_address = hook_argument(frame, 0);
+    } else {
+        read_shape(desk, hook, frame, &shape);
+    }
+    return counters_find(desk, &shape, outer ? outer->number : 0, call);
+}
+
+/* A fork inside an operation leaves that operation current. */
+static void begin_fork(Desk *desk, uint32_t depth) {
+    desk->calls[depth].number = depth ? desk->calls[depth - 1].number : 0;
+    desk->calls[depth].weight = 0;
+    for (uint32_t i = 0; i < depth; i++)
+        atomic_store_explicit(&desk->calls[i].has_forked, true, memory_order_relaxed);
+}
+
+static long take_notice(const Hook *hook, const HookFrame *frame, Desk *desk) {
+    if (hook->routine->family == FAMILY_LOADER) hooks_update();
+    if (hook->routine->family == FAMILY_MAIN) main_has_started = true;
+    if (hook->routine->family == FAMILY_FFT_DESTROY)
+        plans_forget(read_plan(desk, hook, hook_argument(frame, 0)));
+    return HOOK_PASS;
+}
+
+long hook_enter(HookFrame *frame) {
+    Hook *hook = frame->hook;
+    const Family family = hook->routine->family;
+    frame->target = hook->moved_code;
+    if (family > FAMILY_FORK) return take_notice(hook, frame, NULL);
+    Desk *desk = !runtime.channel ? NULL : own_desk ? own_desk : claim_desk();
+    if (!desk || desk->is_probing) return HOOK_PASS;
+    if (family == FAMILY_FFT_DESTROY) return take_notice(hook, frame, desk);
+
+    if (depth_of(desk)) drop_abandoned_calls(desk, (uint64_t)frame);
+    const uint32_t depth = depth_of(desk);
+    const long words = stack_words(hook, frame);
+    if (depth == DEEPEST_CALL || words == HOOK_PASS) return HOOK_PASS;
+    Call *call = &desk->calls[depth];
+    call->return_address = frame->return_address;
+    if (family == FAMILY_FORK)
+        begin_fork(desk, depth);
+    else if (!begin_operation(desk, hook, frame, depth))
+        return HOOK_PASS;
+    call->frame = frame;
+    call->hook = hook;
+    const uint32_t outermost = depth ? call[-1].outermost_counter : 0;
+    atomic_store_explicit(&call->outermost_counter, outermost ? outermost : call->number,
+                          memory_order_relaxed);
+    atomic_store_explicit(&call->family, (uint8_t)family, memory_order_relaxed);
+    atomic_store_explicit(&call->has_forked, false, memory_order_relaxed);
+    atomic_store_explicit(&call->serial, ++desk->serial, memory_order_relaxed);
+    set_depth(desk, depth + 1);
+    if (call->weight) call->start_ticks = cpu_ticks();
+    return words;
+}
+
+void hook_leave(HookFrame *frame) {
+    Desk *desk = own_desk;
+    uint32_t depth = desk && runtime.channel ? depth_of(desk) : 0;
+    while (depth && desk->calls[depth - 1].frame != frame) depth--;
+    if (!depth) return; /* the call forked, or moved to another thread */
+    Call *call = &desk->calls[depth - 1];
+    const uint64_t end_ticks = call->weight ? cpu_ticks() : 0;
+    const Hook *hook = call->hook;
+    if (hook->routine->family != FAMILY_FORK) counters_add(desk, call, end_ticks);
+    if (hook->routine->family == FAMILY_FFT_PLAN)
+        plans_remember(
+            read_plan(desk, hook,
+                      hook->plan.passing == PASSES_REFERENCES ? call->plan_address : frame->result),
+            &call->shape);
+    set_depth(desk, depth - 1);
+    if (call->wanted == call->serial) workers_answer(desk, call);
+}
