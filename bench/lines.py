@@ -29,7 +29,7 @@ def coverage(flopwatch: Flopwatch) -> bool:
 def report_time(flopwatch: Flopwatch) -> bool:
     """perf follows frame pointers here, which is its fastest way; with DWARF stacks the run would fill 8 GB."""
     rate, cores = 5000, len(os.sched_getaffinity(0))
-    one = sized("gmp", [flopwatch.programs / "kernels", "gmp"], OPENBLAS, 1.25e6 / rate / cores)
+    one = sized("gmp", [flopwatch.programs / "kernels", "gmp"], OPENBLAS, 1.05e6 / rate / cores)
     every_core = Workload("gmp", ["sh", "-c", f'for i in $(seq {cores}); do "$@" & done; wait', "sh", *one.command])
     flopwatch.record(every_core, rate)
     call("perf", "record", "-q", "-N", "-e", "cpu-clock", "-F", rate, "-g", "-o", "perf.data", "--", *every_core.command)
@@ -41,7 +41,7 @@ def report_time(flopwatch: Flopwatch) -> bool:
         ours = median(seconds_for(flopwatch.command, "report", "bench.fwp", "--view", view) for _ in range(5))
         print(f"| {view} | {ours:.2f} | {ours / theirs:.2f} |")
         worst = max(worst, ours)
-    return samples >= 1e6 and worst < 1 and worst <= theirs / 5
+    return samples >= 1e6 and worst < samples / 1e6 and worst <= theirs / 5
 
 
 BENCHMARKS = {

@@ -10,10 +10,11 @@ import tempfile
 from pathlib import Path
 
 import lines
+import ops
 import sampling
 from tools import Flopwatch
 
-BENCHMARKS = sampling.BENCHMARKS | lines.BENCHMARKS
+BENCHMARKS = sampling.BENCHMARKS | lines.BENCHMARKS | ops.BENCHMARKS
 
 
 def main(arguments: list[str]) -> int:

@@ -117,15 +117,13 @@ static void add_path(Builder *builder, uint32_t index) {
         const uint32_t location = path_frame(selection, path, depth);
         const ProfileLocation *at = AT(selection->profile->locations, ProfileLocation, location);
         Listed *listed = listed_at(builder, location);
-        if (listed && listed->last_path != index + 1) {
+        const bool is_own = !at->is_return && path->tally.by_state[STATE_USER] > 0;
+        if (listed && listed->last_path != index + 1 && !is_own) {
             listed->last_path = index + 1;
-            const bool is_own = depth + 1 == path->frame_count && !at->is_return &&
-                                path->activity.state == STATE_USER;
-            tally_add(is_own ? &listed->own : &listed->beneath, &path->tally);
+            tally_add(&listed->beneath, &path->tally);
             /* The majority's callee, if there is one, by the Boyer-Moore vote. */
-            if (!is_own)
-                listed->callee_s +=
-                    callee == listed->callee ? path->tally.seconds : -path->tally.seconds;
+            listed->callee_s +=
+                callee == listed->callee ? path->tally.seconds : -path->tally.seconds;
             if (listed->callee_s < 0) {
                 listed->callee = callee;
                 listed->callee_s = -listed->callee_s;
@@ -138,7 +136,14 @@ static void add_path(Builder *builder, uint32_t index) {
 GPtrArray *listings_build(const Selection *selection) {
     g_autoptr(GHashTable) listing_of = number_table_new(NULL);
     Builder builder = {selection, g_ptr_array_new_with_free_func(listing_free), listing_of};
-    for (uint32_t i = 0; i < selection->paths->len; i++) add_path(&builder, i);
+    const bool is_full = selection->query->by_address;
+    for (uint32_t i = 0; i < selection->leaf_count; i++) {
+        const bool is_wanted = selection->leaves[i].samples &&
+                               (is_full || profile_place_of(selection->profile, i)->line);
+        Listed *listed = is_wanted ? listed_at(&builder, i) : NULL;
+        if (listed) tally_add(&listed->own, &selection->leaves[i]);
+    }
+    for (uint32_t i = 0; is_full && i < selection->paths->len; i++) add_path(&builder, i);
     return builder.listings;
 }
 

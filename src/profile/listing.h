@@ -32,7 +32,8 @@ typedef struct {
     GArray *loops; /* outer ones first */
 } Listing;
 
-/* A Listing for each function in the selection whose code was recorded. */
+/* A Listing for each function with samples on its lines. The selection must keep lines apart. If it
+   keeps addresses apart too, `beneath` is filled in, and every sampled function is listed. */
 GPtrArray *listings_build(const Selection *selection);
 
 typedef struct {

@@ -115,7 +115,7 @@ static void on_stack(Loader *loader, Record *record) {
     record->malformed |=
         AT(loader->profile->stacks, ProfileStack, parent)->depth >= MAX_STACK_DEPTH;
     if (!record->malformed)
-        define(loader->stacks, profile_stack(loader->profile, parent, location));
+        define(loader->stacks, profile_append_stack(loader->profile, parent, location));
 }
 
 static void on_broken_root(Loader *loader, Record *record) {

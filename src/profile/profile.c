@@ -244,15 +244,21 @@ uint32_t profile_marker(Profile *profile, const char *name) {
                             (ProfileLocation){.function = profile_function(profile, 0, name, "")});
 }
 
-uint32_t profile_stack(Profile *profile, uint32_t parent, uint32_t location) {
-    const uint32_t known =
-        (uint32_t)(uintptr_t)g_hash_table_lookup(profile->stack_at, pair_key(parent, location));
-    if (known) return known;
+uint32_t profile_append_stack(Profile *profile, uint32_t parent, uint32_t location) {
     const ProfileStack *above = AT(profile->stacks, ProfileStack, parent);
-    const ProfileStack stack = {parent, location, above->depth + 1, above->ending};
-    g_hash_table_insert(profile->stack_at, pair_key(parent, location), KEY(profile->stacks->len));
+    const ProfileStack stack = {parent, location, above->depth + 1, above->ending,
+                                profile->stacks->len};
     g_array_append_val(profile->stacks, stack);
-    return profile->stacks->len - 1;
+    return stack.alike;
+}
+
+uint32_t profile_stack(Profile *profile, uint32_t parent, uint32_t location) {
+    uint32_t index =
+        (uint32_t)(uintptr_t)g_hash_table_lookup(profile->stack_at, pair_key(parent, location));
+    if (index) return index;
+    index = profile_append_stack(profile, parent, location);
+    g_hash_table_insert(profile->stack_at, pair_key(parent, location), KEY(index));
+    return index;
 }
 
 uint32_t profile_broken_root(Profile *profile, Ending ending) {

@@ -74,6 +74,7 @@ typedef struct {
     uint32_t location;
     uint32_t depth;
     Ending ending;
+    uint32_t alike; /* the first stack with the same functions and lines, whatever its addresses */
 } ProfileStack;
 
 /* Stands for the `wall_s` before `time_s`. Time that no sample saw has 0 draws. */
@@ -167,6 +168,8 @@ uint32_t profile_function(Profile *profile, uint32_t module, const char *name,
 uint32_t profile_location(Profile *profile, ProfileLocation location);
 uint32_t profile_marker(Profile *profile, const char *name); /* gives a location */
 uint32_t profile_stack(Profile *profile, uint32_t parent, uint32_t location);
+/* Adds it without looking, which is what makes a million stacks quick to load. */
+uint32_t profile_append_stack(Profile *profile, uint32_t parent, uint32_t location);
 uint32_t profile_broken_root(Profile *profile, Ending ending); /* gives a stack */
 uint32_t profile_wait(Profile *profile, const char *name);
 

@@ -117,20 +117,28 @@ static uint32_t joined_stack(Builder *builder, uint32_t served, uint32_t stack) 
     return UINT32_C(1) << 31 | (uint32_t)id;
 }
 
+static uint32_t standing_for(const Selection *selection, uint32_t stack) {
+    return selection->query->by_address
+               ? stack
+               : AT(selection->profile->stacks, ProfileStack, stack)->alike;
+}
+
 static Path *path_for(Builder *builder, const Sample *sample) {
     Selection *selection = builder->selection;
-    const uint32_t served =
-        selection->query->time == TIME_CPU || selection->query->folds_workers ? sample->served : 0;
+    const uint32_t stack = standing_for(selection, sample->stack);
+    const uint32_t served = selection->query->time == TIME_CPU || selection->query->folds_workers
+                                ? standing_for(selection, sample->served)
+                                : 0;
     const uint8_t state = sample->flags & SAMPLE_WAITING ? STATE_WAITING : sample->state;
-    gpointer key = pair_key(served ? joined_stack(builder, served, sample->stack) : sample->stack,
+    gpointer key = pair_key(served ? joined_stack(builder, served, stack) : stack,
                             (uint32_t)sample->wait << 8 | state);
     const uintptr_t known = (uintptr_t)g_hash_table_lookup(builder->path_at, key);
     if (known) return AT(selection->paths, Path, known - 1);
     Path path = {.first_frame = selection->frames->len,
                  .activity = {NO_FUNCTION, sample->wait, state, false},
-                 .is_incomplete = !is_complete(selection->profile, sample->stack) ||
+                 .is_incomplete = !is_complete(selection->profile, stack) ||
                                   !is_complete(selection->profile, served)};
-    add_frames(builder, sample->stack, served, &path);
+    add_frames(builder, stack, served, &path);
     g_array_append_val(selection->paths, path);
     g_hash_table_insert(builder->path_at, key, KEY(selection->paths->len));
     return AT(selection->paths, Path, selection->paths->len - 1);
@@ -174,17 +182,25 @@ static void add_sample(Builder *builder, const Sample *sample, bool is_folded) {
         tally.unsampled = tally.seconds;
     }
     tally_add(&path_for(builder, sample)->tally, &tally);
+    if (selection->leaves && sample->state == STATE_USER)
+        tally_add(
+            &selection
+                 ->leaves[AT(selection->profile->stacks, ProfileStack, sample->stack)->location],
+            &tally);
     tally_add(&selection->population.tally, &tally);
     note_quality(selection, sample, &tally);
 }
 
 Selection *selection_new(Profile *profile, const Query *query, GArray *threads) {
     Selection *selection = g_new(Selection, 1);
-    *selection = (Selection){.profile = profile,
-                             .query = query,
-                             .threads = g_array_ref(threads),
-                             .paths = ARRAY_OF(Path),
-                             .frames = ARRAY_OF(uint32_t)};
+    *selection =
+        (Selection){.profile = profile,
+                    .query = query,
+                    .threads = g_array_ref(threads),
+                    .leaves = query->by_line ? g_new0(Tally, profile->locations->len + 1) : NULL,
+                    .leaf_count = query->by_line ? profile->locations->len : 0,
+                    .paths = ARRAY_OF(Path),
+                    .frames = ARRAY_OF(uint32_t)};
     g_autofree bool *hidden = g_new(bool, profile->functions->len + 1);
     for (unsigned i = 0; i < profile->functions->len; i++)
         hidden[i] = query_hides(query, profile, AT(profile->functions, ProfileFunction, i));
@@ -205,6 +221,7 @@ Selection *selection_new(Profile *profile, const Query *query, GArray *threads) 
 
 void selection_free(Selection *selection) {
     g_array_unref(selection->threads);
+    g_free(selection->leaves);
     g_array_unref(selection->paths);
     g_array_unref(selection->frames);
     g_free(selection);

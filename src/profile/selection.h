@@ -38,6 +38,8 @@ typedef struct {
     GArray *threads; /* uint32_t */
     GArray *paths;
     GArray *frames; /* locations (uint32_t) */
+    Tally *leaves;  /* if lines are kept apart: by location, the time spent running just there */
+    uint32_t leaf_count;
     Population population;
     Quality quality;
 } Selection;

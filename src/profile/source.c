@@ -20,6 +20,28 @@ static void name_code(Profile *profile, ProfileCode *code, uint32_t function) {
             name_place(profile, AT(code->rows, CodeRow, i)->place, function);
 }
 
+static void find_alike_stacks(Profile *profile) {
+    g_autoptr(GHashTable) first = number_table_new(NULL);
+    g_autofree uint32_t *kinds = g_new(uint32_t, profile->locations->len + 1);
+    for (unsigned i = 0; i < profile->locations->len; i++) {
+        const ProfileLocation *location = AT(profile->locations, ProfileLocation, i);
+        uint64_t id = 0;
+        assign_id(first, pair_key(location->function, location->place), &id);
+        kinds[i] = (uint32_t)id;
+    }
+    g_hash_table_remove_all(first);
+    for (uint32_t i = 1; i < profile->stacks->len; i++) {
+        ProfileStack *stack = AT(profile->stacks, ProfileStack, i);
+        gpointer key = pair_key(AT(profile->stacks, ProfileStack, stack->parent)->alike,
+                                kinds[stack->location]);
+        const uint32_t known = (uint32_t)(uintptr_t)g_hash_table_lookup(first, key);
+        if (known)
+            stack->alike = known;
+        else
+            g_hash_table_insert(first, key, KEY(i));
+    }
+}
+
 void source_place_locations(Profile *profile) {
     for (unsigned i = 0; i < profile->modules->len; i++)
         sort_by_address(AT(profile->modules, ProfileModule, i)->code);
@@ -40,6 +62,7 @@ void source_place_locations(Profile *profile) {
         }
         *AT(profile->locations, ProfileLocation, i) = location;
     }
+    find_alike_stacks(profile);
 }
 
 void source_read_mapped(Profile *profile, char *const *map) {

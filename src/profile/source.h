@@ -3,7 +3,8 @@
 
 #include "profile/profile.h"
 
-/* Gives each location its place, and a location for each function that it is inlined into. */
+/* Gives each location its place, and a location for each function that it is inlined into.
+   Then finds the stacks that are alike. */
 void source_place_locations(Profile *profile);
 
 /* Reads the files that `map` (see source_map_apply) names and that the recording lacks. */

@@ -29,8 +29,8 @@ static bool site_waits(const CodePoint *point) {
     return info->waits;
 }
 
-static bool is_c_library(const Module *module) {
-    return strstr(module->path, "/libc.so.") || strcmp(module->path, "[vdso]") == 0;
+static bool is_vdso(const Module *module) {
+    return strcmp(module->path, "[vdso]") == 0;
 }
 
 /* All that an OpenMP library does by itself is wait and hand out work. */
@@ -38,8 +38,9 @@ bool is_waiting(AddressSpace *space, const GArray *sites) {
     for (unsigned i = 0; i < MIN(sites->len, DEEPEST_HELPER); i++) {
         const CodePoint point = address_space_locate(space, *AT(sites, Site, i));
         if (!point.info) return false;
-        if (i == 0 && site_waits(&point)) return true;
-        if (is_c_library(point.module)) continue;
+        /* Reading the clock has a retry loop with a pause in it, which hardly ever turns. */
+        if (i == 0 && !is_vdso(point.module) && site_waits(&point)) return true;
+        if (is_vdso(point.module) || strstr(point.module->path, "/libc.so.")) continue;
         return module_entry_points(point.module)->families == 1U << FAMILY_FORK;
     }
     return false;

@@ -195,7 +195,11 @@ bool annotate_print(const Report *report, const char *pattern, bool shows_all, T
     const Profile *profile = report->selection->profile;
     g_autoptr(Lines) lines =
         lines_new(report->selection, &(RowOptions){.min_share = report->rows.min_share});
-    g_autoptr(GPtrArray) listings = listings_build(lines->selection);
+    Query query = lines->query;
+    query.by_address = true;
+    g_autoptr(Selection) addresses =
+        selection_new(report->selection->profile, &query, report->selection->threads);
+    g_autoptr(GPtrArray) listings = listings_build(addresses);
     g_autofree bool *matches = g_new(bool, profile->functions->len + 1);
     for (unsigned i = 0; i < profile->functions->len; i++)
         matches[i] = function_matches(pattern, profile_function_name(profile, (int32_t)i));

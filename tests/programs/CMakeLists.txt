@@ -37,3 +37,19 @@ foreach(which first second)
   add_library(plugin_${which} MODULE plugin.c)
   target_compile_definitions(plugin_${which} PRIVATE PLUGIN_WORK=${which}_work)
 endforeach()
+
+set(SYSTEM_LIBS /usr/lib/${CMAKE_LIBRARY_ARCHITECTURE})
+set(CALLED fftw3 fftw3f pthread dl m)
+program(calls calls.c LIBRARIES lapack blas ${CALLED} OPTIONS -fopenmp)
+program(calls_without_plt calls.c LIBRARIES lapack blas ${CALLED} OPTIONS -fopenmp -fno-plt)
+program(calls_static_blas calls.c OPTIONS -fopenmp
+  LIBRARIES ${SYSTEM_LIBS}/lapack/liblapack.a ${SYSTEM_LIBS}/blas/libblas.a gfortran ${CALLED})
+program(calls_static_openblas calls.c OPTIONS -fopenmp
+  LIBRARIES ${SYSTEM_LIBS}/openblas-pthread/libopenblas.a gfortran ${CALLED})
+list(TRANSFORM CALLED PREPEND -l)
+add_custom_command(OUTPUT calls_llvm_openmp DEPENDS calls.c truth.h
+  COMMAND clang -O2 -g -w -fopenmp -D_GNU_SOURCE ${CMAKE_CURRENT_SOURCE_DIR}/calls.c
+    -o calls_llvm_openmp -llapack -lblas ${CALLED})
+add_custom_target(llvm_openmp ALL DEPENDS calls_llvm_openmp)
+program(own_blas own_blas.c)
+program(lapacke_calls lapacke.c LIBRARIES lapacke)

@@ -88,7 +88,7 @@ TEST(mix_order_and_loops_are_read_from_the_code) {
     assert_true(facts_of(lines, 11)->is_moved && !facts_of(lines, 11)->is_interleaved);
     assert_false(facts_of(lines, 13)->is_moved || facts_of(lines, 13)->is_interleaved);
 
-    g_autoptr(GPtrArray) listings = listings_build(selection);
+    g_autoptr(GPtrArray) listings = listings_build(lines->selection);
     const GArray *loops = ((const Listing *)listings->pdata[0])->loops;
     assert_int_equal(loops->len, 1);
     assert_int_equal(AT(loops, Loop, 0)->first, 0);

@@ -1,0 +1,68 @@
+"""The hooks: how true their rates are, what they cost, and how they bear extremes."""
+
+import re
+from pathlib import Path
+from statistics import median
+
+from sampling import DEFAULT_RATE
+from tools import LIBRARIES, Flopwatch, Workload, call
+
+OPENBLAS = {"LD_LIBRARY_PATH": str(LIBRARIES / "openblas-pthread")}
+
+
+def figure(output: str, name: str) -> float:
+    return float(re.findall(rf"^{name} (\S+)$", output, re.M)[0])
+
+
+def rate(flopwatch: Flopwatch) -> bool:
+    print("| dgemm's order | By its own clock | flopwatch | Ratio |\n|--:|--:|--:|--:|")
+    worst = 0.0
+    for order in (100, 300, 1000):
+        own = figure(flopwatch.record(Workload("", [flopwatch.programs / "calls", "timed", order], OPENBLAS), DEFAULT_RATE), "rate")
+        ours = flopwatch.report("ops")["ops"][0]["gflop_per_s"]
+        print(f"| {order} | {own:.1f} | {ours:.1f} | {ours / own:.3f} |")
+        worst = max(worst, abs(ours / own - 1))
+    return worst <= 0.02
+
+
+def hook_cost(flopwatch: Flopwatch) -> bool:
+    """Only the first calls of a tiny shape are all timed, so a short run shows the full price."""
+    program = flopwatch.programs / "calls"
+    print("| Calls | Unhooked | Hooked | rdtsc | Added, in rdtsc |\n|--:|--:|--:|--:|--:|")
+    worst = 0.0
+    for count in (16000, 20_000_000):
+        def each(*flags: str, count: int = count) -> float:
+            return figure(call(*flopwatch.prefix(*flags), program, "tiny", count, env=OPENBLAS).stdout, "seconds") / count
+
+        trials = [(each("--no-ops"), each(), figure(call(program, "clocks").stdout, "seconds")) for _ in range(9)]
+        plain, hooked, clock = (1e9 * median(column) for column in zip(*trials))
+        print(f"| {count:,} | {plain:.1f} ns | {hooked:.1f} ns | {clock:.1f} ns | {(hooked - plain) / clock:.1f} |")
+        worst = max(worst, (hooked - plain) / clock)
+    return worst <= 3
+
+
+def extremes(flopwatch: Flopwatch) -> bool:
+    """Ten times the calls may not take twice the room. The shell reads the recorder's peak."""
+    print("| Workload | Exact | Recording | Recorder's peak |\n|---|---|--:|--:|")
+    met = True
+    for scenario, counts in (("tiny", (10_000_000, 100_000_000)), ("shapes", (100_000, 1_000_000))):
+        rooms = []
+        for count in counts:
+            command = ["sh", "-c", '"$@"; cat /proc/$PPID/status', "sh", flopwatch.programs / "calls", scenario, count]
+            output = flopwatch.record(Workload(scenario, command, OPENBLAS), 10)
+            row, = flopwatch.report("ops", "--by", "routine")["ops"]
+            truth = (count, 8 * count) if scenario == "tiny" else (count + 1, figure(output, "flops"))
+            rooms.append((sum(path.stat().st_size for path in Path("bench.fwp").glob("*-*.fws")) / 1e3,
+                          int(re.findall(r"VmHWM:\s*(\d+)", output)[0]) / 1024))
+            exact = (row["calls"], row["flops"]) == truth
+            print(f"| {count:,} {scenario} | {'yes' if exact else 'NO'} | {rooms[-1][0]:.0f} kB | {rooms[-1][1]:.0f} MiB |")
+            met &= exact
+        met &= rooms[1][0] <= 2 * rooms[0][0] + 10 and rooms[1][1] <= 2 * rooms[0][1]
+    return met
+
+
+BENCHMARKS = {
+    "rate": (rate, "dgemm's rate within 2% of the program's own timing"),
+    "hook-cost": (hook_cost, "a hooked call costs at most three raw clock reads more"),
+    "extremes": (extremes, "exact totals in bounded memory and disk"),
+}

@@ -1,0 +1,147 @@
+"""Library calls: counted exactly, from any provider, without changing what they do."""
+
+import os
+import re
+from pathlib import Path
+
+from harness import FLOPWATCH, LIBRARIES, PROGRAMS, Case
+
+SOURCES = Path(__file__).resolve().parent.parent / "programs"
+
+
+def using(*folders):
+    return {"LD_LIBRARY_PATH": ":".join(str(LIBRARIES / folder) for folder in folders), "OPENBLAS_NUM_THREADS": "1"}
+
+
+REFERENCE = using("blas", "lapack")
+MIXED = {("dgemm", "10×20×30 NT"): (1, 12000), ("zdotc", "40"): (1, 320), ("snrm2", "3"): (1, 6),
+         ("ssyrk", "5×7 LN row-major"): (1, 210), ("dgbmv", "40×40×1×3 N"): (1, 466), ("dgesv", "40×3"): (1, 51340),
+         ("dgeqrf", "workspace query"): (1, 0), ("dgeqrf", "40×40"): (1, 88720), ("dsyev", "40 VU"): (1, None)}
+
+
+class Ops(Case):
+    def counts(self, *flags):
+        return {(row["name"], row["shape"]): (row["calls"], row["flops"]) for row in self.report("ops", *flags)["ops"]}
+
+    def assert_counts(self, expected, program, *arguments, **options):
+        plain = self.call(PROGRAMS / program, *arguments, **options).stdout
+        done = self.flopwatch("run", "-o", "out.fwp", PROGRAMS / program, *arguments, **options)
+        self.assertEqual(done.stdout, plain)
+        self.assertEqual(self.counts(), expected)
+        self.assertNotIn("not counted", done.stderr)
+
+    def findings(self):
+        return [finding["kind"] for finding in self.report("summary")["findings"]]
+
+    def test_every_provider_gives_the_same_counts(self):
+        for env in (REFERENCE, using("openblas-pthread"), using("openblas-openmp"), using("blis-pthread", "lapack")):
+            with self.subTest(env=env):
+                self.assert_counts(MIXED, "calls", "mixed", env=env)
+
+    def test_mkl(self):
+        if "MKL_LIB" not in os.environ:
+            self.skipTest("MKL_LIB is not set")
+        env = {"LD_PRELOAD": os.environ["MKL_LIB"] + "/libmkl_rt.so", "MKL_INTERFACE_LAYER": "LP64,GNU"}
+        self.record("calls", "mixed", env=env)
+        self.assertEqual(self.counts(), MIXED)
+
+    def test_however_it_is_bound(self):
+        self.assert_counts(MIXED, "calls_without_plt", "mixed", env=REFERENCE)
+        self.assert_counts(MIXED, "calls_static_blas", "mixed", env=REFERENCE)
+        self.assert_counts({("dscal", "100"): (3, 300)}, "calls", "opened", LIBRARIES / "blis-pthread/libblas.so.3",
+                           env=using("openblas-pthread"))
+
+    def test_inner_calls_count_once_and_lines_are_named(self):
+        self.record("calls", "mixed", env=REFERENCE)
+        rows = {row["name"]: row for row in self.report("ops", "--by", "line")["ops"]}
+        inner = {row["name"]: row for row in rows["dgesv"]["inner"]}
+        self.assertEqual(inner["dgetrf"]["flops"] + inner["dgetrs"]["flops"], rows["dgesv"]["flops"])
+        self.assertIn("dgemm", [row["name"] for row in inner["dgetrf"]["inner"]])
+        self.assertEqual(rows["ssyrk"]["inner"], [])
+        self.assertIn("dgesv_(&n", (SOURCES / "calls.c").read_text().splitlines()[rows["dgesv"]["line"] - 1])
+        self.assertEqual(self.counts("--by", "routine")["dgeqrf", None], (2, 88720))
+
+    def test_fftw_plans_give_executions_their_shapes(self):
+        self.record("calls", "transforms")
+        counts = self.counts()
+        executed = {shape: figures for (name, shape), figures in counts.items() if name == "fft"}
+        self.assertEqual(executed, {"8×16 c2c backward": (1, 4480), "8×8×16 c2c forward rank 4": (1, 51200),
+                                    "64 r2c, 5 at once": (1, 4800), "32 r2r": (1, 400), "128 c2r": (1, 2240),
+                                    "256 c2c forward, 6 at once": (1, 61440), "512 c2c forward": (20, 460800)})
+        self.assertEqual(counts["fft_plan", "512 c2c forward"], (20, 0))
+        self.assertIn("remade_plans", self.findings())
+
+    def test_fortran_and_lapacke(self):
+        self.call("gfortran", "-g", SOURCES / "interfaces.f90", "-o", "program", "-lfftw3", "-llapack")
+        self.assert_counts({("fft_plan", "4×16 r2c"): (1, 0), ("fft", "4×16 r2c"): (1, 960), ("dpotrf", "3 L"): (1, 14),
+                            ("fft_plan", "64 c2c backward, 8 at once"): (1, 0),
+                            ("fft", "64 c2c backward, 8 at once"): (1, 15360)}, self.folder / "program")
+        self.assert_counts({("dgeqrf", "3×2 row-major"): (1, 38), ("dsyevr", "workspace query"): (1, 0)}, "lapacke_calls")
+
+    def test_a_programs_own_routines(self):
+        self.assert_counts({("dscal", "5000000000"): (1, 5000000000), ("zdotu", "7"): (1, 56), ("idamax", "7"): (1, 0),
+                            ("dcopy", "7"): (1, 0), ("dasum", "7"): (1, 7), ("dgemm", "unknown shape"): (999, None)},
+                           "own_blas")
+
+    def test_totals_stay_exact_past_every_limit(self):
+        self.record("calls", "tiny", 1200000, env=REFERENCE)
+        self.assertEqual(self.counts(), {("daxpy", "4"): (1200000, 9600000)})
+        flops = self.record("calls", "shapes", 50000, env=REFERENCE)["flops"]
+        self.assertEqual(self.counts("--by", "routine"), {("dgemm", None): (50001, flops)})
+        self.assertIn(("dgemm", "200×200×200 NT"), self.counts())
+        self.record("calls", "threads", 6000, env=REFERENCE)
+        self.assertEqual(sum(self.counts("--by", "routine").values(), ()), (60000, 660000))
+
+    def test_calls_survive_fork_and_sigkill(self):
+        self.record("calls", "killed", status=137, env=REFERENCE)
+        self.assertEqual(self.counts("--by", "routine"), {("daxpy", None): (30, 330)})
+
+    def test_a_longjmp_out_of_a_call(self):
+        self.record("calls", "escapes", env=REFERENCE)
+        self.assertEqual(self.counts("--by", "routine"), {("daxpy", None): (10, 110), ("dgemm", "2×2×2 NT"): (1, 16)})
+
+    def test_stacks_pass_through_the_hook_unseen(self):
+        self.record("calls", "tiny", 30000000, flags=["--rate", 2000], env=REFERENCE)
+        self.assert_complete()
+        self.assert_callers("cblas_daxpy", ["main", "tiny"], "--no-inlined")
+        self.assertFalse([name for name in self.rows() if "hook" in name or "unknown" in name])
+
+    def test_a_time_window_and_the_reference_blas(self):
+        self.record("calls", "timed", 200, env=REFERENCE)
+        whole, = self.report("ops")["ops"]
+        parts = [self.report("ops", *window)["ops"][0] for window in (["-e", 0.6], ["-s", 0.6])]
+        self.assertAlmostEqual(sum(part["calls"] for part in parts), whole["calls"], 6)
+        self.assertIn("reference_blas", self.findings())
+        self.record("calls", "timed", 200, env=using("openblas-pthread"))
+        self.assertNotIn("reference_blas", self.findings())
+
+    def test_no_ops_says_so(self):
+        self.record("calls", "mixed", flags=["--no-ops"])
+        self.assertEqual(self.counts(), {})
+        self.assertIn("--no-ops", self.flopwatch("report", "out.fwp", "--view", "ops").stdout)
+
+    def netlib(self, *before, program, data, env):
+        """What a test program prints and writes, without its own timings."""
+        text = self.call(*before, LIBRARIES / program, env=env, input=(LIBRARIES / data).read_text() if data else "").stdout
+        for path in sorted(self.folder.glob("*.out")):
+            text += path.read_text()
+            path.unlink()
+        return re.sub(r"Total time used.*", "", text)
+
+    def test_netlibs_own_tests_give_the_same_results(self):
+        """FLOPWATCH_ALL_NETLIB=1 adds the other precisions and the long LAPACK suites."""
+        everything = "FLOPWATCH_ALL_NETLIB" in os.environ
+        suites = [("lapack/xeigtstd", "lapack/nep.in"), ("lapack/xeigtstz", "lapack/glm.in")]
+        for p in "sdcz" if everything else "dz":
+            suites += [(f"blas/xblat1{p}", None), (f"blas/x{p}cblat1", None)]
+            suites += [(f"blas/xblat{n}{p}", f"blas/{p}blat{n}.in") for n in (2, 3)]
+            suites += [(f"blas/x{p}cblat{n}", f"blas/{p}in{n}") for n in (2, 3)]
+            if everything:
+                suites += [(f"lapack/xlintst{p}", f"lapack/{p}test.in")]
+                suites += [(f"lapack/xeigtst{p}", f"lapack/{name}.in") for name in ("svd", "sep", f"{p}ed", f"{p}gd")]
+        for program, data in suites:
+            with self.subTest(program=program, data=data):
+                plain = self.netlib(program=program, data=data, env=REFERENCE)
+                self.assertRegex(plain, "PASS|passed")
+                self.assertEqual(self.netlib(FLOPWATCH, "run", "-o", "out.fwp", program=program, data=data, env=REFERENCE), plain)
+                self.assertTrue(self.counts("--by", "routine"))
