@@ -26,11 +26,11 @@ def rate(flopwatch: Flopwatch) -> bool:
 
 
 def hook_cost(flopwatch: Flopwatch) -> bool:
-    """Only the first calls of a tiny shape are all timed, so a short run shows the full price."""
+    """The first calls of a tiny shape are all timed, so the short run shows the price of any longer call."""
     program = flopwatch.programs / "calls"
     print("| Calls | Unhooked | Hooked | rdtsc | Added, in rdtsc |\n|--:|--:|--:|--:|--:|")
     worst = 0.0
-    for count in (16000, 20_000_000):
+    for count in (4000, 20_000_000):
         def each(*flags: str, count: int = count) -> float:
             return figure(call(*flopwatch.prefix(*flags), program, "tiny", count, env=OPENBLAS).stdout, "seconds") / count
 

@@ -40,3 +40,8 @@ uint64_t monotonic_ns(void);
 
 /* `text` as one word for a shell, quoted only if it must be. The caller frees it. */
 char *shell_word(const char *text);
+
+/* Where the distribution and the administrator put libraries. */
+static inline bool is_system_path(const char *path) {
+    return g_str_has_prefix(path, "/usr/") || g_str_has_prefix(path, "/lib");
+}

@@ -44,16 +44,39 @@ static void load_sections(Binary *binary) {
     binary->tables[0] = dwfl_module_eh_cfi(binary->module, &bias);
 }
 
+#define STANDARD_DEBUG_FOLDERS ":.debug:/usr/lib/debug"
+
 static char *debug_folders; /* NULL for libdwfl's own */
 
 void binary_add_debug_folders(char *const *folders) {
     g_autofree char *joined = g_strjoinv(":", (char **)folders);
-    debug_folders = g_strconcat(":.debug:/usr/lib/debug:", joined, NULL);
+    debug_folders = g_strconcat(STANDARD_DEBUG_FOLDERS ":", joined, NULL);
+}
+
+static bool has_linked_file(const char *path, const char *link) {
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_auto(GStrv) places =
+        g_strsplit(debug_folders ? debug_folders : STANDARD_DEBUG_FOLDERS, ":", -1);
+    for (char **place = places; *place; place++) {
+        g_autofree char *near = g_build_filename(**place == '/' ? "" : folder, *place, link, NULL);
+        g_autofree char *mirrored = g_build_filename(*place, folder, link, NULL);
+        if (g_file_test(near, G_FILE_TEST_EXISTS) || g_file_test(mirrored, G_FILE_TEST_EXISTS))
+            return true;
+    }
+    return false;
+}
+
+/* When the standard search fails it loads an HTTP client, which stalls the recorder for 20 ms. */
+static int find_debug_file(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
+                           const char *path, const char *link, GElf_Word checksum, char **found) {
+    const bool is_linked = path && link && has_linked_file(path, link);
+    return (is_linked ? dwfl_standard_find_debuginfo : dwfl_build_id_find_debuginfo)(
+        module, data, name, base, path, link, checksum, found);
 }
 
 Dwfl *binary_begin_session(const char *path, int fd, Dwfl_Module **module) {
     static const Dwfl_Callbacks callbacks = {.find_elf = dwfl_build_id_find_elf,
-                                             .find_debuginfo = dwfl_standard_find_debuginfo,
+                                             .find_debuginfo = find_debug_file,
                                              .section_address = dwfl_offline_section_address,
                                              .debuginfo_path = &debug_folders};
     Dwfl *session = dwfl_begin(&callbacks);

@@ -37,7 +37,9 @@ typedef struct {
 
 /* Asks for the hooks of new modules, and is answered in HookAnswer. */
 typedef struct {
+    uint64_t time_ns;
     uint32_t ticket;
+    uint32_t tid;
     uint32_t count;
     uint64_t load_biases[MAX_ASKED_MODULES];
 } HookRequest;
@@ -62,6 +64,7 @@ typedef struct {
     uint32_t parent;      /* the counter of the call that it is made inside, or 0 */
     _Atomic uint32_t tid; /* set last */
     bool is_estimated;    /* only some of its calls were timed */
+    bool has_inner_calls; /* hooked ones, if only of the same routine */
     Work work;            /* of one call */
     CallTotals totals;    /* without the calls that went as CallMessages */
 } Counter;

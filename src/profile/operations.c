@@ -173,7 +173,9 @@ GPtrArray *op_rows_build(const Selection *selection, Grouping grouping) {
 }
 
 bool op_row_efficiency(const OpRow *row, Share *efficiency) {
-    if (row->samples < LEAST_EFFICIENCY_SAMPLES || row->totals.seconds <= 0) return false;
+    if (row->samples < LEAST_EFFICIENCY_SAMPLES || row->totals.is_estimated ||
+        row->totals.seconds <= 0)
+        return false;
     const double value = row->work_s / (row->threads * row->totals.seconds);
     const double margin = 1.96 * value / sqrt((double)row->samples);
     *efficiency = (Share){fmin(value, 1), fmin(value - margin, 1), fmin(value + margin, 1)};

@@ -120,9 +120,7 @@ uint32_t profile_module(Profile *profile, const char *path, const char *build_id
 }
 
 bool module_is_library(const ProfileModule *module) {
-    const bool is_system =
-        g_str_has_prefix(module->path, "/usr/") || g_str_has_prefix(module->path, "/lib");
-    return !module->is_program && (is_system || !module->has_debug_info);
+    return !module->is_program && (is_system_path(module->path) || !module->has_debug_info);
 }
 
 uint32_t profile_file(Profile *profile, uint32_t module, const char *path) {

@@ -115,6 +115,24 @@ static bool start_stay(Process *process, Thread *thread, TaskPosition position) 
     return true;
 }
 
+void blocked_charge_to_us(Process *process, Thread *thread, uint64_t since_ns) {
+    if (monotonic_ns() < since_ns + process->session->period_ns || thread->ended ||
+        !task_read_clocks(&thread->task, &thread->polled))
+        return;
+    blocked_flush(process, thread);
+    thread->was_blocked = false;
+    thread->polled_ns = monotonic_ns();
+    accounts_note_scheduler(&thread->accounts, thread->polled_ns, thread->polled.cpu_ns,
+                            thread->polled.queued_ns - thread->start_queued_ns);
+    thread->stay =
+        (Stay){.stack = stack_writer_marker(process->stacks, "[flopwatch: hooking libraries]"),
+               .time_ns = thread->polled_ns,
+               .draws = 1,
+               .certain_ns = thread->polled_ns - since_ns,
+               .clock_ns = accounts_charge_blocked(&thread->accounts)};
+    blocked_flush(process, thread);
+}
+
 bool blocked_poll(Process *process, Thread *thread, uint64_t interval_ns) {
     const SchedulerClocks before = thread->polled;
     if (!task_read_clocks(&thread->task, &thread->polled)) return false;

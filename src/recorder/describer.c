@@ -4,10 +4,20 @@
 
 #include <errno.h>
 
+/* The C library is in every stack, and reading its DWARF takes a tenth of a second. So a system
+   library is described only once it has this many sampled instructions of its own. */
+enum { SITES_WORTH_DESCRIBING = 8 };
+
+typedef struct {
+    GArray *sites; /* SampledCodes */
+    unsigned leaves;
+} Deferred;
+
 struct Describer {
     const Folder *folder;
     const SourceSettings *settings;
-    GArray *noted; /* SampledCodes */
+    GArray *noted;        /* SampledCodes */
+    GHashTable *deferred; /* Module -> Deferred */
     GThreadPool *worker;
     /* The worker's, until it has finished: */
     CodeWriter *writer;
@@ -24,10 +34,17 @@ static void describe(void *batch, void *context) {
     if (describer->writer) code_writer_add(describer->writer, samples);
 }
 
+static void deferred_free(void *deferred) {
+    g_array_unref(((Deferred *)deferred)->sites);
+    g_free(deferred);
+}
+
 Describer *describer_new(const Folder *folder, const SourceSettings *settings) {
     Describer *describer = g_new(Describer, 1);
-    *describer =
-        (Describer){.folder = folder, .settings = settings, .noted = ARRAY_OF(SampledCode)};
+    *describer = (Describer){.folder = folder,
+                             .settings = settings,
+                             .noted = ARRAY_OF(SampledCode),
+                             .deferred = number_table_new(deferred_free)};
     return describer;
 }
 
@@ -38,7 +55,18 @@ void describer_add(Describer *describer, const Module *module, SiteInfo *site) {
     /* A stub's name is read from the Binary, which only this thread may do. */
     if (!function->name) function->name = function_name(function);
     const SampledCode sampled = {site_instruction(site->site), module, function};
-    g_array_append_val(describer->noted, sampled);
+    Deferred *deferred = g_hash_table_lookup(describer->deferred, module);
+    if (!deferred) {
+        deferred = g_memdup2(&(Deferred){ARRAY_OF(SampledCode), 0}, sizeof *deferred);
+        g_hash_table_insert(describer->deferred, (gpointer)module, deferred);
+    }
+    g_array_append_val(deferred->sites, sampled);
+    deferred->leaves += (site->site & SITE_INTERRUPTED) != 0;
+    if (deferred->leaves < SITES_WORTH_DESCRIBING && !module->binary->has_debug_info &&
+        is_system_path(module->path))
+        return;
+    g_array_append_vals(describer->noted, deferred->sites->data, deferred->sites->len);
+    g_array_set_size(deferred->sites, 0);
 }
 
 void describer_submit(Describer *describer) {
@@ -54,6 +82,7 @@ int describer_finish(Describer *describer) {
     describer_submit(describer);
     if (describer->worker) g_thread_pool_free(describer->worker, false, true);
     const int error = describer->writer ? code_writer_close(describer->writer) : describer->error;
+    g_hash_table_unref(describer->deferred);
     g_array_unref(describer->noted);
     g_free(describer);
     return error;

@@ -149,4 +149,6 @@ void operations_flush(Process *process, bool is_last);
 
 /* False once the thread has gone. */
 bool blocked_poll(Process *process, Thread *thread, uint64_t interval_ns);
+/* Records the time that the thread has been waiting for the recorder, under a marker. */
+void blocked_charge_to_us(Process *process, Thread *thread, uint64_t since_ns);
 void blocked_flush(Process *process, Thread *thread);

@@ -98,6 +98,18 @@ uint64_t stack_writer_location(StackWriter *writer, Site site) {
     return location_id(writer, &point);
 }
 
+uint64_t stack_writer_marker(StackWriter *writer, const char *name) {
+    uint64_t function = 0;
+    uint64_t location = 0;
+    if (assign_id(writer->functions, name, &function))
+        STREAM_PUT(writer->stream, RECORD_FUNCTION, NUMBER(0), TEXT(name));
+    if (assign_id(writer->locations, name, &location))
+        STREAM_PUT(writer->stream, RECORD_LOCATION, NUMBER(function));
+    writer->stack_count++;
+    STREAM_PUT(writer->stream, RECORD_STACK, NUMBER(writer->stack_count), NUMBER(location));
+    return writer->stack_count;
+}
+
 GList *stack_writer_modules(const StackWriter *writer) {
     return g_hash_table_get_keys(writer->modules);
 }

@@ -31,6 +31,9 @@ uint64_t stack_writer_add(StackWriter *writer, const GArray *sites, Ending endin
 /* Returns the id of the location, which it writes if it is new. */
 uint64_t stack_writer_location(StackWriter *writer, Site site);
 
+/* Returns the id of a stack of one marker. `name` must be a constant. */
+uint64_t stack_writer_marker(StackWriter *writer, const char *name);
+
 /* The Modules that it has written. The caller frees the list. */
 GList *stack_writer_modules(const StackWriter *writer);
 

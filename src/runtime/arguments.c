@@ -49,19 +49,15 @@ static bool has_wide_integers(Desk *desk, Library *library) {
     return library->has_wide_integers == ANSWER_YES;
 }
 
-/* The low half of a 64-bit integer is right for any matrix that fits in memory. Only a vector's
-   length can need the rest, so only that is worth a probe. */
 static bool read_integer(Desk *desk, Hook *hook, uint64_t argument, int64_t *value) {
-    const bool may_be_wide = hook->plan.is_wide || (hook->routine->family == FAMILY_LEVEL1 &&
-                                                    hook->library->has_wide_integers != ANSWER_NO);
     if (hook->plan.passing == PASSES_REFERENCES) {
         if (!can_read(desk, argument, sizeof(Narrow))) return false;
-        argument = may_be_wide && can_read(desk, argument, sizeof(Wide))
+        argument = may_be_wide(hook) && can_read(desk, argument, sizeof(Wide))
                        ? (uint64_t) * (const Wide *)argument
                        : (uint64_t) * (const Narrow *)argument;
     }
     const int64_t narrow = (int32_t)argument;
-    const bool is_wide = hook->plan.is_wide || (may_be_wide && (int64_t)argument != narrow &&
+    const bool is_wide = hook->plan.is_wide || (may_be_wide(hook) && (int64_t)argument != narrow &&
                                                 !(argument >> LONGEST_VECTOR_BITS) &&
                                                 has_wide_integers(desk, hook->library));
     *value = is_wide ? (int64_t)argument : narrow;

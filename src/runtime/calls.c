@@ -1,7 +1,7 @@
 /* What happens on either side of a hooked call. */
-#include "runtime/calls.h"
+#include "runtime/memo.h"
 
-enum { MAX_DESKS = 4096 };
+enum { MAX_DESKS = 4096, MEMO_EVERY_CALLS = 16 };
 
 static Desk desks[MAX_DESKS];
 static _Atomic uint32_t desk_count;
@@ -96,7 +96,13 @@ static bool begin_operation(Desk *desk, Hook *hook, const HookFrame *frame, uint
     } else {
         read_shape(desk, hook, frame, &shape);
     }
-    return counters_find(desk, &shape, outer ? outer->number : 0, call);
+    call->return_address = frame->return_address;
+    if (!counters_find(desk, &shape, outer ? outer->number : 0, call)) return false;
+    const Counter *counter = counter_at(call->number);
+    if (hook->routine->family <= FAMILY_LEVEL3 && counter->shape.variant <= VARIANT_ROW_MAJOR &&
+        counter->totals.calls % MEMO_EVERY_CALLS == 1)
+        memo_take(desk, hook, frame, call->number);
+    return true;
 }
 
 /* A fork inside an operation leaves that operation current. */
@@ -115,10 +121,24 @@ static long take_notice(const Hook *hook, const HookFrame *frame, Desk *desk) {
     return HOOK_PASS;
 }
 
-long hook_enter(HookFrame *frame) {
+static inline void push_call(Desk *desk, const HookFrame *frame, uint32_t depth) {
+    Call *call = &desk->calls[depth];
+    call->frame = frame;
+    call->hook = frame->hook;
+    call->return_address = frame->return_address;
+    const uint32_t outermost = depth ? call[-1].outermost_counter : 0;
+    atomic_store_explicit(&call->outermost_counter, outermost ? outermost : call->number,
+                          memory_order_relaxed);
+    atomic_store_explicit(&call->family, call->hook->routine->family, memory_order_relaxed);
+    atomic_store_explicit(&call->has_forked, false, memory_order_relaxed);
+    atomic_store_explicit(&call->serial, ++desk->serial, memory_order_relaxed);
+    set_depth(desk, depth + 1);
+    if (call->weight) call->start_ticks = cpu_ticks();
+}
+
+static __attribute__((noinline)) long enter_afresh(HookFrame *frame) {
     Hook *hook = frame->hook;
     const Family family = hook->routine->family;
-    frame->target = hook->moved_code;
     if (family > FAMILY_FORK) return take_notice(hook, frame, NULL);
     Desk *desk = !runtime.channel ? NULL : own_desk ? own_desk : claim_desk();
     if (!desk || desk->is_probing) return HOOK_PASS;
@@ -127,23 +147,38 @@ long hook_enter(HookFrame *frame) {
     if (depth_of(desk)) drop_abandoned_calls(desk, (uint64_t)frame);
     const uint32_t depth = depth_of(desk);
     const long words = stack_words(hook, frame);
+    if (depth && desk->calls[depth - 1].number)
+        counter_at(desk->calls[depth - 1].number)->has_inner_calls = true;
     if (depth == DEEPEST_CALL || words == HOOK_PASS) return HOOK_PASS;
-    Call *call = &desk->calls[depth];
-    call->return_address = frame->return_address;
     if (family == FAMILY_FORK)
         begin_fork(desk, depth);
     else if (!begin_operation(desk, hook, frame, depth))
         return HOOK_PASS;
-    call->frame = frame;
-    call->hook = hook;
-    const uint32_t outermost = depth ? call[-1].outermost_counter : 0;
-    atomic_store_explicit(&call->outermost_counter, outermost ? outermost : call->number,
-                          memory_order_relaxed);
-    atomic_store_explicit(&call->family, (uint8_t)family, memory_order_relaxed);
-    atomic_store_explicit(&call->has_forked, false, memory_order_relaxed);
-    atomic_store_explicit(&call->serial, ++desk->serial, memory_order_relaxed);
-    set_depth(desk, depth + 1);
-    if (call->weight) call->start_ticks = cpu_ticks();
+    push_call(desk, frame, depth);
+    return words;
+}
+
+long hook_enter(HookFrame *frame) {
+    const Hook *hook = frame->hook;
+    Desk *desk = own_desk;
+    frame->target = hook->moved_code;
+    const Memo *memo = desk ? memo_for(desk, frame->return_address) : NULL;
+    const uint32_t depth = desk ? depth_of(desk) : 0;
+    const bool is_outermost = depth == 0 || (depth == 1 && desk->calls[0].number == 0);
+    if (!memo || !is_outermost || !memo_matches(desk, memo, frame)) return enter_afresh(frame);
+    Counter *counter = counter_at(memo->number);
+    const uint32_t weight = counter_draw_weight(desk, counter);
+    /* With nothing to time and nothing inside to tell from an outer call, its end needs no hook. */
+    if (!weight && !counter->has_inner_calls) {
+        counter_add(counter, 0, counter->work);
+        return HOOK_PASS;
+    }
+    Call *call = &desk->calls[depth];
+    call->number = memo->number;
+    call->work = counter->work;
+    call->weight = weight;
+    const long words = stack_words(hook, frame);
+    push_call(desk, frame, depth);
     return words;
 }
 

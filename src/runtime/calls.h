@@ -4,7 +4,7 @@
 
 #include "runtime/runtime.h"
 
-enum { DEEPEST_CALL = 6, READABLE_PAGES = 32 };
+enum { DEEPEST_CALL = 6, READABLE_PAGES = 32, MEMOS = 16, MEMO_ARGUMENTS = 7 };
 
 typedef enum { ANSWER_UNKNOWN, ANSWER_NO, ANSWER_YES } Answer;
 
@@ -51,6 +51,21 @@ typedef struct {
     uint64_t plan_address; /* where Fortran gets that plan */
 } Call;
 
+typedef struct {
+    uint64_t value;
+    uint8_t index, unused_bits;
+} MemoArgument;
+
+/* See memo.h. */
+typedef struct {
+    const Hook *hook; /* NULL while it is empty */
+    uint64_t return_address;
+    uint32_t number;
+    uint8_t count;
+    bool by_reference;
+    MemoArgument arguments[MEMO_ARGUMENTS];
+} Memo;
+
 /* A thread's state. It outlives the thread, so that workers can look at any time. */
 typedef struct {
     _Alignas(64) _Atomic uint32_t tid; /* 0 while it is free */
@@ -63,6 +78,7 @@ typedef struct {
     uint64_t message_due_ticks;
     uint64_t readable[READABLE_PAGES];
     Call calls[DEEPEST_CALL];
+    Memo memos[MEMOS];
 } Desk;
 
 /* hooks.c */
@@ -94,6 +110,13 @@ static inline bool can_read(Desk *desk, uint64_t address, size_t size) {
     return address + size > address;
 }
 
+/* The low half of a 64-bit integer is right for any matrix that fits in memory. Only a vector's
+   length can need the rest. */
+static inline bool may_be_wide(const Hook *hook) {
+    return hook->plan.is_wide || (hook->routine->family == FAMILY_LEVEL1 &&
+                                  hook->library->has_wide_integers != ANSWER_NO);
+}
+
 /* Fills the sizes, options and variant of a BLAS or LAPACK call. */
 void read_shape(Desk *desk, Hook *hook, const HookFrame *frame, Shape *shape);
 
@@ -109,7 +132,30 @@ void plans_recall(uint64_t plan, Shape *shape);
 
 /* counters.c */
 
-/* Sets the call's counter and work. False if it cannot be counted. */
+static inline Counter *counter_at(uint32_t number) {
+    return &runtime.channel->operations.counters[number - 1];
+}
+
+/* Two clock reads would double the cost of a tiny call. So once a shape has proved tiny, a random
+   one of its calls in TINY_STRIDE is timed, and stands for the others. Returns the call's weight.
+ */
+static inline uint32_t counter_draw_weight(Desk *desk, Counter *counter) {
+    enum { TINY_TICKS = 1024, TINY_AFTER_CALLS = 4096, TINY_STRIDE = 16 };
+    if (counter->totals.calls < TINY_AFTER_CALLS ||
+        counter->totals.ticks >= counter->totals.calls * TINY_TICKS)
+        return 1;
+    counter->is_estimated = true;
+    desk->random = desk->random * UINT64_C(6364136223846793005) + 1;
+    return desk->random < UINT64_MAX / TINY_STRIDE ? TINY_STRIDE : 0;
+}
+
+static inline void counter_add(Counter *counter, uint64_t ticks, Work work) {
+    const CallTotals before = counter->totals;
+    counter->totals = (CallTotals){before.calls + 1, before.ticks + ticks,
+                                   before.flops + work.flops, before.bytes + work.bytes};
+}
+
+/* Sets the call's counter, work and weight. False if it cannot be counted. */
 bool counters_find(Desk *desk, const Shape *shape, uint32_t parent, Call *call);
 void counters_add(Desk *desk, const Call *call, uint64_t end_ticks);
 void counters_forget(Desk *desk);

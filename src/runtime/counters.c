@@ -11,21 +11,11 @@ enum {
     THREAD_COUNTERS = 6144,
     LARGE_FLOPS = 1000000,
 
-    /* Two clock reads would double the cost of a tiny call. So once a shape has proved tiny, a
-       random one in TINY_STRIDE is timed, and stands for the others. */
-    TINY_TICKS = 1024,
-    TINY_AFTER_CALLS = 16384,
-    TINY_STRIDE = 16,
-
     /* Calls go to the timeline one by one at up to some 300 a second, after a burst. */
     SHORTEST_SENT_TICKS = 1 << 12,
     TICKS_PER_MESSAGE = 1 << 23,
     BURST_MESSAGES = 2000,
 };
-
-static Counter *counter_at(uint32_t number) {
-    return &runtime.channel->operations.counters[number - 1];
-}
 
 static uint32_t *slot_for(const Desk *desk, const Shape *shape, uint64_t caller, uint32_t parent) {
     const int64_t *sizes = shape->sizes;
@@ -110,15 +100,9 @@ bool counters_find(Desk *desk, const Shape *shape, uint32_t parent, Call *call) 
         call->return_address = caller;
         if (!call->number) return false;
     }
-    Counter *counter = counter_at(call->number);
-    call->weight = 1;
-    if (counter->totals.calls < TINY_AFTER_CALLS ||
-        counter->totals.ticks >= counter->totals.calls * TINY_TICKS ||
-        call->work.flops + call->work.bytes >= LARGE_FLOPS / 10)
-        return true;
-    counter->is_estimated = true;
-    desk->random = desk->random * UINT64_C(6364136223846793005) + 1;
-    call->weight = desk->random < UINT64_MAX / TINY_STRIDE ? TINY_STRIDE : 0;
+    /* A counter of various shapes may get a long call after many tiny ones. */
+    const bool may_be_tiny = call->work.bytes && call->work.bytes < LARGE_FLOPS / 100;
+    call->weight = may_be_tiny ? counter_draw_weight(desk, counter_at(call->number)) : 1;
     return true;
 }
 
@@ -145,8 +129,7 @@ void counters_add(Desk *desk, const Call *call, uint64_t end_ticks) {
         return;
     CallTotals *totals = &counter->totals;
     if (call->number > SHARED_COUNTERS) {
-        *totals = (CallTotals){totals->calls + 1, totals->ticks + ticks,
-                               totals->flops + call->work.flops, totals->bytes + call->work.bytes};
+        counter_add(counter, ticks, call->work);
         return;
     }
     __atomic_fetch_add(&totals->calls, 1, __ATOMIC_RELAXED);
@@ -159,4 +142,5 @@ void counters_forget(Desk *desk) {
     if (desk->index) KERNEL_CALL(SYS_munmap, desk->index, INDEX_BYTES);
     desk->index = NULL;
     desk->counter_count = 0;
+    for (unsigned i = 0; i < MEMOS; i++) desk->memos[i].hook = NULL;
 }

@@ -119,6 +119,7 @@ static const HookAnswer *ask(HookRequest *request) {
     const uint64_t mask = block_signals();
     connection_send_maps();
     request->ticket = ticket + 1;
+    request->time_ns = clock_ns(CLOCK_MONOTONIC);
     const bool is_sent = send_message(MESSAGE_HOOK_REQUEST, request, sizeof *request);
     restore_signals(mask);
     if (!is_sent) return NULL;
@@ -138,7 +139,7 @@ static const HookAnswer *ask(HookRequest *request) {
 static void hook_modules(uint32_t first) {
     Operations *operations = &runtime.channel->operations;
     while (first < seen_count) {
-        HookRequest request = {0};
+        HookRequest request = {.tid = (uint32_t)KERNEL_CALL(SYS_gettid)};
         for (; request.count < MAX_ASKED_MODULES && first + request.count < seen_count;
              request.count++)
             request.load_biases[request.count] = seen[first + request.count].load_bias;

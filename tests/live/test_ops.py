@@ -104,7 +104,7 @@ class Ops(Case):
         self.record("calls", "tiny", 30000000, flags=["--rate", 2000], env=REFERENCE)
         self.assert_complete()
         self.assert_callers("cblas_daxpy", ["main", "tiny"], "--no-inlined")
-        self.assertFalse([name for name in self.rows() if "hook" in name or "unknown" in name])
+        self.assertFalse([name for name in self.rows() if "hook_" in name or "unknown" in name])
 
     def test_a_time_window_and_the_reference_blas(self):
         self.record("calls", "timed", 200, env=REFERENCE)
