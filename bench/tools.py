@@ -35,7 +35,7 @@ def seconds_for(*words: Word, env: dict[str, str] | None = None) -> float:
     return time.perf_counter() - start
 
 
-def time_ratio_by_turns(first: Workload, second: Workload, turn_s: float = 0.1) -> float:
+def time_ratio_by_turns(first: Workload, second: Workload, turn_s: float = 0.04) -> float:
     """A machine's speed drifts by more than a profiler costs. So the two runs take short turns on it,
     each stopped while the other goes, and the lengths of their turns are added up."""
     started: list[subprocess.Popen[bytes]] = []

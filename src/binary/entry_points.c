@@ -3,7 +3,7 @@
 #include <gelf.h>
 #include <string.h>
 
-enum { LONGEST_SYMBOL = 64, UNSIZED_BYTES = 128 };
+enum { LONGEST_SYMBOL = 64, UNSIZED_BYTES = 128, MANY_ROUTINES = 40 };
 
 static char *fill_precision(const Routine *routine, char precision) {
     return g_strdelimit(g_strdup(routine->name), "?", precision);
@@ -90,6 +90,8 @@ bool recognise_symbol(const char *symbol, HookPlan *plan) {
     plan->passing = is_cblas || (is_lapacke && take_suffix(name, "_work")) ? PASSES_VALUES
                     : is_lapacke                                           ? PASSES_NO_WORKSPACE
                                                                            : PASSES_REFERENCES;
+    /* It alone takes no layout. The Fortran routine beneath it is counted instead. */
+    if (is_lapacke && g_str_has_suffix(name, "sterf")) return false;
     return (is_decorated || is_cblas || is_lapacke) &&
            look_up(name, is_lapacke ? FAMILY_LAPACK : FAMILY_LEVEL1,
                    is_cblas ? FAMILY_LEVEL3 : FAMILY_LAPACK, plan);
@@ -102,8 +104,10 @@ typedef struct {
     HookPlan plan;
 } Found;
 
-static void find_in_table(Elf *elf, Elf_Scn *section, const GElf_Shdr *header, GArray *found) {
+/* Returns whether it has xerbla. */
+static bool find_in_table(Elf *elf, Elf_Scn *section, const GElf_Shdr *header, GArray *found) {
     Elf_Data *symbols = elf_getdata(section, NULL);
+    bool has_xerbla = false;
     GElf_Sym symbol;
     for (int i = 1; gelf_getsym(symbols, i, &symbol); i++) {
         const unsigned type = GELF_ST_TYPE(symbol.st_info);
@@ -113,7 +117,18 @@ static void find_in_table(Elf *elf, Elf_Scn *section, const GElf_Shdr *header, G
                      .symbol = elf_strptr(elf, header->sh_link, symbol.st_name),
                      .is_indirect = type == STT_GNU_IFUNC};
         if (one.symbol && recognise_symbol(one.symbol, &one.plan)) g_array_append_val(found, one);
+        has_xerbla |= g_strcmp0(one.symbol, "xerbla_") == 0;
     }
+    return has_xerbla;
+}
+
+/* The dynamic linker may still write to such code, after it has been moved. */
+static bool has_text_relocations(Elf_Scn *section) {
+    GElf_Dyn entry;
+    for (int i = 0; gelf_getdyn(elf_getdata(section, NULL), i, &entry); i++)
+        if (entry.d_tag == DT_TEXTREL || (entry.d_tag == DT_FLAGS && entry.d_un.d_val & DF_TEXTREL))
+            return true;
+    return false;
 }
 
 static Code code_around(Elf *elf, uint64_t address) {
@@ -121,7 +136,7 @@ static Code code_around(Elf *elf, uint64_t address) {
     const uint8_t *file = (const uint8_t *)elf_rawfile(elf, &size);
     GElf_Phdr segment;
     for (int i = 0; file && gelf_getphdr(elf, i, &segment); i++)
-        if (segment.p_type == PT_LOAD && segment.p_flags & PF_X &&
+        if (segment.p_type == PT_LOAD && (segment.p_flags & (PF_X | PF_W)) == PF_X &&
             address - segment.p_vaddr < segment.p_filesz && segment.p_offset <= size &&
             segment.p_filesz <= size - segment.p_offset)
             return (Code){{segment.p_vaddr, segment.p_vaddr + segment.p_filesz},
@@ -143,7 +158,7 @@ static void merge_aliases(GArray *found) {
     g_array_set_size(found, kept);
 }
 
-static void plan_hooks(Elf *elf, GArray *found, EntryPoints *points) {
+static void plan_hooks(Elf *elf, GArray *found, bool is_fixed, EntryPoints *points) {
     unsigned routines_found = 0;
     for (unsigned i = 0; i < found->len; i++)
         routines_found += routines[AT(found, Found, i)->plan.routine].family <= FAMILY_FORK;
@@ -157,7 +172,8 @@ static void plan_hooks(Elf *elf, GArray *found, EntryPoints *points) {
         const Code code = code_around(elf, one->range.start);
         one->plan.address = one->range.start;
         points->families |= 1U << family;
-        if (!is_doubtful && !one->is_indirect && plan_detour(&code, one->range, &one->plan.detour))
+        if (is_fixed && !is_doubtful && !one->is_indirect &&
+            plan_detour(&code, one->range, &one->plan.detour))
             g_array_append_val(points->plans, one->plan);
         else if (family != FAMILY_MAIN)
             g_ptr_array_add(points->refused, g_strdup(one->symbol));
@@ -166,17 +182,21 @@ static void plan_hooks(Elf *elf, GArray *found, EntryPoints *points) {
 
 EntryPoints *entry_points_read(int fd) {
     EntryPoints *points = g_new(EntryPoints, 1);
-    *points = (EntryPoints){ARRAY_OF(HookPlan), g_ptr_array_new_with_free_func(g_free), 0};
+    *points = (EntryPoints){ARRAY_OF(HookPlan), g_ptr_array_new_with_free_func(g_free), 0, false};
     elf_version(EV_CURRENT);
     Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
     g_autoptr(GArray) found = ARRAY_OF(Found);
     GElf_Shdr header;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
-        if (gelf_getshdr(section, &header) &&
-            (header.sh_type == SHT_DYNSYM || header.sh_type == SHT_SYMTAB))
-            find_in_table(elf, section, &header, found);
+    bool is_fixed = true;
+    for (Elf_Scn *section = NULL;
+         (section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header);) {
+        if (header.sh_type == SHT_DYNSYM || header.sh_type == SHT_SYMTAB)
+            points->is_real_blas |= find_in_table(elf, section, &header, found);
+        if (header.sh_type == SHT_DYNAMIC) is_fixed = !has_text_relocations(section);
+    }
     merge_aliases(found);
-    plan_hooks(elf, found, points);
+    points->is_real_blas |= found->len >= MANY_ROUTINES;
+    plan_hooks(elf, found, is_fixed, points);
     elf_end(elf);
     return points;
 }

@@ -14,6 +14,8 @@ typedef struct {
     GArray *plans;      /* HookPlans, at the file's own addresses */
     GPtrArray *refused; /* the names of routines that cannot be hooked */
     uint32_t families;  /* a bit for each Family among both */
+    bool is_real_blas;  /* it has BLAS's error handler, or more routines than anyone writes for
+                           themselves */
 } EntryPoints;
 
 /* Reads only the symbols and the routines' code, since the program is waiting. Leaves `fd` open. */

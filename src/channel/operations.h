@@ -33,6 +33,7 @@ typedef struct {
     uint64_t start, end; /* of its code */
     uint32_t plan_count;
     bool is_program;
+    bool is_real_blas; /* not a few routines of the user's own, which an extra call could upset */
 } PlannedModule;
 
 /* Asks for the hooks of new modules, and is answered in HookAnswer. */

@@ -123,7 +123,7 @@ static void add_sample(Builder *builder, uint32_t thread, const Sample *sample) 
     if (!row || seconds <= 0) return;
     row->samples++;
     *(sample->flags & SAMPLE_WAITING ? &row->waiting_s : &row->work_s) += seconds;
-    if (sample->workers) {
+    if (sample->workers && !(sample->flags & SAMPLE_WAITING)) {
         /* Some libraries start new threads for each call. */
         g_hash_table_add(row->helpers, KEY(thread));
         row->threads = MAX(row->threads, 1 + MIN(g_hash_table_size(row->helpers), sample->workers));

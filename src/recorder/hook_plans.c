@@ -44,7 +44,8 @@ static bool plan_module(Process *process, uint64_t load_bias, PlannedModule *pla
     const Range code = address_space_mapping(
         process->space, module, load_bias + AT(points->plans, HookPlan, count / 2)->address);
     *planned = (PlannedModule){code.start, code.end, count,
-                               g_strcmp0(module->path, process->space->program_path) == 0};
+                               g_strcmp0(module->path, process->space->program_path) == 0,
+                               points->is_real_blas};
     for (uint32_t i = 0; i < count; i++) {
         HookPlan plan = *AT(points->plans, HookPlan, i);
         plan.address += load_bias;

@@ -28,14 +28,14 @@ static char *describe_options(const Shape *shape) {
     static const char *const kinds[] = {"c2c", "r2c", "c2r", "r2r"};
     if (shape->variant > VARIANT_ROW_MAJOR) return g_strdup("");
     if (!is_fft(routines[shape->routine].family)) return g_strndup(shape->options, SHAPE_OPTIONS);
-    const int sign = (signed char)shape->options[FFT_SIGN];
+    const char sign = shape->options[FFT_SIGN];
     g_autofree char *rank = shape->options[FFT_RANK] > 3
                                 ? g_strdup_printf(" rank %d", shape->options[FFT_RANK])
                                 : g_strdup("");
     return g_strconcat(kinds[(uint8_t)(shape->options[FFT_FORMULA] - FFT_COMPLEX) % 4],
-                       sign < 0   ? " forward"
-                       : sign > 0 ? " backward"
-                                  : "",
+                       sign == 1 ? " backward"
+                       : sign    ? " forward"
+                                 : "",
                        rank, NULL);
 }
 

@@ -71,6 +71,9 @@ static AddressSpace *open_address_space(Process *process) {
 
 static void close_channel(Channel *channel) {
     channel->closed = true;
+    channel->operations.answer.module_count = 0;
+    channel->operations.answer.ticket++;
+    syscall(SYS_futex, &channel->operations.answer.ticket, FUTEX_WAKE, 1);
     channel->peephole.asked++;
     syscall(SYS_futex, &channel->peephole.asked, FUTEX_WAKE, 1);
     syscall(SYS_futex, &channel->ring.tail, FUTEX_WAKE, INT32_MAX);

@@ -34,7 +34,8 @@ static bool has_wide_integers(Desk *desk, Library *library) {
                                        UINT64_C(0x4000000040000000)};
     static const int64_t length = -(INT64_C(1) << 32) + 2;
     static const int64_t step = 1;
-    for (uint32_t i = 0; library->has_wide_integers == ANSWER_UNKNOWN && i < library->hook_count;
+    for (uint32_t i = 0; library->is_real_blas && library->has_wide_integers == ANSWER_UNKNOWN &&
+                         i < library->hook_count;
          i++) {
         const Hook *hook = &library->hooks[i];
         if (hook->routine->formula != IAMAX || hook->plan.is_wide ||
@@ -114,9 +115,13 @@ static Variant read_arguments(Desk *desk, Hook *hook, const HookFrame *frame, un
 void read_shape(Desk *desk, Hook *hook, const HookFrame *frame, Shape *shape) {
     const bool by_reference = hook->plan.passing == PASSES_REFERENCES;
     const bool has_layout = !by_reference && hook->routine->family != FAMILY_LEVEL1;
-    const bool has_result = by_reference && hook->routine->formula == DOT &&
-                            (shape->precision == 'c' || shape->precision == 'z') &&
-                            returns_by_pointer(desk, hook);
+    const bool is_complex_dot = by_reference && hook->routine->formula == DOT &&
+                                (shape->precision == 'c' || shape->precision == 'z');
+    if (is_complex_dot && !hook->library->is_real_blas) {
+        shape->variant = VARIANT_UNKNOWN;
+        return;
+    }
+    const bool has_result = is_complex_dot && returns_by_pointer(desk, hook);
     const int32_t layout = has_layout ? (int32_t)hook_argument(frame, 0) : CBLAS_COLUMN_MAJOR;
     Variant variant = read_arguments(desk, hook, frame, has_layout || has_result, shape);
     if (variant == VARIANT_PLAIN && layout != CBLAS_COLUMN_MAJOR)

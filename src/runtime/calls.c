@@ -1,7 +1,12 @@
 /* What happens on either side of a hooked call. */
 #include "runtime/memo.h"
 
-enum { MAX_DESKS = 4096, MEMO_EVERY_CALLS = 16 };
+enum {
+    MAX_DESKS = 4096,
+    MEMO_EVERY_CALLS = 16,
+    NEARBY_STACK_BYTES = 16384,
+    DEEPEST_OUTER_FORK = 3, /* recursive OpenMP must leave room for operations */
+};
 
 static Desk desks[MAX_DESKS];
 static _Atomic uint32_t desk_count;
@@ -29,6 +34,7 @@ static Desk *claim_desk(void) {
 
 static void release_desk(Desk *desk) {
     counters_forget(desk);
+    desk->is_probing = false;
     desk->depth = 0;
     desk->tid = 0;
 }
@@ -57,22 +63,36 @@ void drop_abandoned_calls(Desk *desk, uint64_t sp) {
     for (uint32_t depth = depth_of(desk); depth; set_depth(desk, --depth)) {
         const Call *call = &desk->calls[depth - 1];
         const uint64_t slot = hook_return_slot(call->frame);
-        if (slot >= sp && can_read(desk, slot, sizeof(uint64_t) + sizeof(HookFrame)) &&
-            *(const uint64_t *)slot == (uint64_t)hook_returned &&
+        /* A frame far above may be on a coroutine's stack, which may have been freed. */
+        const bool is_there =
+            slot >= sp &&
+            (slot - sp < NEARBY_STACK_BYTES
+                 ? can_read(desk, slot, 1) &&
+                       can_read(desk, (uint64_t)&call->frame->return_address, 1)
+                 : is_readable(slot) && is_readable((uint64_t)&call->frame->return_address));
+        if (is_there && *(const uint64_t *)slot == (uint64_t)hook_returned &&
             call->frame->return_address == call->return_address)
             return;
     }
 }
 
-/* Fortran adds a hidden length for each letter, so these are generous. */
-static long stack_words(const Hook *hook, const HookFrame *frame) {
-    static const uint8_t words[] = {
+/* Enough for each family with Fortran's hidden lengths, and for any namesake of a program's own. */
+static long stack_words(Desk *desk, const Hook *hook, const HookFrame *frame) {
+    enum { NAMESAKE_WORDS = 64 };
+    static const uint8_t of_family[] = {
         [FAMILY_LEVEL1] = 1,    [FAMILY_LEVEL2] = 10, [FAMILY_LEVEL3] = 10, [FAMILY_LAPACK] = 24,
         [FAMILY_FFT_PLAN] = 12, [FAMILY_FFT] = 0,     [FAMILY_FORK] = 2};
-    if (hook->routine->family != FAMILY_FORK || !hook->routine->arguments[0])
-        return words[hook->routine->family];
-    const uint32_t variadic = (uint32_t)hook_argument(frame, 1);
-    return variadic <= HOOK_OUTGOING_WORDS ? (long)variadic : HOOK_PASS;
+    const Family family = hook->routine->family;
+    uint64_t words = family <= FAMILY_LAPACK && hook->library->may_hold_namesakes
+                         ? NAMESAKE_WORDS
+                         : of_family[family];
+    if (family == FAMILY_FORK && hook->routine->arguments[0])
+        words = (uint32_t)hook_argument(frame, 1);
+    if (words > HOOK_OUTGOING_WORDS) return HOOK_PASS;
+    /* A coroutine's stack may end sooner. */
+    const uint64_t next_page = ((uint64_t)&frame->return_address | (CPU_PAGE - 1)) + 1;
+    const uint64_t in_page = (next_page - (uint64_t)frame->stack_arguments) / sizeof(uint64_t);
+    return (long)(words <= in_page || can_read(desk, next_page, 1) ? words : in_page);
 }
 
 /* CBLAS, LAPACKE and dispatching libraries pass a call on to another entry of the same routine. */
@@ -146,10 +166,12 @@ static __attribute__((noinline)) long enter_afresh(HookFrame *frame) {
 
     if (depth_of(desk)) drop_abandoned_calls(desk, (uint64_t)frame);
     const uint32_t depth = depth_of(desk);
-    const long words = stack_words(hook, frame);
+    const long words = stack_words(desk, hook, frame);
     if (depth && desk->calls[depth - 1].number)
         counter_at(desk->calls[depth - 1].number)->has_inner_calls = true;
     if (depth == DEEPEST_CALL || words == HOOK_PASS) return HOOK_PASS;
+    if (family == FAMILY_FORK && depth >= DEEPEST_OUTER_FORK && !desk->calls[depth - 1].number)
+        return HOOK_PASS;
     if (family == FAMILY_FORK)
         begin_fork(desk, depth);
     else if (!begin_operation(desk, hook, frame, depth))
@@ -177,7 +199,7 @@ long hook_enter(HookFrame *frame) {
     call->number = memo->number;
     call->work = counter->work;
     call->weight = weight;
-    const long words = stack_words(hook, frame);
+    const long words = stack_words(desk, hook, frame);
     push_call(desk, frame, depth);
     return words;
 }
@@ -190,7 +212,7 @@ void hook_leave(HookFrame *frame) {
     Call *call = &desk->calls[depth - 1];
     const uint64_t end_ticks = call->weight ? cpu_ticks() : 0;
     const Hook *hook = call->hook;
-    if (hook->routine->family != FAMILY_FORK) counters_add(desk, call, end_ticks);
+    if (hook->routine->family != FAMILY_FORK && call->number) counters_add(desk, call, end_ticks);
     if (hook->routine->family == FAMILY_FFT_PLAN)
         plans_remember(
             read_plan(desk, hook,

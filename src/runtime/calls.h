@@ -23,8 +23,9 @@ struct Library {
     Library *next;
     _Atomic uint64_t start, end; /* of its code; empty once it is unloaded */
     uint64_t load_bias;
-    uint32_t families; /* a bit for each */
-    bool is_program;
+    uint32_t families;             /* a bit for each */
+    bool is_program, is_real_blas; /* see PlannedModule */
+    bool may_hold_namesakes;
     Answer has_wide_integers;
     Stub *stubs;
     uint32_t hook_count;
@@ -101,13 +102,13 @@ void drop_abandoned_calls(Desk *desk, uint64_t sp);
 /* A program's own function may have a routine's name and other arguments, so no pointer is trusted.
  */
 static inline bool can_read(Desk *desk, uint64_t address, size_t size) {
-    const uint64_t last = (address + size - 1) / CPU_PAGE;
-    for (uint64_t page = address / CPU_PAGE; page <= last; page++) {
-        if (desk->readable[page % READABLE_PAGES] == page + 1) continue;
+    const uint64_t page = address / CPU_PAGE;
+    if (desk->readable[page % READABLE_PAGES] != page + 1) {
         if (!is_readable(page * CPU_PAGE)) return false;
         desk->readable[page % READABLE_PAGES] = page + 1;
     }
-    return address + size > address;
+    /* A wide read of a narrow argument may run into a page that was freed since it was seen. */
+    return address % CPU_PAGE + size <= CPU_PAGE || is_readable((page + 1) * CPU_PAGE);
 }
 
 /* The low half of a 64-bit integer is right for any matrix that fits in memory. Only a vector's

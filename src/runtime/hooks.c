@@ -88,6 +88,8 @@ static uint32_t install(const PlannedModule *module, uint64_t load_bias, const H
                          .end = module->end,
                          .load_bias = load_bias,
                          .is_program = module->is_program,
+                         .is_real_blas = module->is_real_blas,
+                         .may_hold_namesakes = module->is_program || !module->is_real_blas,
                          .stubs = stubs};
     Jump *jumps = (Jump *)(library->hooks + module->plan_count);
     for (const HookPlan *plan = plans; plan < plans + module->plan_count; plan++) {
@@ -108,11 +110,9 @@ static uint32_t install(const PlannedModule *module, uint64_t load_bias, const H
 /* Once the recorder has kept us waiting, we wait again only after it has caught up. */
 static const HookAnswer *ask(HookRequest *request) {
     static uint32_t ticket;
-    static const Channel *asked_channel;
     static pid_t asked_in;
     HookAnswer *answer = &runtime.channel->operations.answer;
-    if (asked_channel != runtime.channel || asked_in != runtime.pid) ticket = 0;
-    asked_channel = runtime.channel;
+    if (asked_in != runtime.pid) ticket = 0;
     asked_in = runtime.pid;
     if (answer->ticket != ticket) return NULL;
 

@@ -170,6 +170,17 @@ static void on_tick(const ucontext_t *context) {
         take_sample(trigger, credit - self.credit_ns[trigger], context);
 }
 
+/* Most ticks fall in user time that perf is sampling, and two clocks are enough to show that. */
+static bool skip_user_tick(void) {
+    if (self.tid <= 0 || !perf_is_active()) return false;
+    const uint64_t user = clock_ns(thread_clock(0, CLOCK_TICKED_USER));
+    if (user >= self.perf_expires_user_ns ||
+        clock_ns(thread_clock(0, CLOCK_TICKED_TOTAL)) - user != self.ticked_system_ns)
+        return false;
+    self.ticked_user_ns = user;
+    return true;
+}
+
 static void on_perf(const ucontext_t *context) {
     self.perf_expires_user_ns =
         self.clocks.user_ns + PERF_SILENCE_PERIODS * (runtime.period_ns + LONGEST_TICK_NS);
@@ -204,6 +215,7 @@ static void on_signal(int number, siginfo_t *info, void *context) {
         sampler_stop_thread();
         return;
     }
+    if (mark == &tick_timer_mark && skip_user_tick()) return;
     if (!self.tid) sampler_start_thread();
     /* A thread made by a bare clone shares another's thread-local state. */
     if (self.tid != KERNEL_CALL(SYS_gettid)) return;

@@ -8,6 +8,7 @@ static __thread Worker self;
 static _Atomic uint32_t alive[WORKER_KINDS];
 
 static WorkerKind kind_serving(Family family) {
+    if (family > FAMILY_FORK) return WORKER_NONE;
     return family == FAMILY_FORK ? WORKER_OPENMP : is_fft(family) ? WORKER_FFT : WORKER_BLAS;
 }
 
@@ -27,7 +28,9 @@ Worker workers_classify(uint64_t routine) {
     else if (call && call->family != FAMILY_FORK)
         worker.kind = kind_serving(call->family);
     else if (library && library->families & linear_algebra &&
-             (!library->is_program || !main_has_started || routine == pool_routine))
+             (!library->is_program ||
+              (library->families & 1U << FAMILY_MAIN && !main_has_started) ||
+              routine == pool_routine))
         worker.kind = WORKER_BLAS;
     if (worker.kind == WORKER_BLAS) pool_routine = routine;
     return worker;
@@ -107,8 +110,11 @@ Involvement workers_on_sample(uint64_t sp) {
         /* The thread may be anywhere in a hook, so abandoned calls are left for that to drop. */
         const uint64_t return_slot = (uint64_t)&call->frame->return_address;
         if (return_slot < sp || !is_readable(return_slot) ||
-            call->frame->return_address != call->return_address)
-            break;
+            call->frame->return_address != call->return_address) {
+            call->family = FAMILY_MAIN; /* which no worker serves */
+            call->has_forked = false;
+            continue;
+        }
         if (call->wanted == call->serial && call->answered != call->serial)
             workers_answer(desk, call);
         if (self.kind != WORKER_OPENMP || involvement.role == ROLE_NONE)

@@ -7,9 +7,9 @@
 enum { MOST_PARTS = 4, DETAIL_INDENT = 2 * SHARE_COLUMNS + 2 };
 
 static char *describe_part(const Profile *profile, Activity activity) {
-    if (activity.callee != NO_FUNCTION)
-        return g_strconcat(activity.callee_is_inlined ? "inlined " : "calls ",
-                           profile_function_name(profile, activity.callee), NULL);
+    g_autofree char *callee = brief_name(profile_function_name(profile, activity.callee));
+    if (*callee)
+        return g_strconcat(activity.callee_is_inlined ? "inlined " : "calls ", callee, NULL);
     return activity.state == STATE_USER ? g_strdup("own instructions")
                                         : describe_activity(profile, activity);
 }
@@ -25,7 +25,9 @@ static void print_detail(Terminal *terminal, const Lines *lines, const Tally *ta
 static void print_parts(Terminal *terminal, const Lines *lines, const Row *row) {
     const GArray *parts = row->parts;
     const Activity first = AT(parts, LinePart, 0)->activity;
-    if (parts->len == 1 && first.callee == NO_FUNCTION && first.state == STATE_USER) return;
+    if (parts->len == 1 && first.callee == NO_FUNCTION &&
+        (first.state == STATE_USER || first.state == STATE_WAITING))
+        return;
     Tally rest = {0};
     for (unsigned i = 0; i < parts->len; i++) {
         const LinePart *part = AT(parts, LinePart, i);

@@ -92,9 +92,9 @@ void print_seconds(Terminal *terminal, double seconds) {
 }
 
 char *describe_activity(const Profile *profile, Activity activity) {
-    const char *callee = activity.callee == NO_FUNCTION
-                             ? NULL
-                             : AT(profile->functions, ProfileFunction, activity.callee)->name;
+    g_autofree char *callee = activity.callee == NO_FUNCTION
+                                  ? NULL
+                                  : brief_name(profile_function_name(profile, activity.callee));
     const char *wait = profile->waits->pdata[activity.wait];
     if (activity.state == STATE_WAITING) return g_strdup("waiting busily");
     if (activity.state == STATE_BLOCKED)
@@ -111,7 +111,9 @@ char *describe_activities(const Profile *profile, const Row *row) {
         const ActivityTime *time = AT(row->activities, ActivityTime, i);
         const double part = time->seconds / row->self.seconds;
         g_autofree char *phrase = describe_activity(profile, time->activity);
-        if (!*phrase || part < 0.1) continue;
+        const bool is_own_marker = time->activity.state == STATE_WAITING &&
+                                   !profile_function_at(profile, row->location)->module;
+        if (!*phrase || part < 0.1 || is_own_marker) continue;
         g_string_append_printf(text, "%s%s", text->len ? ", " : "", phrase);
         if (part < 0.95) g_string_append_printf(text, " %.0f%%", 100 * part);
     }

@@ -117,8 +117,8 @@ static void print_section(const Section *section, void *context) {
     for (unsigned i = 0; i < rows->len; i++) {
         const Row *row = AT(rows, Row, i);
         g_autofree char *line = describe_line(profile, hottest_line(profile, row));
-        name_columns =
-            MAX(name_columns, text_columns(profile_function_at(profile, row->location)->name));
+        g_autofree char *name = brief_name(profile_function_at(profile, row->location)->name);
+        name_columns = MAX(name_columns, text_columns(name));
         line_columns = MAX(line_columns, text_columns(line));
     }
     if (terminal->width) name_columns = MIN(name_columns, terminal->width * 2 / 5);

@@ -23,6 +23,9 @@ void terminal_print(Terminal *terminal, Style style, const char *format, ...) G_
 /* Writes `text` in exactly `columns` columns, shortened in the middle if need be. */
 void terminal_cell(Terminal *terminal, Style style, const char *text, unsigned columns);
 
+/* A long C++ name without its template arguments: "std::sort<…>". The caller frees it. */
+char *brief_name(const char *name);
+
 /* Writes whole lines, broken at spaces, the first after `label` and the rest indented to match. */
 void terminal_paragraph(Terminal *terminal, Style style, const char *label, const char *text);
 

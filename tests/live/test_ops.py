@@ -80,7 +80,8 @@ class Ops(Case):
 
     def test_a_programs_own_routines(self):
         self.assert_counts({("dscal", "5000000000"): (1, 5000000000), ("zdotu", "7"): (1, 56), ("idamax", "7"): (1, 0),
-                            ("dcopy", "7"): (1, 0), ("dasum", "7"): (1, 7), ("dgemm", "unknown shape"): (999, None)},
+                            ("dcopy", "7"): (1, 0), ("dasum", "7"): (1, 7), ("dgemm", "unknown shape"): (999, None),
+                            ("drot", "unknown shape"): (1, None)},
                            "own_blas")
 
     def test_totals_stay_exact_past_every_limit(self):
@@ -95,6 +96,9 @@ class Ops(Case):
     def test_calls_survive_fork_and_sigkill(self):
         self.record("calls", "killed", status=137, env=REFERENCE)
         self.assertEqual(self.counts("--by", "routine"), {("daxpy", None): (30, 330)})
+
+    def test_a_call_in_a_coroutine_in_nested_regions(self):
+        self.assert_counts({("dgesv", "1×1"): (1, 1)}, "calls", "corners", env=REFERENCE)
 
     def test_a_longjmp_out_of_a_call(self):
         self.record("calls", "escapes", env=REFERENCE)

@@ -7,7 +7,9 @@
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 enum {
@@ -132,6 +134,35 @@ KEEP static void killed(char **unused) {
     (void)raise(SIGKILL);
 }
 
+static void factorise_one(void) {
+    static int info;
+    dgesv_(&step, &step, a, &step, (int *)c, b, &step, &info);
+}
+
+/* At the very top of a coroutine's stack, and at the bottom of recursive OpenMP regions. */
+KEEP static void descend(int levels) { // NOLINT(misc-no-recursion)
+    enum { STACK_BYTES = 1 << 20 };
+    if (levels > 0) {
+#pragma omp parallel num_threads(1)
+        descend(levels - 1);
+        return;
+    }
+    ucontext_t back;
+    ucontext_t coroutine;
+    char *stack = mmap(NULL, (size_t)2 * STACK_BYTES, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    mprotect(stack + STACK_BYTES, STACK_BYTES, PROT_NONE);
+    getcontext(&coroutine);
+    coroutine.uc_stack = (stack_t){.ss_sp = stack, .ss_size = STACK_BYTES};
+    coroutine.uc_link = &back;
+    makecontext(&coroutine, factorise_one, 0);
+    swapcontext(&back, &coroutine);
+}
+
+KEEP static void corners(char **unused) {
+    descend(10);
+}
+
 static jmp_buf escape;
 
 void xerbla_(void) {
@@ -203,5 +234,6 @@ KEEP static void clocks(char **unused) {
 }
 
 RUN_SCENARIOS(SCENARIO(mixed), SCENARIO(transforms), SCENARIO(opened), SCENARIO(tiny),
-              SCENARIO(shapes), SCENARIO(threads), SCENARIO(killed), SCENARIO(escapes),
-              SCENARIO(pool), SCENARIO(lopsided), SCENARIO(timed), SCENARIO(clocks))
+              SCENARIO(shapes), SCENARIO(threads), SCENARIO(killed), SCENARIO(corners),
+              SCENARIO(escapes), SCENARIO(pool), SCENARIO(lopsided), SCENARIO(timed),
+              SCENARIO(clocks))

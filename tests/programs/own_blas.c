@@ -10,6 +10,14 @@ ROUTINE int64_t idamax_(const int64_t *n, const double *x, const int64_t *step) 
     return *n < 1 ? 0 : 1 + (*n > 1 && x[*step] > x[0]);
 }
 
+ROUTINE void xerbla_(void) {
+    abort();
+}
+
+ROUTINE long drot_(long a, long b, long c, long d, long e, long f, long g, long h, long i, long j) {
+    return a + b + c + d + e + f + g + h + i + j;
+}
+
 ROUTINE void dscal_(const int64_t *n, const double *alpha, double *x) {
     if (*n > 0) *x *= *alpha;
 }
@@ -45,6 +53,7 @@ int main(int argc, char **argv) {
     zdotu_(x, &few);
     truth("values", x[0] + (double)idamax_(&few, x, &(int64_t){1}));
     truth("moved", (double)(dcopy_(&few) + 100 * dasum_(&few)));
+    truth("many", (double)drot_(argc, 2, 3, 4, 5, 6, 7, 8, 9, 10));
     long sums[6] = {1, 2, 3, 4, 5, 6};
     double real = argc;
     for (long i = argc; i < 1000; i++) {

@@ -44,5 +44,13 @@ TEST(lines_fit_the_width) {
     free(text);
 }
 
-RUN_TESTS(CASE(symbols_become_source_names), CASE(control_characters_and_stray_bytes_are_spelt_out),
-          CASE(lines_fit_the_width))
+TEST(long_names_lose_their_template_arguments) {
+    g_autofree char *nested =
+        brief_name("Eigen::Dense<Eigen::Matrix<double, -1, -1> >::operator<< <int>");
+    g_autofree char *short_enough = brief_name("max<int>");
+    assert_string_equal(nested, "Eigen::Dense<…>::operator<< <…>");
+    assert_string_equal(short_enough, "max<int>");
+}
+
+RUN_TESTS(CASE(long_names_lose_their_template_arguments), CASE(symbols_become_source_names),
+          CASE(control_characters_and_stray_bytes_are_spelt_out), CASE(lines_fit_the_width))

@@ -1,0 +1,88 @@
+"""`flopwatch report` and `export` as commands, on the recording of each format version."""
+
+import json
+import os
+import pty
+import shutil
+import subprocess
+
+from harness import FIXTURES, FLOPWATCH, Case
+
+SOLVER = FIXTURES / "v1/solver.fwp"
+
+
+class Report(Case):
+    def test_every_fixture_still_gives_its_figures(self):
+        expectations = sorted(FIXTURES.glob("v*/*.json"))
+        self.assertTrue(expectations)
+        for path in expectations:
+            recording = path.with_suffix(".fwp")
+            for view, expected in json.loads(path.read_text()).items():
+                with self.subTest(recording=recording, view=view):
+                    self.assert_within(expected, self.report(view, recording=recording))
+
+    def assert_within(self, expected, found):
+        """Later releases may add keys."""
+        if isinstance(expected, dict):
+            for key, value in expected.items():
+                self.assert_within(value, found[key])
+        elif isinstance(expected, list):
+            self.assertEqual(len(expected), len(found))
+            for pair in zip(expected, found):
+                self.assert_within(*pair)
+        else:
+            self.assertAlmostEqual(expected, found, places=6)
+
+    def test_the_views_and_the_export_agree(self):
+        for flags in ([], ["--time", "cpu"], ["--hide-libraries"], ["-s", "0.1", "-e", "0.4"]):
+            flat, tree, callers = (self.report(view, *flags, recording=SOLVER) for view in ("flat", "tree", "callers"))
+            total = flat["total_s"]
+            self.assertGreater(total, 0.05)
+            self.assertAlmostEqual(sum(row["self_s"] for row in flat["flat"]), total)
+            self.assertAlmostEqual(sum(row["total_s"] for row in tree["tree"] if row["depth"] == 0), total)
+            self.assertAlmostEqual(sum(row["self_s"] for row in callers["callers"] if row["depth"] == 0), total)
+            self.assertAlmostEqual(sum(seconds for _, seconds in self.stacks(*flags, recording=SOLVER)), total, 3)
+
+    def test_each_thread_has_its_own_whole(self):
+        rows = self.report("flat", "--by-thread", recording=SOLVER)["flat"]
+        self.assertEqual({row["thread"] for row in rows}, {0, 1})
+        for thread in (0, 1):
+            self.assertAlmostEqual(sum(row["self_share"] for row in rows if row["thread"] == thread), 1)
+
+    def on_a_terminal(self, **env):
+        ours, theirs = pty.openpty()
+        subprocess.run([FLOPWATCH, "report", SOLVER], stdout=theirs, env={"TERM": "xterm"} | env, check=True)
+        text = os.read(ours, 1 << 16).decode()
+        os.close(ours)
+        os.close(theirs)
+        return text
+
+    def test_colour_follows_the_terminal(self):
+        self.assertIn("\033[", self.on_a_terminal())
+        self.assertNotIn("\033", self.on_a_terminal(NO_COLOR="1"))
+        self.assertNotIn("\033", self.flopwatch("report", SOLVER).stdout)
+
+    def test_width_follows_the_terminal(self):
+        for view in ("summary", "tree", "callers", "flat"):
+            text = self.flopwatch("report", SOLVER, "--view", view, env={"COLUMNS": "60"}).stdout
+            self.assertLessEqual(max(map(len, text.splitlines())), 60, view)
+
+    def test_mistakes_are_explained(self):
+        (self.folder / "empty").mkdir()
+        for words, status, saying in (([], 2, "name a recording"), (["absent.fwp"], 1, "does not exist"),
+                                      (["empty"], 1, "is not a recording"),
+                                      ([SOLVER, "--view", "pie"], 2, "choose from summary"),
+                                      ([SOLVER, "--depth", "deep"], 2, "give a number"),
+                                      ([SOLVER, "-s", "2", "-e", "1"], 2, "later than --start"),
+                                      ([SOLVER, "--thread", "9"], 1, "no thread 9"),
+                                      ([SOLVER, "--view", "tree", "--function", "absent"], 1, "absent")):
+            done = self.flopwatch("report", *words, status=status)
+            self.assertIn(saying, done.stderr)
+            self.assertEqual(done.stdout, "")
+        self.assertIn("No space", self.flopwatch("export", SOLVER, "--to", "folded", "-o", "/dev/full", status=1).stderr)
+
+    def test_files_that_copying_leaves_change_nothing(self):
+        copy = shutil.copytree(SOLVER, self.folder / "copy.fwp")
+        (copy / ".DS_Store").write_text("junk")
+        (copy / "._run.fws").write_text("junk")
+        self.assertEqual(self.report(recording=copy), self.report(recording=SOLVER))
