@@ -37,7 +37,7 @@ lint:
 	@scripts/packages build demo test lint
 	@$(call compile,$(BUILD),$(STRICT))
 	@clang-format --dry-run --Werror $(C_FILES)
-	@printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 4 clang-tidy --quiet --config-file=.clang-tidy -p '$(BUILD)'
+	@printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 4 clang-tidy --quiet --config-file=.clang-tidy -p '$(BUILD)' --extra-arg=-fno-caret-diagnostics
 
 format:
 	@clang-format -i $(C_FILES)

@@ -66,41 +66,47 @@ static bool recognise_fftw(char *name, HookPlan *plan) {
     return look_up(plain->str, FAMILY_FFT_PLAN, FAMILY_FFT_DESTROY, plan);
 }
 
-/* A bare "daxpy" is as likely a C function with other arguments. Libraries that spell it so also
-   have "daxpy_" at the same address. */
-bool recognise_symbol(const char *symbol, HookPlan *plan) {
-    char copy[LONGEST_SYMBOL];
-    char *name = copy;
-    *plan = (HookPlan){0};
-    if (g_strlcpy(copy, symbol, sizeof copy) >= sizeof copy) return false;
-    copy[strcspn(copy, "@")] = '\0';
-    if (look_up(name, FAMILY_FORK, FAMILY_MAIN, plan)) return true;
-    if (g_str_has_prefix(name, "fftw_") || g_str_has_prefix(name, "fftwf_") ||
-        g_str_has_prefix(name, "dfftw_") || g_str_has_prefix(name, "sfftw_"))
-        return recognise_fftw(name, plan);
-
+static Spelling recognise_linear_algebra(char *name, HookPlan *plan) {
     take_prefix(&name, "scipy_");
     const bool is_cblas = take_prefix(&name, "cblas_");
     const bool is_lapacke = !is_cblas && take_prefix(&name, "LAPACKE_");
-    bool is_decorated = false;
+    bool is_decorated = is_cblas || is_lapacke;
+    if (name[strspn(name, G_CSET_A_2_Z G_CSET_DIGITS "_")] == '\0') {
+        for (char *letter = name; *letter; letter++) *letter = g_ascii_tolower(*letter);
+        is_decorated = true;
+    }
     while (take_suffix(name, "_")) is_decorated = true;
-    plan->is_wide = take_suffix(name, "64");
-    while (take_suffix(name, "_")) is_decorated = true;
+    plan->is_wide = take_suffix(name, "$NEWLAPACK$ILP64") || take_suffix(name, "64");
+    while (take_suffix(name, "_")) continue;
     if (is_cblas) take_suffix(name, "_sub");
     plan->passing = is_cblas || (is_lapacke && take_suffix(name, "_work")) ? PASSES_VALUES
                     : is_lapacke                                           ? PASSES_NO_WORKSPACE
                                                                            : PASSES_REFERENCES;
     /* It alone takes no layout. The Fortran routine beneath it is counted instead. */
-    if (is_lapacke && g_str_has_suffix(name, "sterf")) return false;
-    return (is_decorated || is_cblas || is_lapacke) &&
-           look_up(name, is_lapacke ? FAMILY_LAPACK : FAMILY_LEVEL1,
-                   is_cblas ? FAMILY_LEVEL3 : FAMILY_LAPACK, plan);
+    if (is_lapacke && g_str_has_suffix(name, "sterf")) return SPELLING_NONE;
+    if (!look_up(name, is_lapacke ? FAMILY_LAPACK : FAMILY_LEVEL1,
+                 is_cblas ? FAMILY_LEVEL3 : FAMILY_LAPACK, plan))
+        return SPELLING_NONE;
+    return is_decorated || plan->is_wide ? SPELLING_CERTAIN : SPELLING_BARE;
+}
+
+Spelling recognise_symbol(const char *symbol, HookPlan *plan) {
+    char name[LONGEST_SYMBOL];
+    *plan = (HookPlan){0};
+    if (g_strlcpy(name, symbol, sizeof name) >= sizeof name) return SPELLING_NONE;
+    name[strcspn(name, "@")] = '\0';
+    if (look_up(name, FAMILY_FORK, FAMILY_MAIN, plan)) return SPELLING_CERTAIN;
+    if (g_str_has_prefix(name, "fftw_") || g_str_has_prefix(name, "fftwf_") ||
+        g_str_has_prefix(name, "dfftw_") || g_str_has_prefix(name, "sfftw_"))
+        return recognise_fftw(name, plan) ? SPELLING_CERTAIN : SPELLING_NONE;
+    return recognise_linear_algebra(name, plan);
 }
 
 typedef struct {
     Range range;
     const char *symbol;
-    bool is_indirect;
+    bool is_indirect, is_exported;
+    Spelling spelling;
     HookPlan plan;
 } Found;
 
@@ -116,8 +122,11 @@ static bool find_in_table(Elf *elf, Elf_Scn *section, const GElf_Shdr *header, G
                                symbol.st_value + (symbol.st_size ? symbol.st_size : UNSIZED_BYTES)},
                      .symbol = elf_strptr(elf, header->sh_link, symbol.st_name),
                      .is_indirect = type == STT_GNU_IFUNC};
-        if (one.symbol && recognise_symbol(one.symbol, &one.plan)) g_array_append_val(found, one);
-        has_xerbla |= g_strcmp0(one.symbol, "xerbla_") == 0;
+        one.is_exported = header->sh_type == SHT_DYNSYM;
+        one.spelling = one.symbol ? recognise_symbol(one.symbol, &one.plan) : SPELLING_NONE;
+        if (one.spelling) g_array_append_val(found, one);
+        has_xerbla |=
+            one.symbol && g_ascii_strncasecmp(one.symbol, "xerbla", strlen("xerbla")) == 0;
     }
     return has_xerbla;
 }
@@ -142,6 +151,21 @@ static Code code_around(Elf *elf, uint64_t address) {
             return (Code){{segment.p_vaddr, segment.p_vaddr + segment.p_filesz},
                           file + segment.p_offset};
     return (Code){0};
+}
+
+/* Bare names are believed if a real BLAS exports them, or a file that exports a large routine so.
+ */
+static void drop_bare_names(GArray *found, bool is_believed) {
+    for (unsigned i = 0; i < found->len; i++) {
+        const Found *one = AT(found, Found, i);
+        is_believed |= one->spelling == SPELLING_BARE && one->is_exported &&
+                       routines[one->plan.routine].family >= FAMILY_LEVEL3;
+    }
+    for (unsigned i = found->len; i-- > 0;) {
+        const Found *one = AT(found, Found, i);
+        if (one->spelling == SPELLING_BARE && !(is_believed && one->is_exported))
+            g_array_remove_index_fast(found, i);
+    }
 }
 
 /* One entry for each address. If any of its names says that its integers are wide, they are. */
@@ -194,6 +218,7 @@ EntryPoints *entry_points_read(int fd) {
             points->is_real_blas |= find_in_table(elf, section, &header, found);
         if (header.sh_type == SHT_DYNAMIC) is_fixed = !has_text_relocations(section);
     }
+    drop_bare_names(found, points->is_real_blas);
     merge_aliases(found);
     points->is_real_blas |= found->len >= MANY_ROUTINES;
     plan_hooks(elf, found, is_fixed, points);

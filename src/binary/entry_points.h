@@ -4,8 +4,14 @@
 #include "arch/analysis.h"
 #include "channel/operations.h"
 
-/* Sets all of `plan` but its address and detour. False if `symbol` is no routine's. */
-bool recognise_symbol(const char *symbol, HookPlan *plan);
+typedef enum {
+    SPELLING_NONE,
+    SPELLING_BARE, /* such as "daxpy", which is as likely a C function with other arguments */
+    SPELLING_CERTAIN,
+} Spelling;
+
+/* Sets all of `plan` but its address and detour. */
+Spelling recognise_symbol(const char *symbol, HookPlan *plan);
 
 /* "dgemm", "fft" or "fft_plan". The caller frees it. */
 char *routine_name(uint8_t routine, char precision);

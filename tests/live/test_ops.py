@@ -84,6 +84,32 @@ class Ops(Case):
                             ("drot", "unknown shape"): (1, None)},
                            "own_blas")
 
+    def test_a_bare_name_counts_only_in_a_library_that_exports_a_large_routine(self):
+        (self.folder / "own.c").write_text("void dgemm(void) {} void DSCAL(void) {} void daxpy(void) {}")
+        (self.folder / "main.c").write_text('void dgemm(), daxpy(); int n = 5;'
+                                            'int main(void) { dgemm("N", "N", &n, &n, &n); daxpy(&n); }')
+        self.call("gcc", "-shared", "own.c", "-o", "own.so")
+        self.call("gcc", "main.c", "./own.so", "-o", "shared")
+        self.assert_counts({("dgemm", "5×5×5 NN"): (1, 250), ("daxpy", "5"): (1, 10)}, self.folder / "shared")
+        self.call("gcc", "main.c", "own.c", "-o", "whole")
+        self.flopwatch("run", "-o", "out.fwp", "./whole")
+        self.assertEqual(self.counts(), {})
+        self.assertIn("Calls of DSCAL", " ".join(self.report()["warnings"]))
+
+    def test_an_exception_out_of_a_call(self):
+        (self.folder / "main.cpp").write_text("""
+            extern "C" void xerbla_() { throw 7; }
+            extern "C" void dpotrf_(const char *, const int *, double *, const int *, int *, long);
+            int main() {
+                double a = 4;
+                int caught = 0, info;
+                for (int n = -1; n <= 1; n += 2)
+                    try { dpotrf_("L", &n, &a, &n, &info, 1); } catch (int code) { caught = code; }
+                return caught != 7 || a != 2;
+            }""")
+        self.call("g++", "main.cpp", "-o", "program", "-llapack")
+        self.assert_counts({("dpotrf", "1 L"): (1, 1)}, self.folder / "program", env=REFERENCE)
+
     def test_totals_stay_exact_past_every_limit(self):
         self.record("calls", "tiny", 1200000, env=REFERENCE)
         self.assertEqual(self.counts(), {("daxpy", "4"): (1200000, 9600000)})

@@ -15,7 +15,7 @@ class Sampler(Case):
         self.assertEqual(truths.pop("cut_short"), 0)
         self.assert_times(truths)
         self.assert_complete(allowed_share=0.05)
-        rows = self.rows("--hide-libraries")
+        rows = self.rows("--hide-libraries", "--no-inlined")
         for function, syscall in (("in_poll", "poll"), ("in_epoll", "epoll_wait"),
                                   ("in_nanosleep", "clock_nanosleep"), ("in_sigtimedwait", "rt_sigtimedwait")):
             self.assertEqual(rows[function]["activities"][0]["syscall"], syscall)

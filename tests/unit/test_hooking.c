@@ -9,6 +9,7 @@ TEST(every_spelling_names_its_routine) {
         Passing passing;
         bool is_wide;
     } spellings[] = {{"dgemm_", "dgemm", PASSES_REFERENCES, false},
+                     {"DGEMM_64", "dgemm", PASSES_REFERENCES, true},
                      {"dgemm__", "dgemm", PASSES_REFERENCES, false},
                      {"dgemm_64_", "dgemm", PASSES_REFERENCES, true},
                      {"dgemm_64", "dgemm", PASSES_REFERENCES, true},
@@ -30,9 +31,9 @@ TEST(every_spelling_names_its_routine) {
         assert_int_equal(plan.passing, spellings[i].passing);
         assert_int_equal(plan.is_wide, spellings[i].is_wide);
     }
+    assert_int_equal(recognise_symbol("daxpy", &plan), SPELLING_BARE);
     static const char *const others[] = {"",
                                          "_",
-                                         "daxpy",
                                          "dgemm_nn",
                                          "dgemm_kernel_HASWELL",
                                          "cblas_dgetrf",
