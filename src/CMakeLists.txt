@@ -3,7 +3,8 @@ if(NOT CMAKE_SYSTEM_NAME STREQUAL Linux OR NOT EXISTS ${ARCH_DIR})
   message(FATAL_ERROR "flopwatch needs Linux on x86-64")
 endif()
 
-pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET glib-2.0>=2.70 libdw libelf libzstd jansson>=2.13)
+pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET glib-2.0>=2.70 libdw libelf libzstd jansson>=2.13
+  hwloc>=2.0)
 find_path(ZYDIS_INCLUDE Zydis/Zydis.h REQUIRED)
 find_library(ZYDIS_LIBRARY Zydis REQUIRED)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
@@ -34,8 +35,9 @@ set_target_properties(flopwatch-runtime PROPERTIES
 
 # Everything else but the command line, so that tests can link it.
 file(GLOB CORE_SOURCES CONFIGURE_DEPENDS ${ARCH_DIR}/*.c
-  base/*.c binary/*.c channel/*.c ops/*.c profile/*.c recorder/*.c recording/*.c unwind/*.c
-  views/*.c)
+  ${ARCH_DIR}/probe/*.[cS]
+  base/*.c binary/*.c channel/*.c machine/*.c ops/*.c profile/*.c recorder/*.c recording/*.c
+  tune/*.c unwind/*.c views/*.c)
 add_library(core STATIC ${CORE_SOURCES})
 target_include_directories(core PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(core SYSTEM PUBLIC ${ZYDIS_INCLUDE})
