@@ -19,14 +19,15 @@ target_compile_options(settings INTERFACE ${WARNINGS})
 
 # What runs in the profiled process. A sanitizer's runtime cannot come with it, so in a sanitized
 # build it gets UBSan's checks as traps.
+set(IN_PROCESS_OPTIONS -O2 -fvisibility=hidden -ftls-model=initial-exec -fasynchronous-unwind-tables
+  "$<$<BOOL:${FLOPWATCH_SANITIZE}>:-fsanitize=undefined;-fsanitize-undefined-trap-on-error>")
+include(api/library.cmake)
 file(GLOB RUNTIME_SOURCES CONFIGURE_DEPENDS runtime/*.c channel/*.c ops/*.c)
-add_library(flopwatch-runtime SHARED ${RUNTIME_SOURCES} unwind/rule.c
+add_library(flopwatch-runtime SHARED ${RUNTIME_SOURCES} regions/ledger.c unwind/rule.c
   ${ARCH_DIR}/kernel.S ${ARCH_DIR}/hook.S)
 target_link_libraries(flopwatch-runtime PRIVATE settings ${CMAKE_DL_LIBS} pthread)
 target_compile_options(flopwatch-runtime PRIVATE
-  -O2 -fvisibility=hidden -ftls-model=initial-exec -ffreestanding -fasynchronous-unwind-tables
-  $<$<COMPILE_LANGUAGE:C>:-mgeneral-regs-only>
-  $<$<BOOL:${FLOPWATCH_SANITIZE}>:-fsanitize=undefined -fsanitize-undefined-trap-on-error>)
+  ${IN_PROCESS_OPTIONS} -ffreestanding $<$<COMPILE_LANGUAGE:C>:-mgeneral-regs-only>)
 target_link_options(flopwatch-runtime PRIVATE
   LINKER:-z,initfirst,-z,now,-z,defs,--gc-sections
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/runtime/exports.map)
@@ -36,8 +37,8 @@ set_target_properties(flopwatch-runtime PROPERTIES
 # Everything else but the command line, so that tests can link it.
 file(GLOB CORE_SOURCES CONFIGURE_DEPENDS ${ARCH_DIR}/*.c
   ${ARCH_DIR}/probe/*.[cS]
-  base/*.c binary/*.c channel/*.c machine/*.c ops/*.c profile/*.c recorder/*.c recording/*.c
-  tune/*.c unwind/*.c views/*.c)
+  base/*.c binary/*.c channel/*.c exchange/*.c export/*.c import/*.c machine/*.c ops/*.c profile/*.c
+  recorder/*.c recording/*.c regions/transcript.c tune/*.c unwind/*.c views/*.c)
 add_library(core STATIC ${CORE_SOURCES})
 target_include_directories(core PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(core SYSTEM PUBLIC ${ZYDIS_INCLUDE})

@@ -1,7 +1,6 @@
 #include "base/base.h"
 
 #include <string.h>
-#include <time.h>
 
 bool fail(GError **error, const char *format, ...) {
     va_list arguments;
@@ -42,12 +41,6 @@ static guint hash_number(gconstpointer key) {
 
 GHashTable *number_table_new(GDestroyNotify free_value) {
     return g_hash_table_new_full(hash_number, NULL, NULL, free_value);
-}
-
-uint64_t monotonic_ns(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
 char *shell_word(const char *text) {

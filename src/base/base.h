@@ -1,6 +1,8 @@
 /* Small helpers shared by everything outside the profiled process. */
 #pragma once
 
+#include "base/clocks.h"
+
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -35,8 +37,6 @@ bool assign_id(GHashTable *table, const void *key, uint64_t *id);
 
 #define ARRAY_OF(type) g_array_new(false, true, sizeof(type))
 #define AT(array, type, index) (&g_array_index(array, type, index))
-
-uint64_t monotonic_ns(void);
 
 /* `text` as one word for a shell, quoted only if it must be. The caller frees it. */
 char *shell_word(const char *text);

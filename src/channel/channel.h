@@ -2,15 +2,18 @@
    is private and may change freely; CHANNEL_VERSION keeps unlike builds apart. */
 #pragma once
 
+#include "base/rank.h"
 #include "channel/operations.h"
 #include "channel/ring.h"
 #include "channel/rule_cache.h"
+#include "regions/ledger.h"
 
-/* Holds "PERIOD_NS,OPTIONS,SOCKET_NAME". */
+/* Holds "PERIOD_NS,OPTIONS,CLOCK_LEAD_NS,SOCKET_NAME", with the lead of the recorder's time
+   namespace as an unsigned number. All times in a channel are on the recorder's clock. */
 #define CHANNEL_VARIABLE "FLOPWATCH_CHANNEL"
 
 enum {
-    CHANNEL_VERSION = 2,
+    CHANNEL_VERSION = 3,
 
     /* glibc's cancellation signal. Programs cannot block it, catch it or wait for it through libc,
        so it gets through whatever they do with the others. */
@@ -26,6 +29,8 @@ enum {
     OPTION_USER_TICKS_ONLY = 1, /* this kernel's CPU timers could interrupt a system call */
     OPTION_PEEPHOLE = 2,        /* the recorder may not look at blocked threads from outside */
     OPTION_NO_HOOKS = 4,
+    OPTION_NO_REGIONS = 8,
+    OPTION_NO_TRACE = 16,
 };
 
 /* Descriptors sent on connecting. The /proc ones stay tied to the address space that opened them,
@@ -79,6 +84,7 @@ typedef struct {
     uint64_t tick_ns;     /* the CPU time that a tick sample stands for */
     ThreadClocks clocks;
     Involvement involvement;
+    uint32_t region; /* the thread's innermost node in the ledger, or 0 */
     uint64_t held_until_ns;
     uint32_t generation; /* of the rule cache */
     uint32_t site_count;
@@ -112,8 +118,9 @@ typedef struct {
     uint32_t version;
     int32_t pid; /* as the process sees it */
     int32_t parent_pid;
-    int32_t rank;  /* -1 outside MPI */
-    uint32_t cpus; /* that it may run on, at its start */
+    Rank rank;
+    int64_t clock_lead_ns; /* of its CLOCK_MONOTONIC over the recorder's */
+    uint32_t cpus;         /* that it may run on, at its start */
     char executable[4096];
     uint64_t runtime_address;  /* some code of the runtime's */
     uint64_t coroutine_return; /* see cpu_context_return_address */
@@ -123,9 +130,11 @@ typedef struct {
     _Atomic uint32_t adopt_tid;  /* a thread that started unseen and needs a timer */
     _Atomic uint32_t samples_lost;
     _Atomic uint32_t timers_refused;
+    _Atomic uint32_t libraries_refused; /* further copies of libflopwatch */
 
     Peephole peephole;
     RuleCache rules;
     Ring ring;
     Operations operations;
+    Ledger ledger;
 } Channel;

@@ -57,12 +57,14 @@ typedef struct {
     uint64_t calls, ticks, flops, bytes;
 } CallTotals;
 
-/* The calls of one shape, from one address, by one thread. Only that thread writes to it. Counters
-   are numbered from 1. The first SHARED_COUNTERS serve any thread once the rest have run out. */
+/* The calls of one shape, from one address, in one region, by one thread. Only that thread writes
+   to it. Counters are numbered from 1. The first SHARED_COUNTERS serve any thread once the rest
+   have run out. */
 typedef struct {
     _Alignas(64) Shape shape;
     uint64_t caller;
-    uint32_t parent;      /* the counter of the call that it is made inside, or 0 */
+    uint32_t parent; /* the counter of the call that it is made inside, or 0 */
+    uint32_t region;
     _Atomic uint32_t tid; /* set last */
     bool is_estimated;    /* only some of its calls were timed */
     bool has_inner_calls; /* hooked ones, if only of the same routine */
@@ -102,4 +104,5 @@ typedef struct {
         master_tid; /* with `serial`, the call that it serves; a MESSAGE_SERVED has its stack */
     uint32_t serial;
     uint32_t workers; /* of its kind, alive in the process */
+    uint32_t master_region;
 } Involvement;

@@ -2,7 +2,12 @@
 
 #include "base/source_file.h"
 #include "profile/load.h"
+#include "profile/regions.h"
 #include "profile/source.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
 
 /* An option may be repeated, and each value may be a list. */
 static char **split_lists(char **values) {
@@ -23,6 +28,12 @@ static void add_filters(Reading *reading, GOptionContext *options) {
          "SECONDS"},
         {"end", 'e', 0, G_OPTION_ARG_FILENAME, &reading->end, "Only up to this far into the run",
          "SECONDS"},
+        {"region", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &reading->query.regions,
+         "Only inside regions such as 'step' or 'solver:*'", "PATTERN"},
+        {"whole-regions", 0, 0, G_OPTION_ARG_NONE, &reading->whole_regions,
+         "Leave out the regions that -s or -e would cut", NULL},
+        {"launcher", 0, 0, G_OPTION_ARG_NONE, &reading->keeps_launcher,
+         "Keep the time of mpirun and the like", NULL},
         {"hide-libraries", 0, 0, G_OPTION_ARG_NONE, &reading->hide_libraries,
          "Give libraries' time to their callers", NULL},
         {"hide", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &reading->query.hide,
@@ -63,6 +74,8 @@ bool reading_parse(Reading *reading, GOptionContext *options, char **argv, GErro
     query->time = (TimeKind)time;
     query->ranks = split_lists(reading->ranks);
     query->threads = split_lists(reading->threads);
+    query->whole_regions = reading->whole_regions;
+    query->keeps_launcher = reading->keeps_launcher;
     query->hide_libraries = reading->hide_libraries;
     query->fold_recursion = reading->fold_recursion;
     query->no_inlined = reading->no_inlined;
@@ -89,11 +102,45 @@ static bool check_file(const Profile *profile, const char *pattern, GError **err
                             pattern);
 }
 
+static bool check_regions(const Profile *profile, char **patterns, GError **error) {
+    for (; patterns && *patterns; patterns++) {
+        uint32_t i = 1;
+        while (i < profile->regions->len &&
+               !region_matches(*patterns, profile_region_at(profile, i)))
+            i++;
+        if (i == profile->regions->len)
+            return fail(error,
+                        "no region is called %s; `flopwatch report --view regions` lists them, and "
+                        "* matches any text",
+                        *patterns);
+    }
+    return true;
+}
+
+FILE *reading_open_output(const Reading *reading, const char *path, GError **error) {
+    struct stat output;
+    struct stat input;
+    if (strcmp(path, "-") == 0) return stdout;
+    for (char **read = reading->paths; *read && stat(path, &output) == 0; read++) {
+        if (stat(*read, &input) != 0 || input.st_ino != output.st_ino ||
+            input.st_dev != output.st_dev)
+            continue;
+        fail(error, "%s is being read, and would be lost; choose another name with -o", path);
+        return NULL;
+    }
+    FILE *file = fopen(path, "we");
+    if (!file)
+        fail(error, "cannot create %s: %s; choose a writable place with -o", path,
+             g_strerror(errno));
+    return file;
+}
+
 bool reading_load(Reading *reading, GError **error) {
     reading->profile = profile_load(reading->paths, reading->source_map, error);
     g_autoptr(GArray) threads =
         reading->profile ? query_threads(&reading->query, reading->profile, error) : NULL;
-    if (!threads) return false;
+    if (!threads || !check_regions(reading->profile, reading->query.regions, error)) return false;
+    regions_stand_in_for_samples(reading->profile, &reading->query);
     reading->report.selection = selection_new(reading->profile, &reading->query, threads);
     reading->report.by_thread = reading->by_thread;
     return check_function(reading->profile, reading->report.rows.function, error) &&
@@ -105,7 +152,7 @@ void reading_clear(Reading *reading) {
     if (reading->profile) profile_free(reading->profile);
     char **lists[] = {reading->ranks,       reading->threads,       reading->paths,
                       reading->query.ranks, reading->query.threads, reading->query.hide,
-                      reading->query.keep,  reading->source_map};
+                      reading->query.keep,  reading->source_map,    reading->query.regions};
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) g_strfreev(lists[i]);
     g_free(reading->time);
     g_free(reading->start);

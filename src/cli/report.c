@@ -9,13 +9,15 @@ static const Usage usage = {
     "  flopwatch report solver.fwp --view tree --hide-libraries\n"
     "  flopwatch report solver.fwp --view callers --function malloc\n"
     "  flopwatch report solver.fwp --view ops --by line\n"
-    "  flopwatch report solver.fwp --view lines\n"
+    "  flopwatch report solver.fwp --view lines --region solver:step\n"
+    "  flopwatch report push.*.json --view ranks\n"
     "  flopwatch report solver.fwp --view source --function multiply\n"
     "  flopwatch report solver.fwp --view flat --time cpu -s 1.5 -e 3 --json\n"};
 
-static const char *const view_names[] = {"summary", "tree",   "callers", "flat",
-                                         "lines",   "source", "ops",     NULL};
-enum { VIEW_SUMMARY, VIEW_OPS = 6 };
+static const char *const view_names[] = {"summary", "tree", "callers", "flat",  "lines",
+                                         "source",  "ops",  "regions", "ranks", NULL};
+/* Those from VIEW_OPS on have rows that are not functions or lines. */
+enum { VIEW_SUMMARY, VIEW_OPS = 6, VIEW_REGIONS, VIEW_RANKS };
 
 static const struct {
     void (*print)(const Report *, Terminal *);
@@ -30,6 +32,8 @@ static const struct {
     {lines_print, lines_add_json, LAYOUT_LINES, LINES_MIN_PERCENT, 0},
     {source_print, source_add_json, LAYOUT_LINES, LINES_MIN_PERCENT, 0},
     {ops_print, ops_add_json, LAYOUT_FLAT, 0, 0},
+    {regions_print, regions_add_json, LAYOUT_FLAT, 0, 0},
+    {ranks_print, ranks_add_json, LAYOUT_FLAT, 1, 0},
 };
 
 typedef struct {
@@ -71,18 +75,20 @@ static bool check_view(const Typed *typed, int view, bool by_thread, GError **er
         return fail(error, "--by-thread needs another view than the summary; add --view flat");
     if (view != VIEW_OPS && typed->by)
         return fail(error, "--by adds up library calls; add --view ops");
-    if (view == VIEW_OPS && (typed->function || typed->file || typed->sort))
-        return fail(
-            error,
-            "--view ops takes no --function, --file or --sort; --by line shows who calls what");
+    if (view == VIEW_RANKS && by_thread)
+        return fail(error, "--view ranks takes no --by-thread; choose threads with --thread");
+    if (view >= VIEW_OPS && (typed->function || typed->file || typed->sort))
+        return fail(error, "--view %s takes no --function, --file or --sort; %s", view_names[view],
+                    view == VIEW_OPS ? "--by line shows who calls what"
+                                     : "--region chooses regions");
     return true;
 }
 
 static void print_json(const Report *report, int view) {
     json_t *object = json_overview(report->selection, views[view].layout == LAYOUT_LINES);
-    json_t *rows = json_array();
-    views[view].add_json(report, rows);
-    json_object_set_new(object, view_names[view], rows);
+    json_object_set_new(object, view_names[view], json_array());
+    views[view].add_json(report,
+                         view > VIEW_OPS ? object : json_object_get(object, view_names[view]));
     if (view == VIEW_SUMMARY)
         json_object_set_new(object, "findings", json_findings(report->selection));
     const char *no_ops = report->selection->profile->no_ops_note;
@@ -97,7 +103,8 @@ int report_command(char **argv) {
     g_auto(Typed) typed = {0};
     const GOptionEntry entries[] = {
         {"view", 0, 0, G_OPTION_ARG_FILENAME, &typed.view,
-         "summary (the default), tree, callers, flat, lines, source or ops", "VIEW"},
+         "summary (the default), tree, callers, flat, lines, source, ops, regions or ranks",
+         "VIEW"},
         {"json", 0, 0, G_OPTION_ARG_NONE, &typed.json, "Print JSON", NULL},
         {"by", 0, 0, G_OPTION_ARG_FILENAME, &typed.by,
          "Add up the ops by shape (the default), routine or line", "KEY"},

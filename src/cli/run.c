@@ -5,7 +5,7 @@
 #include "recorder/preflight.h"
 #include "recorder/recorder.h"
 
-enum { DEFAULT_RATE_HZ = 200, HIGHEST_RATE_HZ = 5000 };
+enum { DEFAULT_RATE_HZ = 200, HIGHEST_RATE_HZ = 5000, DEFAULT_TRACE_MB = 1000 };
 
 static const Usage usage = {
     "-- COMMAND...",
@@ -60,6 +60,8 @@ static bool use_debug_folders(char **folders, GError **error) {
 int run_command(char **argv) {
     g_autofree char *output = NULL;
     g_autofree char *rate = NULL;
+    g_autofree char *regions = NULL;
+    g_autofree char *trace_limit = NULL;
     gboolean quiet = false;
     gboolean no_perf = false;
     gboolean no_ptrace = false;
@@ -75,6 +77,10 @@ int run_command(char **argv) {
         {"quiet", 'q', 0, G_OPTION_ARG_NONE, &quiet, "Print no summary", NULL},
         {"no-ops", 0, 0, G_OPTION_ARG_NONE, &no_ops,
          "Hook no library: count no calls, and tie no workers to them", NULL},
+        {"regions", 0, 0, G_OPTION_ARG_FILENAME, &regions,
+         "trace (the default), accumulate (totals only) or off", "MODE"},
+        {"trace-limit", 0, 0, G_OPTION_ARG_FILENAME, &trace_limit,
+         "Only accumulate once a process has traced this much (default 1000)", "MB"},
         {"no-source", 0, 0, G_OPTION_ARG_NONE, &no_source, "Leave source text out of the recording",
          NULL},
         {"source-map", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &source_map,
@@ -91,21 +97,33 @@ int run_command(char **argv) {
     g_autoptr(GError) error = NULL;
     g_auto(GStrv) command = options_parse(options, argv, &error);
     double rate_hz = DEFAULT_RATE_HZ;
+    double trace_mb = DEFAULT_TRACE_MB;
+    int mode = 0;
     if (command && (!command[0] || !*command[0]))
         fail(&error, "name a program, as in `flopwatch run -- ./solver`");
     else if (output && !*output)
         fail(&error, "-o is empty; name a folder to record in");
     if (!command || error || !source_map_check(source_map, &error) ||
         !use_debug_folders(debug_folders, &error) ||
-        !options_number("--rate", rate, 1, HIGHEST_RATE_HZ, &rate_hz, &error))
+        !options_number("--rate", rate, 1, HIGHEST_RATE_HZ, &rate_hz, &error) ||
+        !options_number("--trace-limit", trace_limit, 1, 1e9, &trace_mb, &error) ||
+        (mode = options_choice("--regions", regions,
+                               (const char *[]){"trace", "accumulate", "off", NULL}, &error)) < 0)
         return complain(error, EXIT_RUN_FAILED);
     if (!output) {
         g_autofree char *name = g_path_get_basename(command[0]);
         output = g_strconcat(name, RECORDING_SUFFIX, NULL);
     }
 
-    const RecorderSettings settings = {command,   output, (unsigned)rate_hz,      no_perf,
-                                       no_ptrace, no_ops, {no_source, source_map}};
+    const RecorderSettings settings = {command,
+                                       output,
+                                       (unsigned)rate_hz,
+                                       no_perf,
+                                       no_ptrace,
+                                       no_ops,
+                                       {no_source, source_map},
+                                       (RegionMode)mode,
+                                       (uint64_t)(trace_mb * 1e6)};
     const RecorderResult result = record(&settings, &error);
     print_ending(output, &result, quiet);
     g_free(result.moved_to);

@@ -201,19 +201,28 @@ static Wide log2_fixed(uint64_t value) {
 }
 
 /* 5 N log2 N for a complex transform, and half of that for any other. */
+uint64_t fft_flops(bool is_complex, int64_t points, int64_t batch) {
+    if (points == 0) return 0;
+    const Wide doubled =
+        (is_complex ? 10 : 5) * (log2_fixed((uint64_t)points) * points >> 4) >> (FRACTION_BITS - 4);
+    return clamp((Wide)clamp((doubled + 1) / 2) * batch);
+}
+
+uint64_t arithmetic_flops(bool is_complex, int64_t multiplies, int64_t adds) {
+    return clamp(is_complex ? 6 * (Wide)multiplies + 2 * (Wide)adds : (Wide)multiplies + adds);
+}
+
 static Work fft_work(const Shape *shape) {
     const Formula formula = (Formula)shape->options[FFT_FORMULA];
     const Wide last = shape->sizes[2];
     const Wide rows = clamp((Wide)shape->sizes[0] * shape->sizes[1]);
     const Wide points = clamp(rows * last);
     if (points == 0) return (Work){0};
-    const Wide doubled =
-        (formula == FFT_COMPLEX ? 10 : 5) * points * log2_fixed((uint64_t)points) >> FRACTION_BITS;
     const Wide reals = formula == FFT_COMPLEX        ? 4 * points
                        : formula == FFT_REAL_TO_REAL ? 2 * points
                                                      : points + 2 * rows * (last / 2 + 1);
     return (Work){
-        clamp((Wide)clamp((doubled + 1) / 2) * shape->sizes[FFT_BATCH]),
+        fft_flops(formula == FFT_COMPLEX, (int64_t)points, shape->sizes[FFT_BATCH]),
         clamp((Wide)clamp(reals * (shape->precision == 's' ? 4 : 8)) * shape->sizes[FFT_BATCH])};
 }
 
@@ -245,6 +254,6 @@ Work shape_work(const Shape *shape) {
     const bool is_complex = shape->precision == 'c' || shape->precision == 'z';
     const Wide element_bytes = shape->precision == 's' ? 4 : shape->precision == 'z' ? 16 : 8;
     return (Work){
-        clamp(is_complex ? 6 * count.multiplies + 2 * count.adds : count.multiplies + count.adds),
+        arithmetic_flops(is_complex, (int64_t)clamp(count.multiplies), (int64_t)clamp(count.adds)),
         clamp(count.elements * element_bytes)};
 }

@@ -139,3 +139,7 @@ typedef struct {
 /* Nominal flops, and the least bytes that must be read and written. Both are 0 if unknown. */
 Work shape_work(const Shape *shape);
 bool shape_has_formula(const Shape *shape);
+
+/* What all counts come down to. No size is negative, and a count stops at INT64_MAX. */
+uint64_t fft_flops(bool is_complex, int64_t points, int64_t batch);
+uint64_t arithmetic_flops(bool is_complex, int64_t multiplies, int64_t adds);

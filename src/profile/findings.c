@@ -2,6 +2,7 @@
 
 #include "ops/routines.h"
 #include "profile/operations.h"
+#include "profile/ranks.h"
 
 enum {
     MANY_CALLS = 1000000,
@@ -80,7 +81,7 @@ static void add_demand(Demand *demand, const Selection *selection, const Profile
     double life_s = 0;
     for (unsigned j = 0; j < thread->sample_count; j++) {
         const Sample *sample = AT(selection->profile->samples, Sample, thread->first_sample + j);
-        const double part = query_overlap(selection->query, sample);
+        const double part = selection_part(selection, sample);
         life_s += part * sample->wall_s;
         if (sample->state == STATE_BLOCKED) continue;
         ready_s += part * sample->wall_s;
@@ -116,11 +117,18 @@ static void find_too_many_threads(GArray *findings, const Selection *selection) 
     }
 }
 
+static void find_imbalance(GArray *findings, const Selection *selection) {
+    if (selection->processes->len < 2) return;
+    g_auto(Ranks) ranks = ranks_build(selection);
+    if (ranks.slowest >= 0) add(findings, "imbalance", ranks_describe_slowest(&ranks));
+}
+
 GArray *findings_of(const Selection *selection) {
     GArray *findings = ARRAY_OF(Finding);
     g_array_set_clear_func(findings, finding_clear);
     g_autoptr(GPtrArray) shapes = op_rows_build(selection, BY_SHAPE);
     g_autoptr(GPtrArray) by_routine = op_rows_build(selection, BY_ROUTINE);
+    find_imbalance(findings, selection);
     find_reference_blas(findings, by_routine);
     find_too_many_threads(findings, selection);
     find_tiny_calls(findings, shapes);

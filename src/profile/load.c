@@ -1,7 +1,10 @@
 #include "profile/load.h"
 
+#include "import/import.h"
+#include "profile/job.h"
 #include "profile/load_stream.h"
 #include "profile/source.h"
+#include "recording/reader.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -11,13 +14,6 @@ static int compare_names(const void *a, const void *b) {
 }
 
 static GPtrArray *list_streams(const char *path, GError **error) {
-    if (!g_file_test(path, G_FILE_TEST_IS_DIR)) {
-        fail(error, "%s %s; name the NAME" RECORDING_SUFFIX " folder that `flopwatch run` saved",
-             path,
-             g_file_test(path, G_FILE_TEST_EXISTS) ? "is a file, not a recording"
-                                                   : "does not exist");
-        return NULL;
-    }
     g_autoptr(GDir) listing = g_dir_open(path, 0, error);
     if (!listing) return NULL;
     GPtrArray *streams = g_ptr_array_new_with_free_func(g_free);
@@ -29,38 +25,36 @@ static GPtrArray *list_streams(const char *path, GError **error) {
     return streams;
 }
 
-/* The recorders of one job start at different moments. Returns the threads' CPU time. */
-static double align_threads(Profile *profile, const RecordingTotals *totals,
-                            unsigned first_thread) {
-    const GArray *origins = totals->origins_us;
-    const unsigned first_process = profile->processes->len - origins->len;
-    uint64_t earliest = UINT64_MAX;
-    double cpu_s = 0;
-    for (unsigned i = 0; i < origins->len; i++) earliest = MIN(earliest, *AT(origins, uint64_t, i));
-    for (unsigned i = first_thread; i < profile->threads->len; i++) {
-        const ProfileThread *thread = AT(profile->threads, ProfileThread, i);
-        const double shift =
-            (double)(*AT(origins, uint64_t, thread->process - first_process) - earliest) / 1e6;
-        for (unsigned j = 0; j < thread->sample_count; j++) {
-            Sample *sample = AT(profile->samples, Sample, thread->first_sample + j);
-            sample->time_s += shift;
-            cpu_s += sample->cpu_s;
-        }
-    }
-    for (unsigned i = 0; i < profile->calls->len; i++) {
-        Calls *calls = AT(profile->calls, Calls, i);
-        if (calls->thread < first_thread) continue;
-        const uint32_t process = AT(profile->threads, ProfileThread, calls->thread)->process;
-        const double shift =
-            (double)(*AT(origins, uint64_t, process - first_process) - earliest) / 1e6;
-        calls->start_s += shift;
-        calls->end_s += shift;
-    }
-    return cpu_s;
+static double cpu_seconds(const Profile *profile, unsigned first_sample) {
+    double sum = 0;
+    for (unsigned i = first_sample; i < profile->samples->len; i++)
+        sum += AT(profile->samples, Sample, i)->cpu_s;
+    return sum;
+}
+
+static void warn_of_lost_regions(Profile *profile, const RecordingTotals *totals) {
+    if (totals->untraced_regions)
+        profile_warn(profile,
+                     "%" PRIu64 " regions came faster than they could be written, and are missing "
+                                "from the trace. The totals are whole.",
+                     totals->untraced_regions);
+    if (totals->unrecorded_regions)
+        profile_warn(
+            profile,
+            "%" PRIu64
+            " regions are missing, because they were nested too deeply or had too many different "
+            "paths; look for a begin without an end, or a name that changes with every call.",
+            totals->unrecorded_regions);
+    if (totals->merged_threads)
+        profile_warn(profile,
+                     "So many threads had regions that those of %" PRIu64
+                     " are listed under threads that had ended. Totals over all threads are right.",
+                     totals->merged_threads);
 }
 
 static void warn_of_losses(Profile *profile, const char *path, const RecordingTotals *totals,
                            bool all_ended) {
+    warn_of_lost_regions(profile, totals);
     if (totals->cut_streams)
         profile_warn(profile,
                      "%s is cut short in %" PRIu64 " of its files; what precedes the cut is shown.",
@@ -101,10 +95,10 @@ static void warn_of_unseen_cpu(Profile *profile, double used_s, double recorded_
 static bool load_recording(Profile *profile, const char *path, uint32_t index, GError **error) {
     g_autoptr(GPtrArray) streams = list_streams(path, error);
     if (!streams) return false;
-    g_autoptr(GArray) origins = ARRAY_OF(uint64_t);
-    RecordingTotals totals = {.index = index, .origins_us = origins};
+    RecordingTotals totals = {.index = index};
     const unsigned first_run = profile->runs->len;
-    const unsigned first_thread = profile->threads->len;
+    const unsigned first_process = profile->processes->len;
+    const unsigned first_sample = profile->samples->len;
     for (unsigned i = 0; i < streams->len; i++)
         if (!load_stream(profile, streams->pdata[i], &totals, error)) return false;
     if (streams->len == 0)
@@ -129,10 +123,57 @@ static bool load_recording(Profile *profile, const char *path, uint32_t index, G
                          " (%s); the profile runs up to then.",
                          run->signal, g_strsignal((int)(run->signal & 0xff)));
     }
-    const double recorded_s = align_threads(profile, &totals, first_thread);
+    job_assemble(profile, first_process, path);
     warn_of_losses(profile, path, &totals, all_ended);
     if (!totals.cut_streams && !totals.open_processes)
-        warn_of_unseen_cpu(profile, used_s, recorded_s, origins->len);
+        warn_of_unseen_cpu(profile, used_s, cpu_seconds(profile, first_sample),
+                           profile->processes->len - first_process);
+    return true;
+}
+
+/* The library names a rank's file PATH.RANK. Other files are numbered in the order given. */
+static int64_t rank_of_file(const GPtrArray *files, unsigned index) {
+    const char *dot = strrchr(files->pdata[index], '.');
+    int64_t rank = 0;
+    if (dot && g_ascii_string_to_signed(dot + 1, 10, 0, 9999999, &rank, NULL)) return rank;
+    return files->len > 1 ? (int64_t)index : -1;
+}
+
+static void warn_of_repeated_ranks(Profile *profile, unsigned first_process) {
+    g_autoptr(GHashTable) seen = number_table_new(NULL);
+    for (unsigned i = first_process; i < profile->processes->len; i++) {
+        const int64_t rank = AT(profile->processes, ProfileProcess, i)->rank;
+        if (rank < 0 || g_hash_table_add(seen, KEY(rank))) continue;
+        profile_warn(profile,
+                     "More than one file holds rank %" PRId64
+                     ", and they are added together; name the files of one run.",
+                     rank);
+        return;
+    }
+}
+
+/* Files that ranks wrote by themselves make one recording together. */
+static bool load_files(Profile *profile, const GPtrArray *files, uint32_t index, GError **error) {
+    RecordingTotals totals = {.index = index};
+    const unsigned first_process = profile->processes->len;
+    for (unsigned i = 0; i < files->len; i++) {
+        const char *path = files->pdata[i];
+        if (!g_file_test(path, G_FILE_TEST_EXISTS))
+            return fail(error,
+                        "%s does not exist; name the NAME" RECORDING_SUFFIX
+                        " folder that `flopwatch run` saved",
+                        path);
+        if (!(is_stream(path)
+                  ? load_stream(profile, path, &totals, error)
+                  : import_file(profile, &(ImportSource){path, index, rank_of_file(files, i)},
+                                error)))
+            return false;
+    }
+    if (totals.mixed)
+        profile_warn(profile, "These files come from more than one job; name the files of one.");
+    job_assemble(profile, first_process, "these files");
+    warn_of_repeated_ranks(profile, first_process);
+    warn_of_losses(profile, files->len == 1 ? files->pdata[0] : "The set of files", &totals, true);
     return true;
 }
 
@@ -156,8 +197,15 @@ static void warn_of_newer_sources(Profile *profile) {
 
 Profile *profile_load(char *const *paths, char *const *source_map, GError **error) {
     g_autoptr(Profile) profile = profile_new();
-    for (uint32_t i = 0; paths[i]; i++)
-        if (!load_recording(profile, paths[i], i, error)) return NULL;
+    g_autoptr(GPtrArray) files = g_ptr_array_new();
+    uint32_t recordings = 0;
+    for (char *const *path = paths; *path; path++) {
+        if (!g_file_test(*path, G_FILE_TEST_IS_DIR))
+            g_ptr_array_add(files, *path);
+        else if (!load_recording(profile, *path, recordings++, error))
+            return NULL;
+    }
+    if (files->len && !load_files(profile, files, recordings, error)) return NULL;
     release_unused_workers(profile);
     source_place_locations(profile);
     source_read_mapped(profile, source_map);

@@ -37,6 +37,7 @@ void on_calls(Loader *loader, Record *record) {
     calls.seconds = (double)record_number(record) / 1e9;
     calls.flops = record_number(record);
     calls.bytes = record_number(record);
+    calls.region = take_region(loader, record);
     if (!record->malformed) g_array_append_val(loader->profile->calls, calls);
 }
 

@@ -17,6 +17,7 @@ static PendingThread *take_thread(Loader *loader, Record *record) {
 
 static void take_run_id(Loader *loader, Record *record) {
     const char *id = take_text(loader, record);
+    if (!*id) return;
     if (!loader->totals->run_id) loader->totals->run_id = id;
     loader->totals->mixed |= id != loader->totals->run_id;
 }
@@ -62,15 +63,21 @@ static void on_process(Loader *loader, Record *record) {
     const uint64_t origin_us = record_number(record);
     loader->period_s = take_seconds(record);
     ProfileProcess process = {.recording = loader->totals->index,
+                              .origin_us = origin_us,
                               .host = take_text(loader, record)};
     process.pid = record_number(record);
-    record_number(record); /* parent */
+    process.parent_pid = record_number(record);
     process.rank = (int64_t)(record_number(record) & INT32_MAX) - 1;
     const char *path = take_text(loader, record);
     process.cpus = (uint32_t)record_number(record);
+    process.job_size = (int64_t)(record_number(record) & INT32_MAX);
+    const uint64_t flags = record_number(record);
+    process.is_ranked_by_slurm = flags & PROCESS_RANKED_BY_SLURM;
+    process.is_unsampled = flags & PROCESS_UNSAMPLED;
+    process.boot_id = take_text(loader, record);
+    process.clock_error_us = record_number(record);
     process.name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
     g_array_append_val(loader->profile->processes, process);
-    g_array_append_val(loader->totals->origins_us, origin_us);
     loader->kind = STREAM_OF_PROCESS;
 }
 
@@ -167,7 +174,7 @@ static void on_sample(Loader *loader, Record *record) {
     const uint64_t state = record_number(record);
     raw.sample.state = (uint8_t)state;
     raw.sample.wait = (uint16_t)take_id(record, loader->waits, 0);
-    raw.sample.flags = (uint8_t)record_number(record);
+    raw.sample.flags = (uint8_t)(record_number(record) % SAMPLE_OF_REGION);
     const uint64_t draws = record_number(record);
     raw.sample.draws = (uint32_t)draws;
     raw.nominal_s = take_seconds(record);
@@ -177,12 +184,12 @@ static void on_sample(Loader *loader, Record *record) {
     raw.sample.operation = take_id(record, loader->operations, 0);
     const uint64_t master = record_number(record);
     raw.serves_call = master != 0;
-    if (master) {
-        raw.sample.master = thread_index(loader, record, master);
-        raw.serial = (uint32_t)record_number(record);
-        const uint64_t workers = record_number(record);
-        raw.sample.workers = (uint16_t)MIN(workers, UINT16_MAX);
-    }
+    if (master) raw.sample.master = thread_index(loader, record, master);
+    raw.serial = (uint32_t)record_number(record);
+    const uint64_t workers = record_number(record);
+    raw.sample.workers = master ? (uint16_t)MIN(workers, UINT16_MAX) : 0;
+    raw.sample.region = take_region(loader, record);
+    raw.sample.master_region = take_region(loader, record);
     record->malformed |= state >= STATE_COUNT || draws == 0 || draws > UINT32_MAX;
     if (record->malformed) return;
     g_array_append_val(pending->raw_samples, raw);
@@ -219,6 +226,12 @@ static void on_record(Record *record, void *context) {
         [RECORD_CALLS] = {on_calls, STREAM_OF_PROCESS},
         [RECORD_SERVED] = {on_served, STREAM_OF_PROCESS},
         [RECORD_WORKER] = {on_worker, STREAM_OF_PROCESS},
+        [RECORD_CLOCK] = {on_clock, STREAM_OF_PROCESS},
+        [RECORD_REGION_STATE] = {on_region_state, STREAM_OF_PROCESS},
+        [RECORD_REGION] = {on_region, STREAM_OF_PROCESS},
+        [RECORD_REGION_TOTALS] = {on_region_totals, STREAM_OF_PROCESS},
+        [RECORD_TRACE] = {on_trace, STREAM_OF_PROCESS},
+        [RECORD_COUNTER] = {on_counter, STREAM_OF_PROCESS},
     };
     Loader *loader = context;
     if (record->type >= G_N_ELEMENTS(types) || !types[record->type].handle)
@@ -258,6 +271,7 @@ bool load_stream(Profile *profile, const char *path, RecordingTotals *totals, GE
         *ids[i] = g_array_set_size(ARRAY_OF(uint32_t), 1);
 
     const StreamResult result = stream_read(path, on_record, &loader, error);
+    finish_regions(&loader, path);
     totals->cut_streams += result == STREAM_CUT;
     totals->open_processes +=
         loader.kind & (STREAM_UNKNOWN | STREAM_OF_PROCESS) && !loader.process_ended;

@@ -8,8 +8,8 @@ typedef struct {
     uint32_t index;
     const char *run_id; /* NULL until a stream gives it */
     bool mixed;         /* some stream gave another */
-    GArray *origins_us; /* for each of its processes, the real time of its time 0 */
     uint64_t lost_samples, refused_timers, cut_streams, open_processes, abandoned_processes;
+    uint64_t untraced_regions, unrecorded_regions, merged_threads;
 } RecordingTotals;
 
 bool load_stream(Profile *profile, const char *path, RecordingTotals *totals, GError **error);

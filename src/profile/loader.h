@@ -12,6 +12,13 @@ typedef enum {
     STREAM_OF_CODE = 8
 } StreamKind;
 
+/* As of the last Region state record. */
+typedef struct {
+    GArray *sightings; /* NULL until the stream speaks of regions */
+    bool is_tracing;
+    uint64_t epoch, pair_ticks, floor_ticks, untraced, unrecorded, threads_merged;
+} RegionState;
+
 typedef struct {
     Profile *profile;
     RecordingTotals *totals;
@@ -23,6 +30,7 @@ typedef struct {
     GArray *modules, *functions, *locations, *stacks, *waits, *files, *places, *operations;
     GArray *threads;
     GHashTable *served; /* thread and serial -> stack */
+    RegionState regions;
 } Loader;
 
 static inline double take_seconds(Record *record) {
@@ -71,3 +79,14 @@ void on_file_text(Loader *loader, Record *record);
 void on_source_function(Loader *loader, Record *record);
 void on_place(Loader *loader, Record *record);
 void on_code(Loader *loader, Record *record);
+
+/* load_regions.c */
+
+void on_clock(Loader *loader, Record *record);
+void on_region_state(Loader *loader, Record *record);
+void on_region(Loader *loader, Record *record);
+void on_region_totals(Loader *loader, Record *record);
+void on_trace(Loader *loader, Record *record);
+void on_counter(Loader *loader, Record *record);
+uint32_t take_region(Loader *loader, Record *record);
+void finish_regions(Loader *loader, const char *path);

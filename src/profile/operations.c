@@ -90,7 +90,7 @@ static void add_calls(Builder *builder, const Calls *calls) {
     const long double part =
         query_overlap(selection->query,
                       &(Sample){.time_s = calls->end_s, .wall_s = calls->end_s - calls->start_s});
-    if (part <= 0) return;
+    if (part <= 0 || !selection_has_region(selection, calls->region)) return;
     OpTotals *totals = &row_for(builder, calls->operation)->totals;
     totals->calls += part * calls->count;
     totals->flops += part * calls->flops;
@@ -119,7 +119,7 @@ static bool is_level3_entry(Builder *builder, uint32_t function) {
 static void add_sample(Builder *builder, uint32_t thread, const Sample *sample) {
     const Profile *profile = builder->selection->profile;
     OpRow *row = builder->row_of[sample->operation];
-    const double seconds = query_overlap(builder->selection->query, sample) * sample->cpu_s;
+    const double seconds = selection_part(builder->selection, sample) * sample->cpu_s;
     if (!row || seconds <= 0) return;
     row->samples++;
     *(sample->flags & SAMPLE_WAITING ? &row->waiting_s : &row->work_s) += seconds;

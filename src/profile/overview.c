@@ -42,11 +42,13 @@ static void add_warnings(Overview *overview, const Selection *selection) {
     const Quality *quality = &selection->quality;
     for (unsigned i = 0; i < profile->warnings->len; i++)
         warn(overview, g_strdup(profile->warnings->pdata[i]));
+    overview->warnings_of_recording = overview->warnings->len;
+    if (!overview->is_sampled) return;
     if (overview->incomplete) warn_of_incomplete(overview, quality);
     if (!overview->by_perf && quality->by_state[STATE_USER] >= ENOUGH_SAMPLES)
         warn_of_tick(overview, profile);
     if (overview->samples >= ENOUGH_SAMPLES) return;
-    const bool is_windowed = selection->query->start_s > 0 || selection->query->end_s < G_MAXDOUBLE;
+    const bool is_windowed = query_has_window(selection->query);
     warn(overview,
          g_strdup_printf(
              "%s; %s.",
@@ -75,36 +77,6 @@ static unsigned count_threads(const Selection *selection, unsigned processes) {
     return selection->threads->len - main_threads + MIN(main_threads, processes);
 }
 
-Overview overview_of(const Selection *selection) {
-    const Profile *profile = selection->profile;
-    const Quality *quality = &selection->quality;
-    const uint64_t running = quality->by_state[STATE_USER] + quality->by_state[STATE_KERNEL];
-    Overview overview = {
-        .name = profile->runs->len ? AT(profile->runs, ProfileRun, 0)->name : "recording",
-        .cpu_s = selection->population.tally.cpu_s,
-        .processes = count_processes(selection),
-        .samples = selection->population.tally.samples,
-        .incomplete = selection->population.tally.samples - quality->by_ending[STACK_COMPLETE],
-        .by_perf = 2 * quality->by_perf > quality->by_state[STATE_USER],
-        .running_hz = quality->sampled_cpu_s > 0 ? (double)running / quality->sampled_cpu_s : 0,
-        .blocked_hz = quality->sampled_blocked_s > 0
-                          ? (double)quality->by_state[STATE_BLOCKED] / quality->sampled_blocked_s
-                          : 0,
-        .warnings = g_ptr_array_new_with_free_func(g_free)};
-    overview.threads = count_threads(selection, overview.processes);
-
-    double end_s = quality->end_s;
-    for (unsigned i = 0; i < profile->runs->len; i++)
-        end_s = MAX(end_s, AT(profile->runs, ProfileRun, i)->elapsed_s);
-    overview.elapsed_s = MAX(MIN(end_s, selection->query->end_s) - selection->query->start_s, 0);
-    add_warnings(&overview, selection);
-    return overview;
-}
-
-void overview_clear(Overview *overview) {
-    g_ptr_array_unref(overview->warnings);
-}
-
 static const char *busiest_program(const Selection *selection) {
     const Profile *profile = selection->profile;
     g_autoptr(GHashTable) totals = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
@@ -127,6 +99,74 @@ static const char *busiest_program(const Selection *selection) {
         busiest = name;
     }
     return busiest;
+}
+
+static double launcher_cpu_s(const Selection *selection) {
+    const Profile *profile = selection->profile;
+    double sum = -1;
+    for (uint32_t i = 0; !selection->query->keeps_launcher && i < profile->threads->len; i++) {
+        const ProfileThread *thread = AT(profile->threads, ProfileThread, i);
+        if (!profile_process_of(profile, i)->is_launcher) continue;
+        sum = MAX(sum, 0);
+        for (unsigned j = 0; j < thread->sample_count; j++)
+            sum += AT(profile->samples, Sample, thread->first_sample + j)->cpu_s;
+    }
+    return sum;
+}
+
+/* Returns the end of their last regions. */
+static double survey_processes(Overview *overview, const Selection *selection) {
+    g_autoptr(GHashTable) ranks = number_table_new(NULL);
+    double end_s = 0;
+    for (unsigned i = 0; i < selection->processes->len; i++) {
+        const ProfileProcess *process = selection_process(selection, i);
+        if (process->rank >= 0) g_hash_table_add(ranks, KEY(process->rank));
+        if (i == 0 && !selection->profile->runs->len) overview->name = process->name;
+        overview->is_sampled |= !process->is_unsampled;
+        for (unsigned j = 0; process->regions && j < process->regions->periods->len; j++)
+            end_s = MAX(end_s,
+                        AT(process->regions->periods, RegionPeriod, j)->end_s + process->shift_s);
+    }
+    overview->ranks = g_hash_table_size(ranks);
+    return end_s;
+}
+
+Overview overview_of(const Selection *selection) {
+    const Profile *profile = selection->profile;
+    const Quality *quality = &selection->quality;
+    const uint64_t running = quality->by_state[STATE_USER] + quality->by_state[STATE_KERNEL];
+    Overview overview = {
+        .name = profile->runs->len ? AT(profile->runs, ProfileRun, 0)->name : "recording",
+        .cpu_s = selection->population.tally.cpu_s,
+        .processes = count_processes(selection),
+        .is_sampled = profile->runs->len > 0,
+        .launcher_cpu_s = launcher_cpu_s(selection),
+        .samples = selection->population.tally.samples,
+        .incomplete = selection->population.tally.samples - quality->by_ending[STACK_COMPLETE],
+        .by_perf = 2 * quality->by_perf > quality->by_state[STATE_USER],
+        .running_hz = quality->sampled_cpu_s > 0 ? (double)running / quality->sampled_cpu_s : 0,
+        .blocked_hz = quality->sampled_blocked_s > 0
+                          ? (double)quality->by_state[STATE_BLOCKED] / quality->sampled_blocked_s
+                          : 0,
+        .warnings = g_ptr_array_new_with_free_func(g_free)};
+    overview.threads = count_threads(selection, overview.processes);
+
+    const double regions_end_s = survey_processes(&overview, selection);
+    if (overview.launcher_cpu_s >= 0) overview.name = busiest_program(selection);
+    double end_s = overview.is_sampled ? quality->end_s : regions_end_s;
+    for (unsigned i = 0; i < profile->runs->len; i++)
+        end_s = MAX(end_s, AT(profile->runs, ProfileRun, i)->elapsed_s);
+    overview.elapsed_s = MAX(MIN(end_s, selection->query->end_s) - selection->query->start_s, 0);
+    add_warnings(&overview, selection);
+    return overview;
+}
+
+void overview_keep_to_regions(Overview *overview) {
+    g_ptr_array_set_size(overview->warnings, (gint)overview->warnings_of_recording);
+}
+
+void overview_clear(Overview *overview) {
+    g_ptr_array_unref(overview->warnings);
 }
 
 /* The thread that a worker last served; or the first of its process, which started the pool. */

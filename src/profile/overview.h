@@ -6,15 +6,20 @@
 typedef struct {
     const char *name;
     double elapsed_s, cpu_s;
-    unsigned processes, threads;
+    unsigned ranks, processes, threads;
+    bool is_sampled;       /* else it has only regions */
+    double launcher_cpu_s; /* left out; negative if no launcher is */
     uint64_t samples, incomplete;
     bool by_perf; /* perf events took most user-time samples */
     double running_hz,
         blocked_hz;      /* achieved, for each second in that state; 0 if there was none */
     GPtrArray *warnings; /* whole sentences */
+    unsigned warnings_of_recording; /* these come before those about samples */
 } Overview;
 
 Overview overview_of(const Selection *selection);
+/* Drops the warnings about samples. */
+void overview_keep_to_regions(Overview *overview);
 void overview_clear(Overview *overview);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Overview, overview_clear)
 

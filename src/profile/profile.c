@@ -36,6 +36,10 @@ static void file_clear(void *file) {
     g_strfreev(((ProfileFile *)file)->lines);
 }
 
+static void process_clear(void *process) {
+    process_regions_free(((ProfileProcess *)process)->regions);
+}
+
 Profile *profile_new(void) {
     Profile *profile = g_new(Profile, 1);
     *profile =
@@ -49,6 +53,8 @@ Profile *profile_new(void) {
                   .stacks = ARRAY_OF(ProfileStack),
                   .operations = g_array_set_size(ARRAY_OF(ProfileOperation), 1),
                   .calls = ARRAY_OF(Calls),
+                  .regions = g_array_set_size(ARRAY_OF(ProfileRegion), 1),
+                  .missing_ranks = ARRAY_OF(int64_t),
                   .files = ARRAY_OF(ProfileFile),
                   .places = ARRAY_OF(ProfilePlace),
                   .place_at = g_hash_table_new_full(hash_place, same_place, g_free, NULL),
@@ -64,14 +70,17 @@ Profile *profile_new(void) {
     profile_place(profile, (ProfilePlace){.function = NO_FUNCTION});
     g_array_set_clear_func(profile->modules, module_clear);
     g_array_set_clear_func(profile->files, file_clear);
+    g_array_set_clear_func(profile->processes, process_clear);
     g_array_set_size(profile->stacks, 1);
     return profile;
 }
 
 void profile_free(Profile *profile) {
-    GArray *arrays[] = {profile->runs,    profile->processes, profile->threads,    profile->samples,
-                        profile->modules, profile->functions, profile->locations,  profile->stacks,
-                        profile->files,   profile->places,    profile->operations, profile->calls};
+    GArray *arrays[] = {profile->runs,      profile->processes,    profile->threads,
+                        profile->samples,   profile->modules,      profile->functions,
+                        profile->locations, profile->stacks,       profile->files,
+                        profile->places,    profile->operations,   profile->calls,
+                        profile->regions,   profile->missing_ranks};
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++) g_array_unref(arrays[i]);
     g_ptr_array_unref(profile->waits);
     g_ptr_array_unref(profile->warnings);
@@ -152,6 +161,27 @@ uint32_t profile_operation(Profile *profile, ProfileOperation operation) {
                           : 0;
     if (index == profile->operations->len) g_array_append_val(profile->operations, operation);
     return index;
+}
+
+uint32_t profile_region(Profile *profile, ProfileRegion region) {
+    region.group = keep(profile, region.group);
+    region.name = keep(profile, region.name);
+    const uint32_t index =
+        index_for(profile,
+                  g_strdup_printf("region\n%u %d %u %p %p", region.parent, region.level,
+                                  region.kind, (void *)region.group, (void *)region.name),
+                  profile->regions->len);
+    if (index < profile->regions->len) return index;
+    g_autofree char *title = g_strconcat(region.group, *region.group ? ":" : "", region.name, NULL);
+    region.title = keep(profile, title);
+    region.depth = profile_region_at(profile, region.parent)->depth + 1;
+    g_array_append_val(profile->regions, region);
+    return index;
+}
+
+ProcessRegions *process_regions(ProfileProcess *process) {
+    if (!process->regions) process->regions = process_regions_new();
+    return process->regions;
 }
 
 void profile_file_set_text(ProfileFile *file, GBytes *contents) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/base.h"
+#include "profile/region_data.h"
 #include "recording/format.h"
 
 enum { NO_FUNCTION = -1, NO_LOCATION = -1, MOST_SIZES = 4 };
@@ -77,6 +78,9 @@ typedef struct {
     uint32_t alike; /* the first stack with the same functions and lines, whatever its addresses */
 } ProfileStack;
 
+/* Not in recordings: the sample stands in for a region's self time, anywhere in the window. */
+enum { SAMPLE_OF_REGION = 128 };
+
 /* Stands for the `wall_s` before `time_s`. Time that no sample saw has 0 draws. */
 typedef struct {
     double time_s;
@@ -85,10 +89,11 @@ typedef struct {
     uint32_t stack;
     uint32_t draws;  /* how many times the thread was seen like this */
     uint32_t served; /* for a worker, the stack of the call that it served, or a marker; else 0 */
-    uint32_t operation; /* the outermost one that it was in or served, or 0 */
-    uint32_t master;    /* the thread that it served, if `workers` is not 0 */
-    uint16_t workers;   /* how many like it were alive; 0 unless it served a call */
-    uint16_t wait;      /* of a blocked thread; 0 if unknown */
+    uint32_t operation;             /* the outermost one that it was in or served, or 0 */
+    uint32_t master;                /* the thread that it served, if `workers` is not 0 */
+    uint32_t region, master_region; /* the innermost, or 0 */
+    uint16_t workers;               /* how many like it were alive; 0 unless it served a call */
+    uint16_t wait;                  /* of a blocked thread; 0 if unknown */
     uint8_t state;
     uint8_t flags;
 } Sample;
@@ -117,7 +122,7 @@ typedef struct {
 
 /* One call from `start_s` to `end_s` if it is CALLS_EXACTLY_PLACED; else those that ended then. */
 typedef struct {
-    uint32_t operation, thread, flags;
+    uint32_t operation, thread, flags, region;
     double start_s, end_s, seconds;
     uint64_t count, flops, bytes;
 } Calls;
@@ -125,11 +130,18 @@ typedef struct {
 /* One program run by one process; an exec starts another. */
 typedef struct {
     uint32_t recording;
-    const char *host;
-    uint64_t pid;
-    int64_t rank;  /* -1 outside MPI */
-    uint32_t cpus; /* that it may run on */
+    const char *host, *boot_id;
+    uint64_t pid, parent_pid;
+    int64_t rank;     /* -1 outside MPI */
+    int64_t job_size; /* 0 if unknown */
+    uint32_t cpus;    /* that it may run on */
     const char *name;
+    bool is_ranked_by_slurm, is_launcher;
+    bool is_unsampled;       /* it has only regions */
+    uint64_t origin_us;      /* the wall-clock time of its stream's time 0; 0 if unknown */
+    uint64_t clock_error_us; /* at most, plus 1; 0 if unknown */
+    double shift_s;          /* from its stream's times to the profile's */
+    ProcessRegions *regions; /* or NULL */
 } ProfileProcess;
 
 /* One `flopwatch run`. */
@@ -145,7 +157,8 @@ typedef struct {
 typedef struct {
     GArray *runs, *processes, *threads, *samples;
     GArray *modules, *functions, *locations, *stacks, *files, *places;
-    GArray *operations, *calls;
+    GArray *operations, *calls, *regions;
+    GArray *missing_ranks;   /* int64_t */
     const char *no_ops_note; /* or NULL */
     GPtrArray *waits;        /* names of system calls */
     GPtrArray *warnings;     /* whole sentences */
@@ -177,6 +190,9 @@ uint32_t profile_file(Profile *profile, uint32_t module, const char *path);
 uint32_t profile_place(Profile *profile, ProfilePlace place); /* sets `own` and `depth` */
 
 uint32_t profile_operation(Profile *profile, ProfileOperation operation); /* sets `depth` */
+
+uint32_t profile_region(Profile *profile, ProfileRegion region); /* and this, `title` too */
+ProcessRegions *process_regions(ProfileProcess *process);
 
 /* Equal for equal shapes. The caller frees it. */
 char *operation_shape_identity(const ProfileOperation *operation);
@@ -215,6 +231,10 @@ static inline const ProfilePlace *profile_place_at(const Profile *profile, uint3
 
 static inline const ProfilePlace *profile_place_of(const Profile *profile, uint32_t location) {
     return profile_place_at(profile, AT(profile->locations, ProfileLocation, location)->place);
+}
+
+static inline const ProfileRegion *profile_region_at(const Profile *profile, uint32_t region) {
+    return AT(profile->regions, ProfileRegion, region);
 }
 
 static inline const char *profile_function_name(const Profile *profile, int32_t function) {

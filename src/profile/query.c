@@ -56,14 +56,14 @@ GArray *query_threads(const Query *query, const Profile *profile, GError **error
     Census census = {profile, -1, 0};
     g_autofree bool *chosen = g_new(bool, profile->threads->len + 1);
     for (uint32_t i = 0; i < profile->threads->len; i++) {
-        chosen[i] = true;
+        chosen[i] = query->keeps_launcher || !profile_process_of(profile, i)->is_launcher;
         census.highest_rank = MAX(census.highest_rank, profile_process_of(profile, i)->rank);
         census.highest_number =
             MAX(census.highest_number, AT(profile->threads, ProfileThread, i)->number);
     }
     const char *unknown = NULL;
     if (query->ranks && (unknown = narrow(&census, query->ranks, true, chosen))) {
-        fail(error, "there is no rank %s; the ranks go from 0 to %" PRId64, unknown,
+        fail(error, "there is no rank %s here; the highest is %" PRId64, unknown,
              MAX(census.highest_rank, 0));
         return NULL;
     }
@@ -94,6 +94,7 @@ bool query_hides(const Query *query, const Profile *profile, const ProfileFuncti
 }
 
 double query_overlap(const Query *query, const Sample *sample) {
+    if (sample->flags & SAMPLE_OF_REGION) return 1;
     const double from = MAX(sample->time_s - sample->wall_s, 0);
     if (from >= query->start_s && sample->time_s <= query->end_s) return 1;
     const double inside = MIN(sample->time_s, query->end_s) - MAX(from, query->start_s);
@@ -105,4 +106,9 @@ bool function_matches(const char *pattern, const char *name) {
     g_autofree char *parent = body ? g_strndup(name, (gsize)(body - name)) : NULL;
     return g_pattern_match_simple(pattern, name) ||
            (parent && g_pattern_match_simple(pattern, parent));
+}
+
+bool region_matches(const char *pattern, const ProfileRegion *region) {
+    return g_pattern_match_simple(pattern, region->name) ||
+           g_pattern_match_simple(pattern, region->title);
 }

@@ -10,6 +10,9 @@ typedef struct {
     double start_s, end_s;
     char **ranks;   /* numbers and ranges such as "2-5"; NULL for all */
     char **threads; /* those, thread ids or names; NULL for all */
+    char **regions; /* patterns for "name" or "group:name"; NULL for no limit */
+    bool keeps_launcher;
+    bool whole_regions; /* leave out those that the time window would cut */
 
     bool hide_libraries;
     char **hide, **keep; /* patterns for the names of modules */
@@ -25,7 +28,13 @@ static inline Query query_everything(void) {
     return (Query){.end_s = G_MAXDOUBLE};
 }
 
-/* The indices (uint32_t) of the threads asked for. NULL if an item matches none. */
+static inline bool query_has_window(const Query *query) {
+    return query->start_s > 0 || query->end_s < G_MAXDOUBLE;
+}
+
+bool region_matches(const char *pattern, const ProfileRegion *region);
+
+/* The indices (uint32_t), in order, of the threads asked for. NULL if an item matches none. */
 GArray *query_threads(const Query *query, const Profile *profile, GError **error);
 
 bool query_hides(const Query *query, const Profile *profile, const ProfileFunction *function);

@@ -160,7 +160,7 @@ static void note_quality(Selection *selection, const Sample *sample, const Tally
 static void add_sample(Builder *builder, const Sample *sample, bool is_folded) {
     Selection *selection = builder->selection;
     const bool is_cpu = selection->query->time == TIME_CPU;
-    const double overlap = query_overlap(selection->query, sample);
+    const double overlap = selection_part(selection, sample);
     if (overlap <= 0 || ((is_cpu || is_folded) && sample->state == STATE_BLOCKED)) return;
     if (is_folded && !is_cpu) {
         path_for(builder, sample)->tally.cpu_s += overlap * sample->cpu_s;
@@ -178,7 +178,7 @@ static void add_sample(Builder *builder, const Sample *sample, bool is_folded) {
         tally.drawn[stratum] = MAX(tally.seconds - overlap * sample->certain_s, 0);
         selection->population.squared_weights[stratum] +=
             tally.drawn[stratum] * tally.drawn[stratum];
-    } else {
+    } else if (!(sample->flags & SAMPLE_OF_REGION)) {
         tally.unsampled = tally.seconds;
     }
     tally_add(&path_for(builder, sample)->tally, &tally);
@@ -191,12 +191,76 @@ static void add_sample(Builder *builder, const Sample *sample, bool is_folded) {
     note_quality(selection, sample, &tally);
 }
 
+double selection_part(const Selection *selection, const Sample *sample) {
+    return selection_has_region(selection, sample->region) ||
+                   selection_has_region(selection, sample->master_region)
+               ? query_overlap(selection->query, sample)
+               : 0;
+}
+
+bool selection_has_thread(const Selection *selection, uint32_t thread) {
+    const GArray *threads = selection->threads;
+    unsigned low = 0;
+    for (unsigned high = threads->len; low < high;) {
+        const unsigned middle = low + (high - low) / 2;
+        if (*AT(threads, uint32_t, middle) < thread)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < threads->len && *AT(threads, uint32_t, low) == thread;
+}
+
+GPtrArray *selection_threads_by_rank(const Selection *selection) {
+    g_autoptr(GArray) order = ARRAY_OF(uint64_t);
+    for (unsigned i = 0; i < selection->threads->len; i++) {
+        const uint32_t thread = *AT(selection->threads, uint32_t, i);
+        const uint64_t place =
+            (uint64_t)(profile_process_of(selection->profile, thread)->rank + 1) << 32 | thread;
+        g_array_append_val(order, place);
+    }
+    sort_by_address(order);
+    GPtrArray *groups = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+    for (unsigned i = 0, last = UINT32_MAX; i < order->len; i++) {
+        const uint32_t rank_plus_1 = (uint32_t)(*AT(order, uint64_t, i) >> 32);
+        const uint32_t thread = (uint32_t)*AT(order, uint64_t, i);
+        if (!rank_plus_1 && *AT(order, uint64_t, order->len - 1) >> 32) continue;
+        if (rank_plus_1 != last) g_ptr_array_add(groups, ARRAY_OF(uint32_t));
+        last = rank_plus_1;
+        g_array_append_val(groups->pdata[groups->len - 1], thread);
+    }
+    return groups;
+}
+
+static GArray *processes_of(const Profile *profile, const GArray *threads) {
+    GArray *processes = ARRAY_OF(uint32_t);
+    for (unsigned i = 0; i < threads->len; i++) {
+        const uint32_t process =
+            AT(profile->threads, ProfileThread, *AT(threads, uint32_t, i))->process;
+        if (!processes->len || *AT(processes, uint32_t, processes->len - 1) != process)
+            g_array_append_val(processes, process);
+    }
+    return processes;
+}
+
+static bool *regions_named(const Profile *profile, char **patterns) {
+    bool *named = g_new0(bool, profile->regions->len);
+    for (uint32_t i = 1; i < profile->regions->len; i++) {
+        named[i] = named[profile_region_at(profile, i)->parent];
+        for (char **pattern = patterns; *pattern && !named[i]; pattern++)
+            named[i] = region_matches(*pattern, profile_region_at(profile, i));
+    }
+    return named;
+}
+
 Selection *selection_new(Profile *profile, const Query *query, GArray *threads) {
     Selection *selection = g_new(Selection, 1);
     *selection =
         (Selection){.profile = profile,
                     .query = query,
                     .threads = g_array_ref(threads),
+                    .processes = processes_of(profile, threads),
+                    .in_region = query->regions ? regions_named(profile, query->regions) : NULL,
                     .leaves = query->by_line ? g_new0(Tally, profile->locations->len + 1) : NULL,
                     .leaf_count = query->by_line ? profile->locations->len : 0,
                     .paths = ARRAY_OF(Path),
@@ -221,6 +285,8 @@ Selection *selection_new(Profile *profile, const Query *query, GArray *threads) 
 
 void selection_free(Selection *selection) {
     g_array_unref(selection->threads);
+    g_array_unref(selection->processes);
+    g_free(selection->in_region);
     g_free(selection->leaves);
     g_array_unref(selection->paths);
     g_array_unref(selection->frames);

@@ -35,7 +35,8 @@ typedef struct {
 typedef struct {
     Profile *profile;
     const Query *query;
-    GArray *threads; /* uint32_t */
+    GArray *threads, *processes; /* uint32_t, in order */
+    bool *in_region;             /* for each region; NULL if the query names none */
     GArray *paths;
     GArray *frames; /* locations (uint32_t) */
     Tally *leaves;  /* if lines are kept apart: by location, the time spent running just there */
@@ -48,6 +49,23 @@ typedef struct {
 Selection *selection_new(Profile *profile, const Query *query, GArray *threads);
 void selection_free(Selection *selection);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Selection, selection_free)
+
+bool selection_has_thread(const Selection *selection, uint32_t thread);
+
+static inline bool selection_has_region(const Selection *selection, uint32_t region) {
+    return !selection->in_region || selection->in_region[region];
+}
+
+/* The part of a sample that the selection takes, from 0 to 1, if it takes its thread. */
+double selection_part(const Selection *selection, const Sample *sample);
+
+static inline const ProfileProcess *selection_process(const Selection *selection, unsigned index) {
+    return AT(selection->profile->processes, ProfileProcess,
+              *AT(selection->processes, uint32_t, index));
+}
+
+/* An array of threads for each rank, in order. Without ranks, all the threads are one. */
+GPtrArray *selection_threads_by_rank(const Selection *selection);
 
 static inline uint32_t path_frame(const Selection *selection, const Path *path, uint32_t depth) {
     return *AT(selection->frames, uint32_t, path->first_frame + depth);

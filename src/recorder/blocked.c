@@ -99,6 +99,7 @@ void blocked_flush(Process *process, Thread *thread) {
 /* Sets the thread's stay to the wait that it is in now. False if that is none of the program's. */
 static bool start_stay(Process *process, Thread *thread, TaskPosition position) {
     Sighting sighting = {.ending = STACK_NO_ACCESS};
+    const uint64_t region = regions_of_blocked(process, thread);
     g_array_set_size(process->sites, 0);
     if (position.state == TASK_BLOCKED) {
         if (stack_writer_is_ours(process->stacks, position.pc)) return false;
@@ -111,7 +112,8 @@ static bool start_stay(Process *process, Thread *thread, TaskPosition position) 
         (Stay){.stack = stack_writer_add(process->stacks, process->sites, sighting.ending,
                                          &thread->last_blocked),
                .wait = position.state == TASK_BLOCKED ? wait_id(process, position.syscall) : 0,
-               .flags = sighting.searched ? SAMPLE_SEARCHED : 0};
+               .flags = sighting.searched ? SAMPLE_SEARCHED : 0,
+               .region = region};
     return true;
 }
 

@@ -3,12 +3,9 @@
 
 #include <string.h>
 
-/* A flush that writes many counters puts off the next, which bounds the recording's growth. */
-enum { NS_PER_COUNTER_WRITTEN = 2000000, LONGEST_DELAY_S = 30 };
-
 typedef struct {
     uint64_t id; /* 0 until it is defined */
-    uint64_t thread;
+    uint64_t thread, region;
     CallTotals written;
     uint64_t since_ns; /* when `written` was last true */
 } KnownCounter;
@@ -95,6 +92,7 @@ static KnownCounter *known_counter(Process *process, uint32_t number) {
     KnownCounter *known = AT(log->known, KnownCounter, number - 1);
     *known = (KnownCounter){.id = ++log->defined,
                             .thread = thread_known_as(process, (pid_t)tid)->id,
+                            .region = regions_id(process, counter->region),
                             .since_ns = log->looked_ns};
     return known;
 }
@@ -126,7 +124,7 @@ static void write_calls(Process *process, const KnownCounter *known, Range ns, C
                NUMBER(flags), signed_field(start_us - process->counters.last_start_us),
                microseconds(ns.end - ns.start), NUMBER(totals.calls),
                NUMBER((double)totals.ticks * ns_per_tick(process->session) + 0.5),
-               NUMBER(totals.flops), NUMBER(totals.bytes));
+               NUMBER(totals.flops), NUMBER(totals.bytes), NUMBER(known->region));
     process->counters.last_start_us = start_us;
 }
 
@@ -171,6 +169,5 @@ void operations_flush(Process *process, bool is_last) {
         known->written = totals;
         known->since_ns = now;
     }
-    log->next_flush_ns =
-        now + MIN(written * NS_PER_COUNTER_WRITTEN, LONGEST_DELAY_S * UINT64_C(1000000000));
+    log->next_flush_ns = now + flush_delay_ns(written);
 }

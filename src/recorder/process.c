@@ -80,6 +80,10 @@ static void close_channel(Channel *channel) {
     munmap(channel, sizeof *channel);
 }
 
+void process_put(void *process, RecordType type, const Field *fields, size_t count) {
+    stream_put(((Process *)process)->stream, type, fields, count);
+}
+
 Process *process_open(Session *session, pid_t pid, const int fds[SENT_COUNT]) {
     Channel *channel = map_channel(fds[SENT_CHANNEL]);
     close(fds[SENT_CHANNEL]);
@@ -109,11 +113,11 @@ Process *process_open(Session *session, pid_t pid, const int fds[SENT_COUNT]) {
         .threads = number_table_new(thread_free),
         .strangers = number_table_new(NULL)};
     process->space = open_address_space(process);
-    STREAM_PUT(stream, RECORD_PROCESS, TEXT(session->folder->run_id),
-               NUMBER(session->start_realtime_us), microseconds(session->period_ns),
-               TEXT(g_get_host_name()), NUMBER(channel->pid), NUMBER(channel->parent_pid),
-               NUMBER(MAX(channel->rank, -1) + 1L), TEXT(process->space->program_path),
-               NUMBER(channel->cpus));
+    put_process_record(&(ProcessFacts){session->folder->run_id, session->start_realtime_us,
+                                       session->period_ns, channel->pid, channel->parent_pid,
+                                       channel->rank, process->space->program_path, channel->cpus},
+                       process_put, process);
+    regions_open(process);
     process->space->runtime = address_space_module(process->space, channel->runtime_address);
     process->stacks = stack_writer_new(stream, process->space, session->describer);
     return process;
@@ -176,6 +180,7 @@ void process_drain(Process *process) {
         if (is_held) syscall(SYS_futex, &ring->tail, FUTEX_WAKE, INT32_MAX);
     }
     operations_define_new(process, counters);
+    regions_drain(process);
     if (process->cursor == ring->tail) ring_rewind(ring, &process->cursor);
 }
 
@@ -204,12 +209,14 @@ void process_flush(Process *process) {
         thread_update_name(process, thread);
     }
     operations_flush(process, false);
+    regions_flush(process, false);
     stream_flush(process->stream);
 }
 
 void process_close(Process *process) {
     process_drain(process);
     operations_flush(process, true);
+    regions_flush(process, true);
     hook_plans_note_gaps(process);
     GHashTableIter walk;
     gpointer value = NULL;
@@ -234,5 +241,6 @@ void process_close(Process *process) {
     g_hash_table_unref(process->strangers);
     g_array_unref(process->sites);
     g_array_unref(process->counters.known);
+    transcript_clear(&process->regions.transcript);
     g_free(process);
 }

@@ -5,6 +5,7 @@
 #include "recorder/stack_writer.h"
 #include "recorder/task.h"
 #include "recording/folder.h"
+#include "regions/transcript.h"
 
 /* What all the processes of a run share. */
 typedef struct {
@@ -16,8 +17,9 @@ typedef struct {
     uint64_t start_ticks; /* the same moment by cpu_ticks */
     uint64_t start_realtime_us;
     bool use_perf, use_hooks;
-    int perf_error;  /* the errno of the first refusal */
-    int write_error; /* the errno of the first failure */
+    uint64_t trace_limit_bytes; /* for each process, before compression */
+    int perf_error;             /* the errno of the first refusal */
+    int write_error;            /* the errno of the first failure */
     unsigned process_count;
     uint64_t last_change_ns; /* when a thread was last seen to start, to block or to wake */
 } Session;
@@ -28,6 +30,7 @@ typedef struct {
     uint64_t time_ns, draws, nominal_ns, clock_ns;
     uint64_t certain_ns;                         /* between sightings, with no run in between */
     uint64_t operation, master, serial, workers; /* of a running thread; see Involvement */
+    uint64_t region, master_region;
 } Stay;
 
 typedef struct {
@@ -62,6 +65,13 @@ typedef struct {
     int64_t last_start_us;
 } CounterLog;
 
+/* How far its regions have been copied. */
+typedef struct {
+    Transcript transcript;
+    uint16_t copied[TRACE_BLOCKS];
+    uint64_t trace_bytes, next_flush_ns;
+} RegionLog;
+
 typedef struct {
     Session *session;
     pid_t pid;
@@ -81,6 +91,7 @@ typedef struct {
     int64_t last_sample_us;
     uint64_t damaged_messages;
     CounterLog counters;
+    RegionLog regions;
 
     GHashTable *threads;   /* tid -> Thread */
     GHashTable *strangers; /* tids that the last scan of /proc found and we did not know */
@@ -105,6 +116,14 @@ void process_close(Process *process);
 static inline Field run_time(const Process *process, uint64_t time_ns) {
     return microseconds(MAX(time_ns, process->session->start_ns) - process->session->start_ns);
 }
+
+/* A flush that writes many totals puts off the next, which bounds the recording's growth. */
+static inline uint64_t flush_delay_ns(uint64_t totals_written) {
+    return MIN(totals_written * 2000000, 30 * UINT64_C(1000000000));
+}
+
+/* A PutRecord for the process's stream. */
+void process_put(void *process, RecordType type, const Field *fields, size_t count);
 
 /* threads.c */
 
@@ -144,6 +163,15 @@ void operations_define_new(Process *process, uint32_t counter_count);
 uint64_t operations_id(Process *process, uint32_t counter);
 void operations_on_call(Process *process, const CallMessage *call);
 void operations_flush(Process *process, bool is_last);
+
+/* regions.c */
+
+void regions_open(Process *process);
+/* Defines a node of the ledger, and returns its id; or 0. */
+uint64_t regions_id(Process *process, uint32_t node);
+uint64_t regions_of_blocked(Process *process, const Thread *thread);
+void regions_drain(Process *process);
+void regions_flush(Process *process, bool is_last);
 
 /* blocked.c */
 

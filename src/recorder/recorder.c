@@ -1,11 +1,13 @@
 #include "recorder/recorder.h"
 
+#include "base/time_namespace.h"
 #include "recorder/job.h"
 #include "recorder/launch.h"
 #include "recorder/perf_clock.h"
 #include "recorder/preflight.h"
 #include "recorder/watch.h"
 
+#include <inttypes.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -40,13 +42,17 @@ static int run_and_watch(Session *session, const RecorderSettings *settings, con
     const int listener = listener_open(&socket_name, error);
     if (listener < 0) return EXIT_RUN_FAILED;
     const uint32_t options = preflight_options() | (settings->no_ptrace ? OPTION_PEEPHOLE : 0) |
-                             (settings->no_ops ? OPTION_NO_HOOKS : 0);
+                             (settings->no_ops ? OPTION_NO_HOOKS : 0) |
+                             (settings->regions == REGIONS_OFF ? OPTION_NO_REGIONS : 0) |
+                             (settings->regions == REGIONS_ACCUMULATE ? OPTION_NO_TRACE : 0);
     g_autofree char *channel_setting =
-        g_strdup_printf("%" G_GUINT64_FORMAT ",%u,%s", session->period_ns, options, socket_name);
+        g_strdup_printf("%" PRIu64 ",%u,%" PRIu64 ",%s", session->period_ns, options,
+                        (uint64_t)time_namespace_lead_ns(), socket_name);
 
     const uint64_t earlier_cpu_us = children_cpu_us();
-    session->start_ns = monotonic_ns();
-    session->start_ticks = cpu_ticks();
+    const ClockPair start = clock_pair_now();
+    session->start_ns = start.ns;
+    session->start_ticks = start.ticks;
     session->start_realtime_us = (uint64_t)g_get_real_time();
     Launched launched;
     const int failure = launch(settings->command, runtime, channel_setting, &launched, error);
@@ -90,7 +96,7 @@ static void explain_losses(const Session *session, const char *command, GError *
              "nothing was recorded: the sampler did not start in %s. It needs a dynamically linked "
              "64-bit glibc program (for a script, its interpreter) that loads, and a file-size "
              "limit "
-             "(ulimit -f) of 32 MB or more",
+             "(ulimit -f) of 128 MB or more",
              command);
 }
 
@@ -110,7 +116,8 @@ RecorderResult record(const RecorderSettings *settings, GError **error) {
                        .describer = describer_new(&folder, &settings->source),
                        .period_ns = 1000000000 / settings->rate_hz,
                        .use_perf = !settings->no_perf,
-                       .use_hooks = !settings->no_ops};
+                       .use_hooks = !settings->no_ops,
+                       .trace_limit_bytes = settings->trace_limit_bytes};
     result.exit_status = run_and_watch(&session, settings, runtime, error);
     const int code_error = describer_finish(session.describer);
     if (!session.write_error) session.write_error = code_error;

@@ -3,6 +3,8 @@
 
 #include "recorder/describer.h"
 
+typedef enum { REGIONS_TRACE, REGIONS_ACCUMULATE, REGIONS_OFF } RegionMode;
+
 typedef struct {
     char **command;
     const char *output;
@@ -11,6 +13,8 @@ typedef struct {
     bool no_ptrace;
     bool no_ops;
     SourceSettings source;
+    RegionMode regions;
+    uint64_t trace_limit_bytes;
 } RecorderSettings;
 
 typedef struct {

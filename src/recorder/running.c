@@ -95,6 +95,7 @@ static void add_involvement(Process *process, const Involvement *involvement, St
     stay->master = thread_known_as(process, (pid_t)involvement->master_tid)->id;
     stay->serial = involvement->serial;
     stay->workers = involvement->workers;
+    stay->master_region = regions_id(process, involvement->master_region);
 }
 
 void running_on_sample(Process *process, const SampleMessage *shared, uint32_t size) {
@@ -106,6 +107,7 @@ void running_on_sample(Process *process, const SampleMessage *shared, uint32_t s
                  .flags = sample.trigger == TRIGGER_PERF ? SAMPLE_BY_PERF : 0,
                  .time_ns = sample.clocks.time_ns,
                  .draws = 1,
+                 .region = regions_id(process, sample.region),
                  .nominal_ns = charge.nominal,
                  .clock_ns = charge.clock};
     add_involvement(process, &sample.involvement, &stay);

@@ -110,7 +110,8 @@ void thread_write_sample(Process *process, const Thread *thread, const Stay *sta
                NUMBER(stay->wait), NUMBER(stay->flags), NUMBER(stay->draws),
                microseconds(stay->nominal_ns), microseconds(stay->clock_ns), microseconds(delay_ns),
                microseconds(stay->certain_ns), NUMBER(stay->operation), NUMBER(stay->master),
-               NUMBER(stay->serial), NUMBER(stay->workers));
+               NUMBER(stay->serial), NUMBER(stay->workers), NUMBER(stay->region),
+               NUMBER(stay->master_region));
     process->last_sample_us = time_us;
 }
 

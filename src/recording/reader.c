@@ -1,28 +1,24 @@
 #include "recording/reader.h"
 
+#include <errno.h>
+#include <stdio.h>
 #include <string.h>
 #include <zstd.h>
 #include <zstd_errors.h>
 
 uint64_t record_number(Record *record) {
-    if (record->next == record->end) return 0;
     uint64_t number = 0;
-    for (unsigned shift = 0; shift < 64 && record->next < record->end; shift += 7) {
-        const uint8_t byte = *record->next++;
-        number |= (uint64_t)(byte & 0x7f) << shift;
-        if (byte < 0x80) return number;
-    }
+    if (record->next == record->end || number_decode(&record->next, record->end, &number))
+        return number;
     record->malformed = true;
     return 0;
 }
 
 int64_t record_signed(Record *record) {
-    const uint64_t folded = record_number(record);
-    return (int64_t)(folded & 1 ? ~(folded >> 1) : folded >> 1);
+    return zigzag_decode(record_number(record));
 }
 
-/* Takes a length and that many bytes. */
-static Record take_bytes(Record *record) {
+Record record_span(Record *record) {
     const uint64_t size = record_number(record);
     if (size > (uint64_t)(record->end - record->next)) {
         record->malformed = true;
@@ -33,13 +29,13 @@ static Record take_bytes(Record *record) {
 }
 
 const char *record_text(Record *record, GStringChunk *strings) {
-    const Record bytes = take_bytes(record);
+    const Record bytes = record_span(record);
     g_autofree char *text = g_strndup((const char *)bytes.next, (gsize)(bytes.end - bytes.next));
     return g_string_chunk_insert_const(strings, text);
 }
 
 GBytes *record_bytes(Record *record) {
-    const Record bytes = take_bytes(record);
+    const Record bytes = record_span(record);
     return g_bytes_new(bytes.next, (gsize)(bytes.end - bytes.next));
 }
 
@@ -47,7 +43,7 @@ static bool read_chunk(const uint8_t *bytes, size_t size, RecordHandler *handler
     Record chunk = {.next = bytes, .end = bytes + size};
     while (chunk.next < chunk.end) {
         const uint64_t type = record_number(&chunk);
-        Record record = take_bytes(&chunk);
+        Record record = record_span(&chunk);
         record.type = type;
         if (!chunk.malformed) handler(&record, context);
         if (chunk.malformed || record.malformed) return false;
@@ -76,26 +72,73 @@ static StreamResult damaged(const char *path, size_t offset, const char *cause, 
     return STREAM_FAILED;
 }
 
-StreamResult stream_read(const char *path, RecordHandler *handler, void *context, GError **error) {
-    g_autofree char *contents = NULL;
-    gsize size = 0;
-    if (!g_file_get_contents(path, &contents, &size, error)) return STREAM_FAILED;
-    const uint8_t *bytes = (const uint8_t *)contents;
-    if (!check_header(path, bytes, size, error)) return STREAM_FAILED;
-    if (size < STREAM_HEADER_BYTES) return STREAM_CUT;
+bool is_stream(const char *path) {
+    char head[STREAM_MAGIC_BYTES] = {0};
+    FILE *file = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? fopen(path, "rbe") : NULL;
+    const bool has_magic = file && fread(head, sizeof head, 1, file) == 1 &&
+                           memcmp(head, STREAM_MAGIC, sizeof head) == 0;
+    if (file) (void)fclose(file);
+    return has_magic || g_str_has_suffix(path, STREAM_SUFFIX);
+}
 
-    for (size_t offset = STREAM_HEADER_BYTES, packed = 0; offset < size; offset += packed) {
-        packed = ZSTD_findFrameCompressedSize(bytes + offset, size - offset);
-        if (ZSTD_getErrorCode(packed) == ZSTD_error_srcSize_wrong) return STREAM_CUT;
+/* A part of a file that moves forwards, so that a stream of any size takes little memory. */
+typedef struct {
+    FILE *file;
+    GByteArray *bytes;
+    size_t start; /* of what is unread */
+} Window;
+
+/* False at the end of the file. */
+static bool read_more(Window *window) {
+    enum { READ_BYTES = 1 << 18 };
+    const guint kept = g_byte_array_remove_range(window->bytes, 0, (guint)window->start)->len;
+    window->start = 0;
+    g_byte_array_set_size(window->bytes, kept + READ_BYTES);
+    const size_t size = fread(window->bytes->data + kept, 1, READ_BYTES, window->file);
+    g_byte_array_set_size(window->bytes, kept + (guint)size);
+    return size > 0;
+}
+
+static StreamResult read_chunks(const char *path, Window *window, RecordHandler *handler,
+                                void *context, GError **error) {
+    for (size_t offset = window->start;;) {
+        const uint8_t *bytes = window->bytes->data + window->start;
+        const size_t size = window->bytes->len - window->start;
+        const size_t packed = ZSTD_findFrameCompressedSize(bytes, size);
+        if (ZSTD_getErrorCode(packed) == ZSTD_error_srcSize_wrong) {
+            if (size > ZSTD_compressBound(MAX_CHUNK_BYTES))
+                return damaged(path, offset, "too large", error);
+            if (read_more(window)) continue;
+            return size ? STREAM_CUT : STREAM_WHOLE;
+        }
         if (ZSTD_isError(packed)) return damaged(path, offset, ZSTD_getErrorName(packed), error);
-        const unsigned long long room = ZSTD_getFrameContentSize(bytes + offset, packed);
+        const unsigned long long room = ZSTD_getFrameContentSize(bytes, packed);
         if (room > MAX_CHUNK_BYTES) return damaged(path, offset, "too large", error);
         g_autofree uint8_t *chunk = g_malloc(room + 1);
-        const size_t unpacked = ZSTD_decompress(chunk, room, bytes + offset, packed);
+        const size_t unpacked = ZSTD_decompress(chunk, room, bytes, packed);
         if (ZSTD_isError(unpacked))
             return damaged(path, offset, ZSTD_getErrorName(unpacked), error);
         if (!read_chunk(chunk, unpacked, handler, context))
             return damaged(path, offset, "a malformed record", error);
+        offset += packed;
+        window->start += packed;
     }
-    return STREAM_WHOLE;
+}
+
+StreamResult stream_read(const char *path, RecordHandler *handler, void *context, GError **error) {
+    g_autoptr(GByteArray) bytes = g_byte_array_new();
+    Window window = {fopen(path, "rbe"), bytes, 0};
+    StreamResult result = STREAM_FAILED;
+    if (window.file) read_more(&window);
+    window.start = STREAM_HEADER_BYTES;
+    if (window.file && check_header(path, bytes->data, bytes->len, error))
+        result = bytes->len < STREAM_HEADER_BYTES
+                     ? STREAM_CUT
+                     : read_chunks(path, &window, handler, context, error);
+    if (!window.file || (ferror(window.file) && result != STREAM_FAILED)) {
+        fail(error, "cannot read %s: %s", path, g_strerror(errno));
+        result = STREAM_FAILED;
+    }
+    if (window.file) (void)fclose(window.file);
+    return result;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/base.h"
-#include "recording/format.h"
+#include "recording/fields.h"
 
 typedef struct {
     uint64_t type;
@@ -16,13 +16,18 @@ int64_t record_signed(Record *record);
 /* The text is kept in `strings`. */
 const char *record_text(Record *record, GStringChunk *strings);
 
-/* The caller frees them. */
+/* Takes a length and that many bytes, which stay the record's. */
+Record record_span(Record *record);
+/* The same, as a copy that the caller frees. */
 GBytes *record_bytes(Record *record);
 
 /* Sets `malformed` on a record that makes no sense. */
 typedef void RecordHandler(Record *record, void *context);
 
 typedef enum { STREAM_WHOLE, STREAM_CUT, STREAM_FAILED } StreamResult;
+
+/* Whether a file is named like a stream, or begins like one. */
+bool is_stream(const char *path);
 
 /* Hands over each record in turn. A stream that ends inside a chunk is STREAM_CUT. */
 StreamResult stream_read(const char *path, RecordHandler *handler, void *context, GError **error);

@@ -12,7 +12,7 @@ struct StreamWriter {
     int fd;
     int error;
     GByteArray *chunk;
-    GByteArray *record;
+    size_t trace_bytes; /* of the chunk */
 };
 
 static void write_all(StreamWriter *stream, const void *bytes, size_t size) {
@@ -28,30 +28,21 @@ StreamWriter *stream_create(int folder_fd, const char *name) {
         openat(folder_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0666);
     if (fd < 0) return NULL;
     StreamWriter *stream = g_new(StreamWriter, 1);
-    *stream = (StreamWriter){fd, 0, g_byte_array_new(), g_byte_array_new()};
+    *stream = (StreamWriter){fd, 0, g_byte_array_new(), 0};
     uint8_t header[STREAM_HEADER_BYTES] = STREAM_MAGIC;
     header[STREAM_MAGIC_BYTES] = FORMAT_VERSION;
     write_all(stream, header, sizeof header);
     return stream;
 }
 
-static void append_number(GByteArray *bytes, uint64_t number) {
-    uint8_t encoded[10];
-    unsigned size = 0;
-    for (; number >= 0x80; number >>= 7) encoded[size++] = (uint8_t)(number | 0x80);
-    encoded[size++] = (uint8_t)number;
-    g_byte_array_append(bytes, encoded, size);
-}
-
 void stream_put(StreamWriter *stream, RecordType type, const Field *fields, size_t count) {
-    g_byte_array_set_size(stream->record, 0);
-    for (const Field *field = fields; field < fields + count; field++) {
-        append_number(stream->record, field->number);
-        if (field->bytes) g_byte_array_append(stream->record, field->bytes, (guint)field->number);
-    }
-    append_number(stream->chunk, type);
-    append_number(stream->chunk, stream->record->len);
-    g_byte_array_append(stream->chunk, stream->record->data, stream->record->len);
+    GByteArray *chunk = stream->chunk;
+    const guint start = chunk->len;
+    g_byte_array_set_size(chunk,
+                          start + LONGEST_RECORD_HEAD_BYTES + (guint)fields_size(fields, count));
+    g_byte_array_set_size(
+        chunk, (guint)(record_encode(chunk->data + start, type, fields, count) - chunk->data));
+    stream->trace_bytes += type == RECORD_TRACE ? chunk->len - start : 0;
     if (stream->chunk->len >= FLUSH_AT_BYTES) stream_flush(stream);
 }
 
@@ -61,6 +52,13 @@ void stream_flush(StreamWriter *stream) {
     g_autofree void *packed = g_malloc(room);
     ZSTD_CCtx *context = ZSTD_createCCtx();
     ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
+    /* Traces can come at 100 MB a second from each thread. Their times never repeat, so a search
+       for repeats would cost much and find little. */
+    if (stream->trace_bytes > stream->chunk->len / 2) {
+        ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, 1);
+        ZSTD_CCtx_setParameter(context, ZSTD_c_minMatch, 7);
+    }
+    stream->trace_bytes = 0;
     ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
     const size_t size =
         ZSTD_compress2(context, packed, room, stream->chunk->data, stream->chunk->len);
@@ -75,7 +73,6 @@ int stream_close(StreamWriter *stream) {
     int error = stream->error;
     if (close(stream->fd) != 0 && !error) error = errno;
     g_byte_array_unref(stream->chunk);
-    g_byte_array_unref(stream->record);
     g_free(stream);
     return error;
 }

@@ -26,6 +26,7 @@ static Desk *claim_desk(void) {
              count <= i && !atomic_compare_exchange_weak(&desk_count, &count, i + 1);)
             continue;
         desks[i].random = cpu_ticks() | 1;
+        desks[i].regions = ledger_thread;
         return own_desk = &desks[i];
     }
     runtime.channel->operations.calls_missed++;
@@ -35,6 +36,7 @@ static Desk *claim_desk(void) {
 static void release_desk(Desk *desk) {
     counters_forget(desk);
     desk->is_probing = false;
+    desk->regions = NULL;
     desk->depth = 0;
     desk->tid = 0;
 }
@@ -43,6 +45,10 @@ void calls_leave_thread(void) {
     Desk *desk = own_desk;
     own_desk = NULL;
     if (desk) release_desk(desk);
+}
+
+void calls_note_regions(void) {
+    if (own_desk) own_desk->regions = ledger_thread;
 }
 
 void calls_restart_in_child(void) {
@@ -187,7 +193,9 @@ long hook_enter(HookFrame *frame) {
     const Memo *memo = desk ? memo_for(desk, frame->return_address) : NULL;
     const uint32_t depth = desk ? depth_of(desk) : 0;
     const bool is_outermost = depth == 0 || (depth == 1 && desk->calls[0].number == 0);
-    if (!memo || !is_outermost || !memo_matches(desk, memo, frame)) return enter_afresh(frame);
+    if (!memo || !is_outermost || !memo_matches(desk, memo, frame) ||
+        counter_at(memo->number)->region != region_thread_current(ledger_thread))
+        return enter_afresh(frame);
     Counter *counter = counter_at(memo->number);
     const uint32_t weight = counter_draw_weight(desk, counter);
     /* With nothing to time and nothing inside to tell from an outer call, its end needs no hook. */

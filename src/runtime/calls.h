@@ -72,6 +72,7 @@ typedef struct {
     _Alignas(64) _Atomic uint32_t tid; /* 0 while it is free */
     _Atomic uint32_t depth;
     uint32_t serial;
+    const RegionThread *_Atomic regions;
     bool is_probing; /* the calls that it makes are ours */
     uint64_t random;
     uint32_t *index; /* a hash table of its counters' numbers */

@@ -1,5 +1,5 @@
 /* Finds the recorder and shares a channel with it. */
-#include "base/rank.h"
+#include "base/time_namespace.h"
 #include "runtime/runtime.h"
 
 #include <fcntl.h>
@@ -11,40 +11,20 @@ enum { MAX_MAPS_BYTES = 2 << 20 };
 
 static struct sockaddr_un recorder_address = {.sun_family = AF_UNIX};
 static size_t recorder_address_size;
-static int32_t rank = -1;
-
-/* We start before libc's constructors and any sanitizer's, so getenv and strtoul are not ready. */
-static const char *find_variable(char **environment, const char *name) {
-    for (; environment && *environment; environment++) {
-        size_t i = 0;
-        while (name[i] && (*environment)[i] == name[i]) i++;
-        if (!name[i] && (*environment)[i] == '=') return *environment + i + 1;
-    }
-    return NULL;
-}
-
-static uint64_t take_number(const char **text) {
-    uint64_t number = 0;
-    for (; **text >= '0' && **text <= '9'; ++*text) number = number * 10 + (uint64_t)(**text - '0');
-    if (**text == ',') ++*text;
-    return number;
-}
+static Rank rank;
+static int64_t recorder_lead_ns;
 
 bool connection_configure(char **environment) {
     const char *text = find_variable(environment, CHANNEL_VARIABLE);
     if (!text) return false;
     runtime.period_ns = take_number(&text);
     runtime.options = (uint32_t)take_number(&text);
+    recorder_lead_ns = (int64_t)take_number(&text);
     size_t length = 1; /* a leading NUL makes the name abstract, so that it leaves no file */
     while (*text && length < sizeof recorder_address.sun_path)
         recorder_address.sun_path[length++] = *text++;
     recorder_address_size = offsetof(struct sockaddr_un, sun_path) + length;
-
-    static const char *const rank_variables[] = {RANK_VARIABLES};
-    for (size_t i = 0; rank < 0 && i < sizeof rank_variables / sizeof *rank_variables; i++) {
-        const char *value = find_variable(environment, rank_variables[i]);
-        if (value) rank = (int32_t)take_number(&value);
-    }
+    rank = find_rank(environment);
     return runtime.period_ns > 0;
 }
 
@@ -141,6 +121,7 @@ static Channel *make_channel(int fd) {
     channel->pid = runtime.pid;
     channel->parent_pid = (int32_t)KERNEL_CALL(SYS_getppid);
     channel->rank = rank;
+    channel->clock_lead_ns = runtime.clock_lead_ns = time_namespace_lead_ns() - recorder_lead_ns;
     channel->cpus = count_cpus();
     channel->runtime_address = (uint64_t)connection_open;
     channel->coroutine_return = find_coroutine_return();

@@ -19,17 +19,19 @@ enum {
 
 static uint32_t *slot_for(const Desk *desk, const Shape *shape, uint64_t caller, uint32_t parent) {
     const int64_t *sizes = shape->sizes;
+    const uint32_t region = region_thread_current(ledger_thread);
     const uint64_t mixed = caller + shape->kind * 31 + ((uint64_t)parent << 44) +
-                           (uint64_t)sizes[0] * 0x10001 + (uint64_t)sizes[1] * 0x100000007 +
-                           (uint64_t)sizes[2] * 0x1000000000061 + ((uint64_t)sizes[3] << 23);
+                           ((uint64_t)region << 27) + (uint64_t)sizes[0] * 0x10001 +
+                           (uint64_t)sizes[1] * 0x100000007 + (uint64_t)sizes[2] * 0x1000000000061 +
+                           ((uint64_t)sizes[3] << 23);
     for (uint64_t i = mixed * UINT64_C(0x9e3779b97f4a7c15) >> (64 - INDEX_BITS);; i++) {
         uint32_t *slot = &desk->index[i % (1 << INDEX_BITS)];
         if (!*slot) return slot;
         const Counter *known = counter_at(*slot);
         const int64_t *theirs = known->shape.sizes;
         if (known->caller == caller && known->shape.kind == shape->kind &&
-            known->parent == parent && theirs[0] == sizes[0] && theirs[1] == sizes[1] &&
-            theirs[2] == sizes[2] && theirs[3] == sizes[3])
+            known->parent == parent && known->region == region && theirs[0] == sizes[0] &&
+            theirs[1] == sizes[1] && theirs[2] == sizes[2] && theirs[3] == sizes[3])
             return slot;
     }
 }
@@ -48,6 +50,7 @@ static uint32_t add_counter(Desk *desk, const Shape *shape, uint32_t parent, con
     counter->shape = *shape;
     counter->caller = call->return_address;
     counter->parent = parent;
+    counter->region = region_thread_current(ledger_thread);
     counter->work = call->work;
     counter->tid = desk->tid;
     return SHARED_COUNTERS + taken + 1;

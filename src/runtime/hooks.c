@@ -119,7 +119,7 @@ static const HookAnswer *ask(HookRequest *request) {
     const uint64_t mask = block_signals();
     connection_send_maps();
     request->ticket = ticket + 1;
-    request->time_ns = clock_ns(CLOCK_MONOTONIC);
+    request->time_ns = recorder_time_ns();
     const bool is_sent = send_message(MESSAGE_HOOK_REQUEST, request, sizeof *request);
     restore_signals(mask);
     if (!is_sent) return NULL;

@@ -27,7 +27,9 @@ static void start_recording(void) {
 static void restart_in_child(void) {
     sampler_forget_thread();
     calls_restart_in_child();
+    ledger_open(NULL, false);
     start_recording();
+    regions_restart_in_child();
 }
 
 /* Linked with -z initfirst, so that other libraries' constructors and their threads are seen. */

@@ -19,6 +19,7 @@ typedef struct {
     pid_t recorder_pid;
     uint64_t period_ns;
     uint32_t options;
+    int64_t clock_lead_ns; /* see Channel */
 } Runtime;
 
 extern Runtime runtime;
@@ -43,6 +44,11 @@ static inline uint64_t clock_ns(clockid_t clock) {
     struct timespec now = {0};
     KERNEL_CALL(SYS_clock_gettime, clock, &now);
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+/* CLOCK_MONOTONIC as the recorder sees it. Async-signal-safe. */
+static inline uint64_t recorder_time_ns(void) {
+    return clock_ns(CLOCK_MONOTONIC) - (uint64_t)runtime.clock_lead_ns;
 }
 
 /* Returns NULL on failure. */
@@ -114,6 +120,8 @@ void hooks_update(void);
 void hooks_translate(Frame *frame);
 void calls_leave_thread(void);
 void calls_restart_in_child(void);
+/* Lets workers find the regions of the calling thread. */
+void calls_note_regions(void);
 
 typedef enum { WORKER_NONE, WORKER_OPENMP, WORKER_BLAS, WORKER_FFT, WORKER_KINDS } WorkerKind;
 
@@ -130,6 +138,10 @@ void workers_leave_thread(void);
 void workers_restart_in_child(void);
 bool workers_include_this_thread(void);
 Involvement workers_on_sample(uint64_t sp);
+
+/* regions.c */
+
+void regions_restart_in_child(void);
 
 /* peephole.c */
 

@@ -49,7 +49,7 @@ static clockid_t thread_clock(pid_t tid, unsigned kind) {
 static void read_clocks(void) {
     const ThreadClocks before = self.clocks;
     struct rusage usage = {0};
-    self.clocks.time_ns = clock_ns(CLOCK_MONOTONIC);
+    self.clocks.time_ns = recorder_time_ns();
     self.clocks.cpu_ns = clock_ns(thread_clock(0, CLOCK_EXACT));
     self.clocks.user_ns = clock_ns(thread_clock(0, CLOCK_TICKED_USER));
     self.clocks.system_ns = clock_ns(thread_clock(0, CLOCK_TICKED_TOTAL)) - self.clocks.user_ns;
@@ -134,6 +134,7 @@ static void take_sample(Trigger trigger, uint64_t tick_ns, const ucontext_t *con
     const Frame first = walk_first_frame(context);
     const SampleMessage sample = {.tid = (uint32_t)self.tid,
                                   .involvement = workers_on_sample(first.registers[CPU_SP]),
+                                  .region = region_thread_current(ledger_thread),
                                   .trigger = (uint8_t)trigger,
                                   .follows_loss = self.lost_sample,
                                   .perf_active = perf_is_active(),
@@ -145,7 +146,7 @@ static void take_sample(Trigger trigger, uint64_t tick_ns, const ucontext_t *con
 }
 
 void sampler_send_served(Frame entry, Involvement call) {
-    const SampleMessage served = {.clocks.time_ns = clock_ns(CLOCK_MONOTONIC),
+    const SampleMessage served = {.clocks.time_ns = recorder_time_ns(),
                                   .involvement = call,
                                   .generation = runtime.channel->generation};
     walk_and_send(MESSAGE_SERVED, &served, &entry, self.stack_top);

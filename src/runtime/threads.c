@@ -51,6 +51,7 @@ static void leave_thread(void *unused) {
     sampler_stop_thread();
     workers_leave_thread();
     calls_leave_thread();
+    ledger_leave_thread();
     if (!signal_stack) return;
     stack_t current = {0};
     const stack_t none = {.ss_flags = SS_DISABLE};

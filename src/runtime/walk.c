@@ -118,6 +118,6 @@ bool walk_and_send(MessageType type, const SampleMessage *sample, const Frame *f
     message->rest = (uint8_t)rest;
     message->held_until_ns = deadline_ns;
     ring_commit(message, type);
-    if (rest == REST_HELD) hold_until_read(end, deadline_ns);
+    if (rest == REST_HELD) hold_until_read(end, deadline_ns + (uint64_t)runtime.clock_lead_ns);
     return true;
 }

@@ -70,8 +70,9 @@ static Call *servable_call(Desk *desk) {
 static Involvement serve(const Desk *desk, Call *call) {
     const uint32_t serial = call->serial;
     call->wanted = serial;
-    return (Involvement){ROLE_SERVING, call->outermost_counter, desk->tid, serial,
-                         alive[self.kind]};
+    return (Involvement){ROLE_SERVING,     call->outermost_counter,
+                         desk->tid,        serial,
+                         alive[self.kind], region_thread_current(desk->regions)};
 }
 
 /* An OpenMP thread belongs to the thread that made it, as does one made for the call in hand. */

@@ -3,6 +3,8 @@
 #include "profile/findings.h"
 #include "profile/lines.h"
 
+#include <math.h>
+
 json_t *json_text(const char *text) {
     g_autofree char *valid = g_utf8_make_valid(text, -1);
     return json_string(valid);
@@ -10,6 +12,20 @@ json_t *json_text(const char *text) {
 
 json_t *json_text_or_null(const char *text) {
     return text && *text ? json_text(text) : json_null();
+}
+
+json_t *json_count(long double count) {
+    return count == floorl(count) && count <= INT64_MAX ? json_integer((json_int_t)count)
+                                                        : json_real((double)count);
+}
+
+json_t *json_if(bool is_known, json_t *value) {
+    if (!is_known) json_decref(value);
+    return is_known ? value : json_null();
+}
+
+json_t *json_figure(double value) {
+    return isfinite(value) ? json_real(value) : json_null();
 }
 
 static json_t *json_runs(const Profile *profile) {

@@ -7,6 +7,10 @@
 json_t *json_text(const char *text);
 json_t *json_text_or_null(const char *text); /* null for "" too */
 
+json_t *json_count(long double count); /* an integer if it is one */
+json_t *json_figure(double value);     /* null for NAN */
+json_t *json_if(bool is_known, json_t *value);
+
 /* The object around a view's rows. */
 json_t *json_overview(const Selection *selection, bool is_about_lines);
 

@@ -1,6 +1,7 @@
 /* The ops view: library calls, with their rates. */
 #include "ops/routines.h"
 #include "profile/operations.h"
+#include "views/figures.h"
 #include "views/json.h"
 #include "views/line_phrases.h"
 #include "views/phrases.h"
@@ -13,7 +14,7 @@ enum {
     MOST_ROWS = 40,
     MOST_INNER_ROWS = 4,
     ROOMY_COLUMNS = 110,
-    FIGURE_COLUMNS = 48,
+    NARROW_FIGURE_COLUMNS = 48,
     ROOMY_FIGURE_COLUMNS = 66
 };
 
@@ -55,38 +56,13 @@ static char *describe_operation(const Profile *profile, const OpRow *row, Groupi
     return g_string_free(text, false);
 }
 
-/* Three significant digits, with the largest of `prefixes` that fits; each is 1000 times the last.
- */
-static void print_scaled(Terminal *terminal, int columns, double value,
-                         const char *const *prefixes) {
-    for (; value >= 999.5 && prefixes[1]; prefixes++) value /= 1000;
-    g_autofree char *text = g_strdup_printf("%.*f%s",
-                                            value >= 99.95   ? 0
-                                            : value >= 9.995 ? 1
-                                                             : 2,
-                                            value, *prefixes);
-    terminal_print(terminal, STYLE_PLAIN, "%*s%s", MAX(columns - (int)text_columns(text), 1), "",
-                   text);
-}
-
-static void print_duration(Terminal *terminal, double seconds) {
-    print_scaled(terminal, 9, seconds * 1e9, (const char *[]){" ns", " µs", " ms", " s ", NULL});
-}
-
-static void print_amount(Terminal *terminal, const OpRow *row, double value, bool is_rate) {
-    if (row->totals.lacks_flops || value <= 0)
-        terminal_print(terminal, STYLE_DIM, "%9s", row->totals.lacks_flops ? "?" : "-");
-    else if (!is_rate)
-        print_scaled(terminal, 9, value,
-                     (const char *[]){"  ", " k", " M", " G", " T", " P", " E", NULL});
-    else if (op_row_is_too_short(row))
-        terminal_print(terminal, STYLE_DIM, "%*s~%.*f",
-                       value >= 99.5   ? 5
-                       : value >= 9.95 ? 6
-                                       : 5,
-                       "", value >= 9.95 ? 0 : 1, value);
+static void print_work(Terminal *terminal, const OpRow *row, double value, bool is_rate) {
+    if (row->totals.lacks_flops)
+        print_no_figure(terminal, "?");
+    else if (is_rate)
+        print_rate(terminal, value, op_row_is_too_short(row));
     else
-        print_scaled(terminal, 9, value, (const char *[]){"", NULL});
+        print_amount(terminal, value);
 }
 
 typedef struct {
@@ -101,17 +77,16 @@ static void print_row(const Table *table, const OpRow *row) {
     Terminal *terminal = table->terminal;
     const OpTotals *totals = &row->totals;
     g_autofree char *name = describe_operation(table->profile, row, table->grouping);
-    g_autofree char *calls = describe_count((uint64_t)ceill(totals->calls), "", "");
     terminal_print(terminal, STYLE_PLAIN, "  ");
     terminal_cell(terminal, row->operation->parent ? STYLE_PLAIN : STYLE_BOLD, name,
                   table->name_columns);
-    terminal_print(terminal, STYLE_PLAIN, "%12s", g_strchomp(calls));
+    print_calls(terminal, totals->calls);
     print_duration(terminal, totals->seconds);
     print_duration(terminal, totals->calls > 0 ? totals->seconds / (double)totals->calls : 0);
-    if (table->is_roomy) print_amount(terminal, row, (double)totals->flops, false);
-    if (table->is_roomy) print_amount(terminal, row, (double)totals->bytes, false);
-    print_amount(terminal, row, op_row_gflops(row), true);
-    print_amount(terminal, row, op_row_gigabytes_per_s(row), true);
+    if (table->is_roomy) print_work(terminal, row, (double)totals->flops, false);
+    if (table->is_roomy) print_work(terminal, row, (double)totals->bytes, false);
+    print_work(terminal, row, op_row_gflops(row), true);
+    print_work(terminal, row, op_row_gigabytes_per_s(row), true);
     Share efficiency;
     if (row->threads > 1 && op_row_efficiency(row, &efficiency)) {
         if (terminal_room(terminal) < 32) {
@@ -145,7 +120,7 @@ static void print_table(Terminal *terminal, const Selection *selection, const GP
         g_autofree char *name = describe_operation(table.profile, rows->pdata[i], grouping);
         table.name_columns = MAX(table.name_columns, text_columns(name));
     }
-    const unsigned taken = 2 + (table.is_roomy ? ROOMY_FIGURE_COLUMNS : FIGURE_COLUMNS);
+    const unsigned taken = 2 + (table.is_roomy ? ROOMY_FIGURE_COLUMNS : NARROW_FIGURE_COLUMNS);
     table.name_columns = MIN(table.name_columns, MAX(terminal_room(terminal), taken + 10) - taken);
     terminal_end_line(terminal);
     terminal_print(terminal, STYLE_DIM, "  %-*s%12s%9s%9s%s%9s%9s", (int)table.name_columns,
@@ -194,11 +169,7 @@ static void print_part(const Report *report, const Selection *selection, int64_t
                        void *terminal) {
     g_autoptr(GPtrArray) rows = op_rows_build(selection, report->grouping);
     if (rows->len == 0) return;
-    if (thread >= 0) {
-        g_autofree char *whose = describe_thread(selection->profile, (uint32_t)thread);
-        terminal_end_line(terminal);
-        terminal_paragraph(terminal, STYLE_BOLD, "", whose);
-    }
+    print_thread_title(terminal, selection->profile, thread);
     print_table(terminal, selection, rows, count_asked_for(report, rows, MOST_ROWS),
                 report->grouping, false);
 }
@@ -219,16 +190,6 @@ void ops_print(const Report *report, Terminal *terminal) {
                  : "No BLAS, LAPACK or FFTW call was counted. A library that is linked statically "
                    "needs the program's symbols, so do not strip it.");
     print_warnings(terminal, &overview);
-}
-
-static json_t *json_count(long double count) {
-    return count == floorl(count) && count <= INT64_MAX ? json_integer((json_int_t)count)
-                                                        : json_real((double)count);
-}
-
-static json_t *json_if(bool is_known, json_t *value) {
-    if (!is_known) json_decref(value);
-    return is_known ? value : json_null();
 }
 
 static void add_shape_and_caller(json_t *object, const Profile *profile, const OpRow *row) {

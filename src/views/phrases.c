@@ -31,14 +31,19 @@ static void print_sampling(Terminal *terminal, const Overview *overview, const Q
 }
 
 void print_overview(Terminal *terminal, const Overview *overview, const Quality *quality) {
-    g_autofree char *processes = describe_count(overview->processes, "process, ", "processes, ");
+    g_autofree char *processes =
+        overview->ranks ? describe_count(overview->ranks, "rank, ", "ranks, ")
+                        : describe_count(overview->processes, "process, ", "processes, ");
     g_autofree char *threads = describe_count(overview->threads, "thread", "threads");
     g_autofree char *samples = describe_count(overview->samples, "sample", "samples");
     g_autoptr(GString) text = g_string_new("");
-    g_string_printf(text, "%s: %.*f s elapsed, %.*f s CPU, %s%s, %s", overview->name,
-                    seconds_decimals(overview->elapsed_s), overview->elapsed_s,
-                    seconds_decimals(overview->cpu_s), overview->cpu_s,
-                    overview->processes > 1 ? processes : "", threads, samples);
+    g_string_printf(text, "%s: %.*f s elapsed, ", overview->name,
+                    seconds_decimals(overview->elapsed_s), overview->elapsed_s);
+    if (overview->is_sampled)
+        g_string_append_printf(text, "%.*f s CPU, ", seconds_decimals(overview->cpu_s),
+                               overview->cpu_s);
+    g_string_append_printf(text, "%s%s, %s", overview->processes > 1 ? processes : "", threads,
+                           overview->is_sampled ? samples : "regions only");
     /* Rounded down, so that 100% means all. */
     if (overview->samples)
         g_string_append_printf(text, ", %g%% of stacks complete",
@@ -47,6 +52,11 @@ void print_overview(Terminal *terminal, const Overview *overview, const Quality 
                                    10);
     terminal_paragraph(terminal, STYLE_BOLD, "", text->str);
     print_sampling(terminal, overview, quality);
+    if (overview->launcher_cpu_s < 0) return;
+    g_string_printf(text,
+                    "The launcher's own time (%.2f s of CPU) is left out; --launcher keeps it.",
+                    overview->launcher_cpu_s);
+    terminal_paragraph(terminal, STYLE_DIM, "", text->str);
 }
 
 void print_warnings(Terminal *terminal, const Overview *overview) {
@@ -139,11 +149,19 @@ char *describe_thread(const Profile *profile, uint32_t index) {
     const ProfileProcess *process = profile_process_of(profile, index);
     GString *text = g_string_new("");
     if (process->rank >= 0) g_string_printf(text, "rank %" PRId64 " ", process->rank);
-    g_string_append_printf(text, "thread %u (%s, tid %" PRIu64 ")", thread->number, thread->name,
-                           thread->tid);
+    g_string_append_printf(text, "thread %u", thread->number);
+    if (process->is_unsampled) return g_string_free(text, false);
+    g_string_append_printf(text, " (%s, tid %" PRIu64 ")", thread->name, thread->tid);
     if (profile->processes->len > 1)
         g_string_append_printf(text, " of %s (pid %" PRIu64 ")", process->name, process->pid);
     return g_string_free(text, false);
+}
+
+void print_thread_title(Terminal *terminal, const Profile *profile, int64_t thread) {
+    if (thread < 0) return;
+    g_autofree char *whose = describe_thread(profile, (uint32_t)thread);
+    terminal_end_line(terminal);
+    terminal_paragraph(terminal, STYLE_BOLD, "", whose);
 }
 
 void for_each_part(const Report *report, ShowSelection *show, void *context) {
@@ -153,6 +171,7 @@ void for_each_part(const Report *report, ShowSelection *show, void *context) {
         g_autoptr(GArray) one =
             g_array_append_vals(ARRAY_OF(uint32_t), AT(whole->threads, uint32_t, i), 1);
         g_autoptr(Selection) selection = selection_new(whole->profile, whole->query, one);
-        if (selection->paths->len) show(report, selection, *AT(one, uint32_t, 0), context);
+        if (selection->paths->len || selection_process(selection, 0)->regions)
+            show(report, selection, *AT(one, uint32_t, 0), context);
     }
 }

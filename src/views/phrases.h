@@ -25,6 +25,8 @@ char *describe_activity(const Profile *profile, Activity activity);
 char *describe_location(const Selection *selection, uint32_t location);
 
 char *describe_thread(const Profile *profile, uint32_t index);
+/* Nothing if `thread` is -1. */
+void print_thread_title(Terminal *terminal, const Profile *profile, int64_t thread);
 
 /* "1 thread", "2,210 samples" */
 char *describe_count(uint64_t count, const char *one, const char *many);

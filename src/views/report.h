@@ -39,6 +39,15 @@ void ops_print(const Report *report, Terminal *terminal);
 void ops_print_brief(const Report *report, Terminal *terminal); /* for the summary */
 void ops_add_json(const Report *report, json_t *rows);
 
+/* regions.c and ranks.c. These add several keys to the report's whole object. */
+
+void regions_print(const Report *report, Terminal *terminal);
+void regions_print_brief(const Report *report, Terminal *terminal);
+void regions_add_json(const Report *report, json_t *whole);
+void ranks_print(const Report *report, Terminal *terminal);
+void ranks_add_json(const Report *report, json_t *whole);
+char *describe_alignment(const Profile *profile); /* a sentence, which the caller frees */
+
 /* table.c: tree, callers and flat */
 
 void table_print(const Report *report, Terminal *terminal);

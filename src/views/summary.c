@@ -136,6 +136,7 @@ void summary_print(const Report *report, Terminal *terminal) {
     print_overview(terminal, &overview, &report->selection->quality);
     for_each_section(report, print_section, terminal);
     ops_print_brief(report, terminal);
+    regions_print_brief(report, terminal);
     g_autoptr(GArray) findings = findings_of(report->selection);
     if (findings->len) terminal_end_line(terminal);
     for (unsigned i = 0; i < findings->len; i++)

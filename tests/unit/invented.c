@@ -24,7 +24,8 @@ static uint32_t invent_stack(Profile *profile, const char *frames) {
 void invent_samples(Profile *profile, const char *frames, unsigned count, ThreadState state) {
     if (profile->threads->len == 0) {
         g_array_append_vals(profile->processes,
-                            &(ProfileProcess){.host = "", .rank = -1, .name = "app"}, 1);
+                            &(ProfileProcess){.host = "", .boot_id = "", .rank = -1, .name = "app"},
+                            1);
         g_array_append_vals(profile->threads, &(ProfileThread){.name = "app"}, 1);
     }
     Sample sample = {.wall_s = 0.01,

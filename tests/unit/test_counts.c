@@ -270,7 +270,7 @@ TEST(published_values_and_sizes_past_32_bits) {
     assert_int_equal(work_of("dgesvd_", 0, 100, 100, 0, 0).flops, 0);
 }
 
-static uint64_t fft_flops(Formula formula, int64_t rows, int64_t length, int64_t batch) {
+static uint64_t nominal_fft(Formula formula, int64_t rows, int64_t length, int64_t batch) {
     HookPlan plan;
     assert_true(recognise_symbol("fftw_execute", &plan));
     return shape_work(&(Shape){{1, rows, length, batch},
@@ -285,11 +285,11 @@ TEST(an_fft_counts_as_radix_2_butterflies) {
             for (int64_t start = 0; start < length; start += 2 * half)
                 for (int64_t i = 0; i < half; i++)
                     flops += 6 + 2 + 2; /* a twiddle, a sum and a difference */
-        assert_int_equal(fft_flops(FFT_COMPLEX, 1, length, 3), 3 * flops);
-        assert_int_equal(fft_flops(FFT_REAL_TO_COMPLEX, 2, length / 2, 1), flops / 2);
+        assert_int_equal(nominal_fft(FFT_COMPLEX, 1, length, 3), 3 * flops);
+        assert_int_equal(nominal_fft(FFT_REAL_TO_COMPLEX, 2, length / 2, 1), flops / 2);
     }
     for (int64_t length = 1; length < 1000000000; length = 3 * length + 1)
-        assert_near((double)fft_flops(FFT_COMPLEX, 7, length, 1),
+        assert_near((double)nominal_fft(FFT_COMPLEX, 7, length, 1),
                     35.0 * (double)length * log2(7.0 * (double)length), 0.51);
 }
 

@@ -1,4 +1,4 @@
-#include "views/folded.h"
+#include "export/export.h"
 
 #include "views/phrases.h"
 
@@ -59,10 +59,12 @@ static int compare_text(gconstpointer a, gconstpointer b, gpointer unused) {
     return strcmp(a, b);
 }
 
-void folded_write(const Report *report, FILE *file) {
+bool folded_export(const Report *report, FILE *file, GError **error) {
+    (void)error;
     g_autoptr(GTree) lines = g_tree_new_full(compare_text, NULL, g_free, g_free);
     g_autoptr(GHashTable) names = number_table_new(g_free);
     Folding folding = {lines, names};
     for_each_part(report, fold_part, &folding);
     g_tree_foreach(lines, write_line, file);
+    return true;
 }

@@ -1,0 +1,41 @@
+/* How libflopwatch hands regions to whatever keeps them: its own ledger, or that of the runtime
+   under `flopwatch run`. The two may come from different releases, so add to the end of RegionBook,
+   and change nothing that is there. Times are cpu_ticks unless they are named ns. */
+#pragma once
+
+#include <stdint.h>
+
+/* Recordings store these numbers. */
+typedef enum {
+    REGION_TIMED,
+    REGION_ADDED, /* with times of the program's own, in nanoseconds */
+    REGION_INSTANT,
+    REGION_COUNTER,
+} RegionKind;
+
+enum {
+    MAX_REGION_NAMES = 65536,
+    MAX_NAME_PART_BYTES = 1024,
+    NAME_TEXT_BYTES = 8 << 20, /* of all parts, with their terminators */
+    CALIBRATION_NAME = 0,      /* of the empty regions that measure the markers; never shown */
+};
+
+typedef struct {
+    uint64_t size; /* of this struct */
+    /* Ids count up from CALIBRATION_NAME. This and set_counter are called under one lock. */
+    void (*define)(uint32_t id, RegionKind kind, int32_t level, const char *group,
+                   const char *name);
+    /* Returns where the caller must store the region's start, or NULL. `holder` is the address of
+       the program's variable. */
+    uint64_t *(*begin)(uint32_t name, const void *holder);
+    void (*end)(uint64_t *begun, uint64_t start, uint64_t end, uint64_t flops, uint64_t bytes);
+    /* An added region, or an instant whose value is `flops`. */
+    void (*add)(uint32_t name, uint64_t start, uint64_t end, uint64_t flops, uint64_t bytes);
+    void (*set_counter)(uint32_t name, int64_t integer, uint64_t real_bits);
+    /* What a pair of markers adds to the region around it, and what an empty region measures. */
+    void (*set_cost)(uint64_t pair_ticks, uint64_t floor_ticks);
+    void (*reset)(void);
+} RegionBook;
+
+/* The runtime defines this. NULL if it records no regions. */
+__attribute__((visibility("default"))) const RegionBook *flopwatch_open_region_book(void);
