@@ -23,26 +23,32 @@ demo:
 	@$(call compile,$(BUILD))
 	cd '$(BUILD)' && OPENBLAS_NUM_THREADS=1 bin/flopwatch run -- examples/solver
 
-test:
+NODE_TOOLS = node_modules/.package-lock.json
+$(NODE_TOOLS): package-lock.json
+	@scripts/packages test
+	@npm ci --silent --no-audit --no-fund
+
+test: $(NODE_TOOLS)
 	@scripts/packages build demo test
 	@$(call compile,$(BUILD),$(STRICT))
 	cd '$(BUILD)' && ctest --output-on-failure
 
-test-sanitized:
+test-sanitized: $(NODE_TOOLS)
 	@scripts/packages build demo test
 	@$(call compile,$(BUILD)-sanitized,$(STRICT) -DFLOPWATCH_SANITIZE=ON)
 	cd '$(BUILD)-sanitized' && ctest --output-on-failure
 
-lint:
+lint: $(NODE_TOOLS)
 	@scripts/packages build demo test lint
 	@$(call compile,$(BUILD),$(STRICT))
+	@npx eslint
 	@clang-format --dry-run --Werror $(C_FILES)
 	@printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 4 clang-tidy --quiet --config-file=.clang-tidy -p '$(BUILD)' --extra-arg=-fno-caret-diagnostics
 
 format:
 	@clang-format -i $(C_FILES)
 
-bench:
+bench: $(NODE_TOOLS)
 	@scripts/packages build demo test bench
 	@$(call compile,$(BUILD),$(STRICT))
 	python3 -B bench/run.py '$(BUILD)' $(ONLY)
