@@ -10,6 +10,7 @@ int run_command(char **argv);
 int report_command(char **argv);
 int annotate_command(char **argv);
 int export_command(char **argv);
+int machine_command(char **argv);
 
 /* Prints the error and returns `status`. */
 int complain(const GError *error, int status);

@@ -11,6 +11,7 @@ static const struct {
     {"report", report_command, "Show where the time went"},
     {"annotate", annotate_command, "Show a function's source and machine code"},
     {"export", export_command, "Write a profile for other tools"},
+    {"machine", machine_command, "Measure caches, bandwidth and peak arithmetic"},
 };
 
 static void print_usage(FILE *file) {

@@ -1,0 +1,42 @@
+/* The kernels that `flopwatch machine` times. Each instruction set supplies its own. */
+#pragma once
+
+#include "machine/machine.h"
+
+enum { MAX_ACCUMULATOR_BYTES = 2048, TRAFFIC_GRAIN_BYTES = 2048, MAX_TRAFFIC_KERNELS = 8 };
+
+/* Takes `rounds * steps_per_round` steps on each of `lanes` numbers at `accumulators`. A step is
+   x = x * factor + term, and MIX_FMA_ADD adds the term once more. `operands` is two vectors of
+   MAX_ACCUMULATOR_BYTES / 2 bytes each, filled with the factor and with the term. */
+typedef struct {
+    const char *instructions;
+    Mix mix;
+    Precision precision;
+    unsigned lanes, steps_per_round;
+    void (*run)(void *accumulators, const void *operands, uint64_t rounds);
+} ArithmeticKernel;
+
+/* Passes over `bytes`, a multiple of TRAFFIC_GRAIN_BYTES, at `data`, which is aligned to that.
+   With x and y for its halves: write sets every bit, update flips every bit, copy is y = x, and
+   axpy is y ^= x. Bitwise operations take the same time whatever the data holds. */
+typedef struct {
+    Traffic traffic;
+    bool bypasses_caches;
+    void (*run)(void *data, size_t bytes, uint64_t passes);
+} TrafficKernel;
+
+/* Fills `kernels`, which has room for MAX_PEAKS, with those that this CPU can run. Counts them. */
+unsigned probe_arithmetic_kernels(ArithmeticKernel *kernels);
+
+/* How many vector widths this CPU has, and the MAX_TRAFFIC_KERNELS of one. 0 is the widest. */
+unsigned probe_traffic_widths(void);
+const TrafficKernel *probe_traffic_kernels(unsigned width);
+
+/* Follows `steps` pointers, a multiple of 8, from `start`, and returns the last. */
+void *probe_chase(void *start, uint64_t steps);
+
+/* Lets the core's other hardware thread run while this one spins. */
+void probe_relax(void);
+
+/* The CPU's name and model numbers, without reading any file. The caller frees it. */
+char *probe_cpu_name(void);
