@@ -1,12 +1,40 @@
 #include "profile/operations.h"
 
 #include "binary/entry_points.h"
+#include "ops/routines.h"
 #include "profile/source.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
 enum { LEAST_EFFICIENCY_SAMPLES = 20, SHORTEST_TIMED_NS = 200 };
+
+static const char *const variants[] = {[VARIANT_PLAIN] = "",
+                                       [VARIANT_ROW_MAJOR] = "row-major",
+                                       [VARIANT_QUERY] = "workspace query",
+                                       [VARIANT_INVALID] = "invalid arguments",
+                                       [VARIANT_UNKNOWN] = "unknown shape",
+                                       [VARIANT_VARIOUS] = "other shapes"};
+
+char *operation_shape_text(const ProfileOperation *operation) {
+    GString *text = g_string_new("");
+    for (unsigned i = 0; i < operation->size_count; i++)
+        g_string_append_printf(text, "%s%" PRIu64, i ? "×" : "", operation->sizes[i]);
+    g_string_append_printf(text, "%s%s", *operation->options ? " " : "", operation->options);
+    if (operation->batch != 1)
+        g_string_append_printf(text, ", %" PRIu64 " at once", operation->batch);
+    g_string_append_printf(text, "%s%s", text->len && operation->variant ? " " : "",
+                           variants[operation->variant]);
+    return g_string_free(text, false);
+}
+
+char *operation_title(const ProfileOperation *operation, bool has_shape) {
+    g_autofree char *shape = has_shape ? operation_shape_text(operation) : g_strdup("");
+    return g_strconcat(operation->name,
+                       is_fft(operation->family) && *operation->precision == 's' ? " single" : "",
+                       *shape ? " " : "", shape, NULL);
+}
 
 static void op_row_free(void *pointer) {
     OpRow *row = pointer;

@@ -31,6 +31,10 @@ struct OpRow {
     GHashTable *helpers;        /* while building */
 };
 
+/* Such as "64×64×64 NT", and "dgemm 64×64×64 NT". The caller frees them. */
+char *operation_shape_text(const ProfileOperation *operation);
+char *operation_title(const ProfileOperation *operation, bool has_shape);
+
 /* The outermost calls of the selection's threads and time window, the longest first. */
 GPtrArray *op_rows_build(const Selection *selection, Grouping grouping);
 

@@ -19,9 +19,10 @@ typedef struct {
     bool folds_workers; /* for the summary: they add CPU time to their callers, and no elapsed time,
                            and waiting is an activity, not a frame */
     bool fold_recursion;
-    bool no_inlined; /* show inlined code as part of the function that was compiled */
-    bool by_line;    /* keep the lines of a function apart */
-    bool by_address; /* keep its addresses apart */
+    bool no_inlined;   /* show inlined code as part of the function that was compiled */
+    bool by_line;      /* keep the lines of a function apart */
+    bool keeps_visits; /* fill Selection.visits, for a timeline */
+    bool by_address;   /* keep its addresses apart */
 } Query;
 
 static inline Query query_everything(void) {

@@ -181,7 +181,13 @@ static void add_sample(Builder *builder, const Sample *sample, bool is_folded) {
     } else if (!(sample->flags & SAMPLE_OF_REGION)) {
         tally.unsampled = tally.seconds;
     }
-    tally_add(&path_for(builder, sample)->tally, &tally);
+    Path *path = path_for(builder, sample);
+    tally_add(&path->tally, &tally);
+    if (selection->query->keeps_visits) {
+        const Visit visit = {(uint32_t)(sample - AT(selection->profile->samples, Sample, 0)),
+                             (uint32_t)(path - AT(selection->paths, Path, 0)), tally.seconds};
+        g_array_append_val(selection->visits, visit);
+    }
     if (selection->leaves && sample->state == STATE_USER)
         tally_add(
             &selection
@@ -264,6 +270,7 @@ Selection *selection_new(Profile *profile, const Query *query, GArray *threads) 
                     .leaves = query->by_line ? g_new0(Tally, profile->locations->len + 1) : NULL,
                     .leaf_count = query->by_line ? profile->locations->len : 0,
                     .paths = ARRAY_OF(Path),
+                    .visits = ARRAY_OF(Visit),
                     .frames = ARRAY_OF(uint32_t)};
     g_autofree bool *hidden = g_new(bool, profile->functions->len + 1);
     for (unsigned i = 0; i < profile->functions->len; i++)
@@ -289,6 +296,7 @@ void selection_free(Selection *selection) {
     g_free(selection->in_region);
     g_free(selection->leaves);
     g_array_unref(selection->paths);
+    g_array_unref(selection->visits);
     g_array_unref(selection->frames);
     g_free(selection);
 }

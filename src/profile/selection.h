@@ -21,6 +21,12 @@ typedef struct {
     Tally tally;
 } Path;
 
+/* What one sample added to a path. */
+typedef struct {
+    uint32_t sample, path;
+    double seconds;
+} Visit;
+
 /* How the picked samples were taken, and how they turned out. These do not depend on the kind of
    time asked for, except that CPU time leaves out blocked samples. */
 typedef struct {
@@ -39,6 +45,7 @@ typedef struct {
     bool *in_region;             /* for each region; NULL if the query names none */
     GArray *paths;
     GArray *frames; /* locations (uint32_t) */
+    GArray *visits; /* thread by thread; empty unless the query keeps them */
     Tally *leaves;  /* if lines are kept apart: by location, the time spent running just there */
     uint32_t leaf_count;
     Population population;

@@ -18,34 +18,16 @@ enum {
     ROOMY_FIGURE_COLUMNS = 66
 };
 
-static const char *const variants[] = {[VARIANT_PLAIN] = "",
-                                       [VARIANT_ROW_MAJOR] = "row-major",
-                                       [VARIANT_QUERY] = "workspace query",
-                                       [VARIANT_INVALID] = "invalid arguments",
-                                       [VARIANT_UNKNOWN] = "unknown shape",
-                                       [VARIANT_VARIOUS] = "other shapes"};
-
 static char *describe_shape(const OpRow *row) {
-    const ProfileOperation *operation = row->operation;
-    GString *text = g_string_new("");
-    if (!row->has_one_shape || operation->parent) return g_string_free(text, false);
-    for (unsigned i = 0; i < operation->size_count; i++)
-        g_string_append_printf(text, "%s%" PRIu64, i ? "×" : "", operation->sizes[i]);
-    g_string_append_printf(text, "%s%s", *operation->options ? " " : "", operation->options);
-    if (operation->batch != 1)
-        g_string_append_printf(text, ", %" PRIu64 " at once", operation->batch);
-    g_string_append_printf(text, "%s%s", text->len && operation->variant ? " " : "",
-                           variants[operation->variant]);
-    return g_string_free(text, false);
+    return row->has_one_shape && !row->operation->parent ? operation_shape_text(row->operation)
+                                                         : g_strdup("");
 }
 
 static char *describe_operation(const Profile *profile, const OpRow *row, Grouping grouping) {
     const ProfileOperation *operation = row->operation;
-    g_autofree char *shape = describe_shape(row);
+    g_autofree char *title = operation_title(operation, row->has_one_shape && !operation->parent);
     GString *text = g_string_new("");
-    g_string_printf(text, "%*s%s%s%s%s", 2 * (int)operation->depth, "", operation->name,
-                    is_fft(operation->family) && *operation->precision == 's' ? " single" : "",
-                    *shape ? " " : "", shape);
+    g_string_printf(text, "%*s%s", 2 * (int)operation->depth, "", title);
     if (grouping == BY_LINE && row->caller != NO_LOCATION) {
         g_autofree char *line =
             describe_line(profile, profile_place_of(profile, (uint32_t)row->caller));
