@@ -46,6 +46,7 @@ target_compile_definitions(core PUBLIC
   FLOPWATCH_VERSION="${PROJECT_VERSION}"
   RUNTIME_FROM_BINDIR="../${RUNTIME_DIR}/libflopwatch-runtime.so")
 target_link_libraries(core PUBLIC settings PkgConfig::LIBS ${ZYDIS_LIBRARY} ${IBERTY_LIBRARY} m)
+include(export/pprof.cmake)
 if(FLOPWATCH_SANITIZE)
   set(SANITIZERS -fsanitize=address,undefined -fno-sanitize-recover=all)
   target_compile_options(core PUBLIC ${SANITIZERS})

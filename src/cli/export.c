@@ -1,5 +1,6 @@
 /* flopwatch export */
 #include "export/export.h"
+#include "cli/output.h"
 #include "cli/reading.h"
 #include "views/phrases.h"
 
@@ -10,38 +11,53 @@ static const Usage usage = {
     "RECORDING... --to FORMAT -o FILE",
     "Write a profile for other tools:\n"
     "  folded       a line for each stack, for flame graphs\n"
+    "  pprof        stacks with lines and inlined calls, for `go tool pprof`\n"
+    "  callgrind    a call graph with lines, for KCachegrind and callgrind_annotate\n"
+    "  chrome       a timeline, for Perfetto, speedscope and Chrome's DevTools\n"
     "  neso         regions as NESO-Particles writes them, in FILE.RANK.json\n"
     "  vsipl-accum  totals of regions, as VSIPL++ writes them\n"
     "  vsipl-trace  every region, as VSIPL++ writes them",
     "Examples:\n"
     "  flopwatch export solver.fwp --to folded --time cpu -o - | flamegraph.pl > cpu.svg\n"
+    "  flopwatch export solver.fwp --to pprof -o solver.pb.gz\n"
+    "  flopwatch export push.fwp --to chrome --rank 0-3 -s 10 -e 12 -o push.trace.json\n"
     "  flopwatch export push.fwp --to neso -o push\n"};
 
-static const char *const format_names[] = {"folded", "neso", "vsipl-accum", "vsipl-trace", NULL};
-enum { FORMAT_NESO = 1 };
+static const char *const format_names[] = {"folded", "pprof",       "callgrind",   "chrome",
+                                           "neso",   "vsipl-accum", "vsipl-trace", NULL};
+enum { FORMAT_CHROME = 3, FORMAT_NESO };
+
+/* Viewers that run in a browser slow down beyond about this many. */
+enum { DEFAULT_MAX_EVENTS = 500000, HIGHEST_MAX_EVENTS = 20000000 };
 
 typedef enum { NEEDS_NOTHING, NEEDS_TOTALS, NEEDS_TRACE } Need;
 
 static const struct {
-    Export *write;
+    Export *write; /* NULL for chrome, which has options */
     Need need;
-} formats[] = {{folded_export, NEEDS_NOTHING},
-               {neso_export, NEEDS_TRACE},
-               {vsipl_accum_export, NEEDS_TOTALS},
+} formats[] = {{folded_export, NEEDS_NOTHING},    {pprof_export, NEEDS_NOTHING},
+               {callgrind_export, NEEDS_NOTHING}, {NULL, NEEDS_NOTHING},
+               {neso_export, NEEDS_TRACE},        {vsipl_accum_export, NEEDS_TOTALS},
                {vsipl_trace_export, NEEDS_TRACE}};
 
-static bool write_export(const Reading *reading, const Report *report, int format, const char *path,
-                         GError **error) {
-    FILE *file = reading_open_output(reading, path, error);
-    if (!file) return false;
-    const bool is_written = formats[format].write(report, file, error);
-    return finish_output(file, file == stdout ? "the export" : path, is_written ? error : NULL) &&
-           is_written;
+typedef struct {
+    Reading reading;
+    int format;
+    SliceOptions slices;
+} Job;
+
+static bool write_export(const Job *job, const Report *report, const char *path, GError **error) {
+    Output output;
+    if (!output_open(&output, path, job->reading.paths, error)) return false;
+    const bool is_whole = job->format == FORMAT_CHROME
+                              ? chrome_export(report, &job->slices, output.file, error)
+                              : formats[job->format].write(report, output.file, error);
+    return output_close(&output, is_whole, error);
 }
 
 /* A name that ends in .json is kept for one rank, and gets the rank before that ending for many. */
-static bool write_each_rank(const Reading *reading, const char *base, GError **error) {
-    const Selection *whole = reading->report.selection;
+static bool write_each_rank(const Job *job, const char *base, GError **error) {
+    const Selection *whole = job->reading.report.selection;
     g_autoptr(GPtrArray) ranks = selection_threads_by_rank(whole);
     const bool is_stdout = strcmp(base, "-") == 0;
     const bool has_suffix = g_str_has_suffix(base, ".json");
@@ -56,38 +72,75 @@ static bool write_each_rank(const Reading *reading, const char *base, GError **e
                 : g_strdup_printf("%.*s.%" PRId64 ".json",
                                   (int)(strlen(base) - (has_suffix ? strlen(".json") : 0)), base,
                                   MAX(selection_process(one, 0)->rank, 0));
-        if (!write_export(reading, &(Report){.selection = one}, FORMAT_NESO, path, error))
-            return false;
+        if (!write_export(job, &(Report){.selection = one}, path, error)) return false;
     }
     return true;
 }
 
+static bool read_chrome_options(Job *job, const char *tracks, const char *max_events,
+                                GError **error) {
+    if (job->format != FORMAT_CHROME && (tracks || max_events))
+        return fail(error, "--tracks and --max-events shape a timeline; add --to chrome");
+    double budget = DEFAULT_MAX_EVENTS;
+    if (!options_number("--max-events", max_events, 1, HIGHEST_MAX_EVENTS, &budget, error))
+        return false;
+    job->slices.max_slices = (uint32_t)budget;
+    if (!tracks) return true;
+    static const TrackKind kinds[] = {TRACK_REGIONS, TRACK_CALLS, TRACK_SAMPLES};
+    bool *omits = job->slices.omits;
+    for (TrackKind kind = 0; kind < TRACK_KINDS; kind++) omits[kind] = true;
+    g_auto(GStrv) names = g_strsplit(tracks, ",", -1);
+    for (char **name = names; *name; name++) {
+        const int choice = options_choice(
+            "--tracks", *name, (const char *[]){"regions", "calls", "samples", NULL}, error);
+        if (choice < 0) return false;
+        omits[kinds[choice]] = false;
+    }
+    omits[TRACK_ADDED] = omits[TRACK_REGIONS];
+    return true;
+}
+
+static bool run_job(Job *job, const char *path, GError **error) {
+    if (!reading_load(&job->reading, error)) return false;
+    const Report *report = &job->reading.report;
+    const Need need = formats[job->format].need;
+    if ((need && !export_check_regions(report->selection, need == NEEDS_TRACE, error)) ||
+        !(job->format == FORMAT_NESO ? write_each_rank(job, path, error)
+                                     : write_export(job, report, path, error)))
+        return false;
+    g_auto(Overview) overview = overview_of(report->selection);
+    Terminal terminal = terminal_for(stderr);
+    if (need || job->slices.omits[TRACK_SAMPLES]) overview_keep_to_regions(&overview);
+    print_warnings(&terminal, &overview);
+    return true;
+}
+
+static void job_clear(Job *job) {
+    reading_clear(&job->reading);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Job, job_clear)
+
 int export_command(char **argv) {
-    g_autofree char *typed_format = NULL;
+    g_autofree char *format = NULL;
     g_autofree char *output = NULL;
+    g_autofree char *tracks = NULL;
+    g_autofree char *max_events = NULL;
     const GOptionEntry entries[] = {
-        {"to", 0, 0, G_OPTION_ARG_FILENAME, &typed_format, "One of the formats above", "FORMAT"},
+        {"to", 0, 0, G_OPTION_ARG_FILENAME, &format, "One of the formats above", "FORMAT"},
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output,
          "Where to write; - (the default) is standard output", "FILE"},
+        {"tracks", 0, 0, G_OPTION_ARG_FILENAME, &tracks,
+         "For chrome: some of regions,calls,samples", "LIST"},
+        {"max-events", 0, 0, G_OPTION_ARG_FILENAME, &max_events,
+         "For chrome: keep the N longest (default 500000)", "N"},
         {0}};
     g_autoptr(GOptionContext) options = options_new(&usage, entries);
     g_autoptr(GError) error = NULL;
-    g_auto(Reading) reading = {0};
-    if (!reading_parse(&reading, options, argv, &error)) return complain(error, EXIT_USAGE);
-    if (!typed_format) fail(&error, "name a format, as in `--to folded`");
-    const int format = error ? -1 : options_choice("--to", typed_format, format_names, &error);
-    if (format < 0) return complain(error, EXIT_USAGE);
-    const Need need = formats[format].need;
-    const char *path = output ? output : "-";
-    if (!reading_load(&reading, &error) ||
-        (need && !export_check_regions(reading.report.selection, need == NEEDS_TRACE, &error)) ||
-        !(format == FORMAT_NESO ? write_each_rank(&reading, path, &error)
-                                : write_export(&reading, &reading.report, format, path, &error)))
-        return complain(error, EXIT_ERROR);
-
-    g_auto(Overview) overview = overview_of(reading.report.selection);
-    Terminal terminal = terminal_for(stderr);
-    if (need) overview_keep_to_regions(&overview);
-    print_warnings(&terminal, &overview);
-    return 0;
+    g_auto(Job) job = {0};
+    if (!reading_parse(&job.reading, options, argv, &error)) return complain(error, EXIT_USAGE);
+    if (!format) fail(&error, "name a format, as in `--to folded`");
+    job.format = error ? -1 : options_choice("--to", format, format_names, &error);
+    if (job.format < 0 || !read_chrome_options(&job, tracks, max_events, &error))
+        return complain(error, EXIT_USAGE);
+    return run_job(&job, output ? output : "-", &error) ? 0 : complain(error, EXIT_ERROR);
 }

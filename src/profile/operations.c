@@ -113,12 +113,16 @@ static OpRow *row_for(Builder *builder, uint32_t index) {
     return builder->row_of[index];
 }
 
+double calls_part(const Selection *selection, const Calls *calls) {
+    const Sample span = {.time_s = calls->end_s, .wall_s = calls->end_s - calls->start_s};
+    return selection_has_region(selection, calls->region) ? query_overlap(selection->query, &span)
+                                                          : 0;
+}
+
 static void add_calls(Builder *builder, const Calls *calls) {
     const Selection *selection = builder->selection;
-    const long double part =
-        query_overlap(selection->query,
-                      &(Sample){.time_s = calls->end_s, .wall_s = calls->end_s - calls->start_s});
-    if (part <= 0 || !selection_has_region(selection, calls->region)) return;
+    const long double part = calls_part(selection, calls);
+    if (part <= 0) return;
     OpTotals *totals = &row_for(builder, calls->operation)->totals;
     totals->calls += part * calls->count;
     totals->flops += part * calls->flops;
