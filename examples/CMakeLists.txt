@@ -9,3 +9,5 @@ add_executable(likelihood likelihood.c)
 target_compile_options(likelihood PRIVATE -O2 -g ${WARNINGS})
 target_compile_definitions(likelihood PRIVATE _GNU_SOURCE)
 target_link_libraries(likelihood m)
+
+include(tuning.cmake)

@@ -28,7 +28,8 @@ typedef struct {
 /* Fills `kernels`, which has room for MAX_PEAKS, with those that this CPU can run. Counts them. */
 unsigned probe_arithmetic_kernels(ArithmeticKernel *kernels);
 
-/* How many vector widths this CPU has, and the MAX_TRAFFIC_KERNELS of one. 0 is the widest. */
+/* How many vector widths this CPU has, and the MAX_TRAFFIC_KERNELS of one. 0 is the widest.
+   The first kernel of each only reads. */
 unsigned probe_traffic_widths(void);
 const TrafficKernel *probe_traffic_kernels(unsigned width);
 

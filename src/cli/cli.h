@@ -11,6 +11,7 @@ int report_command(char **argv);
 int annotate_command(char **argv);
 int export_command(char **argv);
 int machine_command(char **argv);
+int tune_command(char **argv);
 
 /* Prints the error and returns `status`. */
 int complain(const GError *error, int status);

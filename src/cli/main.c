@@ -12,6 +12,7 @@ static const struct {
     {"annotate", annotate_command, "Show a function's source and machine code"},
     {"export", export_command, "Write a profile for other tools"},
     {"machine", machine_command, "Measure caches, bandwidth and peak arithmetic"},
+    {"tune", tune_command, "Find the best batch or block size"},
 };
 
 static void print_usage(FILE *file) {

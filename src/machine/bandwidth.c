@@ -13,8 +13,8 @@ static const double traffic_per_byte[TRAFFIC_COUNT] = {[TRAFFIC_READ] = 1,
 typedef struct {
     const TrafficKernel *kernel;
     BandwidthPoint *point;
-    size_t offset;
-    uint64_t warming_passes, passes;
+    size_t offset, room;
+    uint64_t passes;
 } Trial;
 
 /* The widest vectors are not the fastest at every level, so the two widest take turns. */
@@ -27,9 +27,7 @@ static GArray *plan_trials(const Sweep *sweep) {
     for (BandwidthPoint *point = curve->points; point < curve->points + curve->count; point++) {
         for (int i = 0; i < MAX_TRAFFIC_KERNELS && range_has(sweep->sizes, point->bytes); i++) {
             if (kernels[i].bypasses_caches && point->bytes < LEAST_BYPASSING_BYTES) continue;
-            const bool may_be_cached = point->bytes <= room / 4;
-            const Trial trial = {&kernels[i], point, sweep_offset(sweep, point->bytes, room),
-                                 may_be_cached ? 1 + (i == 0) : 0,
+            const Trial trial = {&kernels[i], point, sweep_offset(sweep, point->bytes, room), room,
                                  MAX(TRIAL_BYTES / point->bytes, 1)};
             g_array_append_val(trials, trial);
         }
@@ -42,8 +40,10 @@ static void run_trials(Member *member, void *context) {
     for (unsigned i = 0; i < trials->len; i++) {
         const Trial *trial = AT(trials, Trial, i);
         char *data = member_memory(member) + trial->offset;
-        if (trial->warming_passes)
-            trial->kernel->run(data, trial->point->bytes, trial->warming_passes);
+        if (i == 0 || trial->point != trial[-1].point)
+            warm_caches(data, trial->point->bytes, trial->room);
+        if (trial->point->bytes <= trial->room / 4)
+            trial->kernel->run(data, trial->point->bytes, 1);
         member_start_trial(member);
         trial->kernel->run(data, trial->point->bytes, trial->passes);
         member_end_trial(member);

@@ -54,8 +54,9 @@ static void chase_sizes(Member *member, void *context) {
         if (!range_has(sweep->sizes, bytes)) continue;
         const size_t count = bytes / NODE_BYTES;
         char *memory = member_memory(member) + sweep_offset(sweep, bytes, room);
-        time_chase(member, link_cycle(memory, count, NODE_BYTES),
-                   count <= MOST_WARMING_STEPS ? count : TRIAL_STEPS);
+        void *first = link_cycle(memory, count, NODE_BYTES);
+        warm_caches(memory, bytes, room);
+        time_chase(member, first, count <= MOST_WARMING_STEPS ? count : TRIAL_STEPS);
     }
 }
 

@@ -23,6 +23,14 @@ static inline size_t sweep_offset(const Sweep *sweep, size_t bytes, size_t room)
     return (size_t)sweep->number * 3 % ((room - bytes) / HUGE_PAGE_BYTES + 1) * HUGE_PAGE_BYTES;
 }
 
+/* A last-level cache may keep only lines that come back soon, and a chase is too slow for that: on
+   its own it finds a quarter of a busy server's L3. `room` is the largest working set. */
+static inline void warm_caches(void *data, size_t bytes, size_t room) {
+    enum { PASSES = 6 };
+    if (bytes <= room / 4)
+        probe_traffic_kernels(0)->run(data, bytes - bytes % TRAFFIC_GRAIN_BYTES, PASSES);
+}
+
 /* latency.c */
 
 bool sweep_latency(const Sweep *sweep, GError **error);

@@ -53,3 +53,5 @@ add_custom_command(OUTPUT calls_llvm_openmp DEPENDS calls.c truth.h
 add_custom_target(llvm_openmp ALL DEPENDS calls_llvm_openmp)
 program(own_blas own_blas.c)
 program(lapacke_calls lapacke.c LIBRARIES lapacke)
+
+program(tune_trials tune_trials.c LIBRARIES core)
