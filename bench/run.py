@@ -11,10 +11,11 @@ from pathlib import Path
 
 import lines
 import ops
+import regions
 import sampling
 from tools import Flopwatch
 
-BENCHMARKS = sampling.BENCHMARKS | lines.BENCHMARKS | ops.BENCHMARKS
+BENCHMARKS = sampling.BENCHMARKS | lines.BENCHMARKS | ops.BENCHMARKS | regions.BENCHMARKS
 
 
 def main(arguments: list[str]) -> int:

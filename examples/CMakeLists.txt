@@ -11,3 +11,18 @@ target_compile_definitions(likelihood PRIVATE _GNU_SOURCE)
 target_link_libraries(likelihood m)
 
 include(tuning.cmake)
+
+pkg_check_modules(FFTW QUIET IMPORTED_TARGET fftw3 fftw3f)
+if(FFTW_FOUND)
+  add_executable(filters filters.c)
+  target_compile_options(filters PRIVATE -O3 -g ${WARNINGS})
+  target_link_libraries(filters library PkgConfig::FFTW)
+endif()
+
+find_package(MPI QUIET COMPONENTS C)
+find_path(CBLAS_INCLUDE cblas.h)
+if(FFTW_FOUND AND MPI_FOUND AND BLAS_LIBRARY AND CBLAS_INCLUDE)
+  add_executable(particles particles.c)
+  target_compile_options(particles PRIVATE -O2 -g ${WARNINGS})
+  target_link_libraries(particles library PkgConfig::FFTW MPI::MPI_C ${BLAS_LIBRARY} m)
+endif()

@@ -12,6 +12,7 @@ foreach(source ${unit_tests})
   target_link_libraries(${name} PRIVATE invented)
   add_test(NAME unit/${name} COMMAND ${name})
 endforeach()
+target_sources(test_flops PRIVATE ${PROJECT_SOURCE_DIR}/src/api/flops.c)
 
 include(proof/proofs.cmake)
 

@@ -18,16 +18,24 @@ static int write_to(FILE *file, fw_format format, Rank rank) {
     return errno ? errno : EIO;
 }
 
+/* The last recordings that this process wrote, which it may write over. */
+enum { REMEMBERED_FILES = 16 };
+static struct stat written[REMEMBERED_FILES];
+static unsigned written_count;
+
+static bool is_ours(const struct stat *file) {
+    for (const struct stat *ours = written; ours < written + REMEMBERED_FILES; ours++)
+        if (ours->st_ino == file->st_ino && ours->st_dev == file->st_dev &&
+            memcmp(&ours->st_mtim, &file->st_mtim, sizeof file->st_mtim) == 0)
+            return true;
+    return false;
+}
+
 /* The other formats replace their files, as their users expect. */
 static void keep_earlier_run(const char *path) {
     struct stat earlier;
     char aside[PATH_MAX + 32];
-    static struct timespec first_write;
-    if (!first_write.tv_sec) clock_gettime(CLOCK_REALTIME_COARSE, &first_write);
-    if (stat(path, &earlier) != 0 || earlier.st_mtim.tv_sec > first_write.tv_sec ||
-        (earlier.st_mtim.tv_sec == first_write.tv_sec &&
-         earlier.st_mtim.tv_nsec >= first_write.tv_nsec))
-        return;
+    if (stat(path, &earlier) != 0 || is_ours(&earlier)) return;
     (void)snprintf(aside, sizeof aside, "%s.%lld.%09ld", path, (long long)earlier.st_mtim.tv_sec,
                    earlier.st_mtim.tv_nsec);
     (void)rename(path, aside);
@@ -38,13 +46,15 @@ static int write_file(const char *path, fw_format format, Rank rank) {
     char draft[PATH_MAX + 32];
     const bool is_special = lstat(path, &there) == 0 && !S_ISREG(there.st_mode);
     (void)snprintf(draft, sizeof draft, is_special ? "%s" : "%s.%d.part", path, getpid());
-    if (format == FW_FORMAT_FLOPWATCH && !is_special) keep_earlier_run(path);
+    const bool is_recording = format == FW_FORMAT_FLOPWATCH && !is_special;
+    if (is_recording) keep_earlier_run(path);
     FILE *file = fopen(draft, "we");
     if (!file) return errno;
     int error = write_to(file, format, rank);
     if (fclose(file) != 0 && !error) error = errno;
     if (!error && !is_special && rename(draft, path) != 0) error = errno;
     if (error && !is_special) unlink(draft);
+    if (!error && is_recording) (void)stat(path, &written[written_count++ % REMEMBERED_FILES]);
     return error;
 }
 

@@ -129,7 +129,8 @@ uint32_t profile_module(Profile *profile, const char *path, const char *build_id
 }
 
 bool module_is_library(const ProfileModule *module) {
-    return !module->is_program && (is_system_path(module->path) || !module->has_debug_info);
+    return !module->is_program && (is_system_path(module->path) || !module->has_debug_info ||
+                                   g_str_has_prefix(module->name, "libflopwatch"));
 }
 
 uint32_t profile_file(Profile *profile, uint32_t module, const char *path) {

@@ -45,7 +45,7 @@ static RegionRow *add(Builder *builder, uint32_t region, const RegionTotals *mor
 
 static void add_interval(const Interval *interval, void *builder) {
     const RegionTotals totals = interval_totals(interval);
-    add(builder, interval->region, &totals)->cut_calls += interval->is_cut;
+    add(builder, interval->region, &totals)->is_cut |= interval->is_cut;
 }
 
 static void add_period(Builder *builder, const RegionPeriod *period, double shift_s) {
@@ -60,7 +60,7 @@ static void add_period(Builder *builder, const RegionPeriod *period, double shif
     totals.flops *= part;
     totals.bytes *= part;
     totals.seconds *= part;
-    add(builder, period->region, &totals)->is_estimated |= part < 1;
+    add(builder, period->region, &totals)->is_cut |= part < 1;
 }
 
 static void add_process(Builder *builder, uint32_t index) {
@@ -138,6 +138,8 @@ GArray *region_rows_build(const Selection *selection) {
     Builder builder = {selection, NULL, rows, row_at};
     for (unsigned i = 0; i < selection->processes->len; i++)
         add_process(&builder, *AT(selection->processes, uint32_t, i));
+    for (unsigned i = 0; query_has_window(selection->query) && i < rows->len; i++)
+        AT(rows, RegionRow, i)->is_cut |= AT(rows, RegionRow, i)->totals.calls == 0;
     settle_parents(selection->profile, rows);
     return in_tree_order(rows);
 }

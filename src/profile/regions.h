@@ -11,8 +11,8 @@ typedef struct {
     double self_s;
     double markers_s; /* the part of its time that is the markers' own cost */
     double shortest_measurable_s;
-    uint64_t cut_calls; /* by the time window; their work is shared out by time */
-    bool is_estimated;  /* a time window met totals that have no trace */
+    bool
+        is_cut; /* by the time window, which shares out its work by time, or leaves its calls out */
 } RegionRow;
 
 /* Each row is followed by those inside it, the longest first. Instants are rows too. */

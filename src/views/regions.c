@@ -34,10 +34,11 @@ static const struct {
 static unsigned marks_of(const Profile *profile, const RegionRow *row) {
     return (unsigned)region_row_is_too_short(row) << MARK_TOO_SHORT |
            (unsigned)region_row_is_inflated(row) << MARK_INFLATED |
-           (unsigned)(row->totals.unfinished || row->totals.calls == 0) << MARK_UNFINISHED |
+           (unsigned)(row->totals.unfinished || (row->totals.calls == 0 && !row->is_cut))
+               << MARK_UNFINISHED |
            (unsigned)(row->totals.overlapped > 0) << MARK_OVERLAPPED |
            (unsigned)(profile_region_at(profile, row->region)->kind == REGION_ADDED) << MARK_ADDED |
-           (unsigned)(row->cut_calls || row->is_estimated) << MARK_CUT;
+           (unsigned)row->is_cut << MARK_CUT;
 }
 
 typedef struct {

@@ -43,7 +43,16 @@ class Case(unittest.TestCase):
         return {words[0]: float(words[1]) for words in lines if len(words) == 2}
 
     def report(self, view="flat", *flags, recording="out.fwp"):
-        return json.loads(self.flopwatch("report", recording, "--view", view, "--json", *flags).stdout)
+        recordings = recording if isinstance(recording, list) else [recording]
+        return json.loads(self.flopwatch("report", *recordings, "--view", view, "--json", *flags).stdout)
+
+    def regions(self, *flags, recording="out.fwp"):
+        """The rows by path, as in "solver:step/loops:push"."""
+        return {"/".join(row["path"]): row for row in self.report("regions", *flags, recording=recording)["regions"]}
+
+    def region_counts(self, *flags, recording="out.fwp"):
+        rows = self.regions(*flags, recording=recording)
+        return {path: (row["calls"], row["flops"], row["bytes"]) for path, row in rows.items()}
 
     def rows(self, *flags):
         return {row["function"]: row for row in self.report("flat", *flags)["flat"]}

@@ -55,3 +55,9 @@ program(own_blas own_blas.c)
 program(lapacke_calls lapacke.c LIBRARIES lapacke)
 
 program(tune_trials tune_trials.c LIBRARIES core)
+
+program(regions regions.c LIBRARIES library pthread)
+foreach(mpi ompi mpich)
+  pkg_check_modules(${mpi} REQUIRED IMPORTED_TARGET ${mpi})
+  program(ranks_${mpi} ranks.c LIBRARIES library PkgConfig::${mpi})
+endforeach()

@@ -1,0 +1,72 @@
+"""Jobs of real Open MPI and MPICH."""
+
+import json
+
+from harness import BUILD, FLOPWATCH, PROGRAMS, Case
+
+OPEN_MPI = ["mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none"]
+MPIS = {"ranks_ompi": OPEN_MPI, "ranks_mpich": ["mpirun.mpich"]}
+RUN = [FLOPWATCH, "run", "-o", "out.fwp", "--"]
+
+
+class Ranks(Case):
+    def check_job(self, output):
+        truths = {name: float(value) for name, value in map(str.split, output.splitlines())}
+        report = self.report("ranks")
+        self.assertEqual(([row["rank"] for row in report["by_rank"]], report["missing_ranks"]), ([0, 1], []))
+        self.assertEqual(report["slowest_rank"], 1)
+        self.assertGreater(report["by_rank"][0]["mpi_s"], report["by_rank"][1]["mpi_s"])
+        rows = {(row["kind"], row["name"]): row for row in report["ranks"]}
+        region, function = rows["region", "compute"], rows["function", "compute"]
+        self.assertEqual((region["min_rank"], region["max_rank"], rows["mpi", "MPI_Barrier"]["max_rank"]), (0, 1, 0))
+        self.assertAlmostEqual(region["max_s"] / truths["rank1"], 1, delta=0.1)
+        self.assertAlmostEqual(region["mean_s"], (region["min_s"] + region["max_s"]) / 2)
+        self.assertAlmostEqual(function["max_s"], truths["rank1"], delta=2.5 * function["margin_s"] + 0.05)
+        self.assertEqual(self.region_counts("--rank", 1)["main:compute"], (4, 8000, 0))
+
+    def test_the_launcher_starts_the_profiler(self):
+        for program, launcher in MPIS.items():
+            with self.subTest(program):
+                self.check_job(self.call(*launcher, "-n", 2, *RUN, PROGRAMS / program).stdout)
+
+    def test_the_profiler_starts_the_launcher(self):
+        for program, launcher in MPIS.items():
+            with self.subTest(program):
+                self.check_job(self.call(*RUN, *launcher, "-n", 2, PROGRAMS / program).stdout)
+                modules = lambda *flags: {(row["module"] or "").rpartition("/")[2] for row in self.report("flat", *flags)["flat"]}
+                launchers = {"orterun", "prterun", "mpiexec.hydra", "hydra_pmi_proxy"}
+                self.assertFalse(modules() & launchers)
+                self.assertTrue(modules("--launcher") & launchers)
+
+    def test_a_skewed_clock_is_aligned(self):
+        skew = ["unshare", "--user", "--map-current-user", "--time", "--fork", "--monotonic", 86400]
+        self.call(*skew, "true")
+        program = PROGRAMS / "ranks_mpich"
+        apart = {"UCX_TLS": "self,sysv", "MPIR_CVAR_NOLOCAL": "1"}  # /proc/PID/fd is closed between user namespaces
+        for command in (["mpirun.mpich", "-n", 1, *RUN, program, ":", "-n", 1, *skew, *RUN, program],
+                        [*RUN, "mpirun.mpich", "-n", 1, program, ":", "-n", 1, *skew, program]):
+            self.call(*command, env=apart)
+            self.flopwatch("export", "out.fwp", "--to", "neso", "-o", "job")
+            waits = [[region for region in json.loads((self.folder / f"job.{rank}.json").read_text())["regions"]
+                      if region[1] == "wait"] for rank in (0, 1)]
+            self.assertEqual([len(regions) for regions in waits], [4, 4])
+            for one, other in zip(*waits):  # No rank leaves a barrier before the other enters it.
+                self.assertLess(max(one[2], other[2]), min(one[3], other[3]) + 1e-5)
+
+    def test_slurm_ranks_and_a_missing_one(self):
+        for rank in (0, 2):
+            self.call(*RUN, PROGRAMS / "regions", "nested",
+                      env={"SLURM_PROCID": str(rank), "SLURM_NTASKS": "4", "SLURM_JOB_ID": "77", "SLURM_STEP_ID": "0"})
+        report = self.report("ranks")
+        self.assertEqual(([row["rank"] for row in report["by_rank"]], report["missing_ranks"]), ([0, 2], [1, 3]))
+        self.assertRegex(self.flopwatch("report", "out.fwp").stdout, r"Warning: .*1, 3")
+
+    def test_the_library_alone_writes_a_file_for_each_rank(self):
+        for program, launcher in MPIS.items():
+            self.call(*launcher, "-n", 2, PROGRAMS / program, env={"FLOPWATCH_OUTPUT": program})
+            files = [f"{program}.{rank}.fws" for rank in (0, 1)]
+            self.assertEqual(self.region_counts(recording=files)["main:compute"], (8, 12000, 0))
+
+    def test_the_particle_example(self):
+        self.call(*RUN, *OPEN_MPI, "-n", 2, BUILD / "examples/particles", 25, env={"OPENBLAS_NUM_THREADS": "1"})
+        self.assertEqual(self.region_counts()["main:step/particles:push"], (50, 25 * 1_500_000 * 8, 25 * 1_500_000 * 32))
