@@ -9,13 +9,18 @@ import sys
 import tempfile
 from pathlib import Path
 
+import diff
 import lines
 import ops
 import regions
 import sampling
 from tools import Flopwatch
 
+<<<<<<< HEAD
 BENCHMARKS = sampling.BENCHMARKS | lines.BENCHMARKS | ops.BENCHMARKS | regions.BENCHMARKS
+=======
+BENCHMARKS = sampling.BENCHMARKS | lines.BENCHMARKS | ops.BENCHMARKS | diff.BENCHMARKS
+>>>>>>> 9902078 (Add diff, and test the exports with their readers)
 
 
 def main(arguments: list[str]) -> int:

@@ -10,6 +10,7 @@ int run_command(char **argv);
 int report_command(char **argv);
 int annotate_command(char **argv);
 int export_command(char **argv);
+int diff_command(char **argv);
 int machine_command(char **argv);
 int tune_command(char **argv);
 

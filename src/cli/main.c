@@ -11,6 +11,7 @@ static const struct {
     {"report", report_command, "Show where the time went"},
     {"annotate", annotate_command, "Show a function's source and machine code"},
     {"export", export_command, "Write a profile for other tools"},
+    {"diff", diff_command, "Show what changed between runs, beyond noise"},
     {"machine", machine_command, "Measure caches, bandwidth and peak arithmetic"},
     {"tune", tune_command, "Find the best batch or block size"},
 };

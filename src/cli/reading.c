@@ -5,9 +5,7 @@
 #include "profile/regions.h"
 #include "profile/source.h"
 
-#include <errno.h>
 #include <string.h>
-#include <sys/stat.h>
 
 /* An option may be repeated, and each value may be a list. */
 static char **split_lists(char **values) {
@@ -115,24 +113,6 @@ static bool check_regions(const Profile *profile, char **patterns, GError **erro
                         *patterns);
     }
     return true;
-}
-
-FILE *reading_open_output(const Reading *reading, const char *path, GError **error) {
-    struct stat output;
-    struct stat input;
-    if (strcmp(path, "-") == 0) return stdout;
-    for (char **read = reading->paths; *read && stat(path, &output) == 0; read++) {
-        if (stat(*read, &input) != 0 || input.st_ino != output.st_ino ||
-            input.st_dev != output.st_dev)
-            continue;
-        fail(error, "%s is being read, and would be lost; choose another name with -o", path);
-        return NULL;
-    }
-    FILE *file = fopen(path, "we");
-    if (!file)
-        fail(error, "cannot create %s: %s; choose a writable place with -o", path,
-             g_strerror(errno));
-    return file;
 }
 
 bool reading_load(Reading *reading, GError **error) {

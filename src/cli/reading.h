@@ -22,8 +22,5 @@ bool reading_parse(Reading *reading, GOptionContext *options, char **argv, GErro
 /* Loads the recordings, and sets `report`. Fails if its row options name nothing in them. */
 bool reading_load(Reading *reading, GError **error);
 
-/* "-" is standard output. It refuses a file that is being read. */
-FILE *reading_open_output(const Reading *reading, const char *path, GError **error);
-
 void reading_clear(Reading *reading);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reading, reading_clear)

@@ -69,9 +69,12 @@ static uint32_t file_number(Graph *graph, uint32_t file) {
 static uint32_t node_for(Graph *graph, uint32_t location) {
     const Profile *profile = graph->whole->profile;
     const ProfileFunction *function = profile_function_at(profile, location);
+    /* Assembly has lines, and no declaration. */
+    const uint32_t file =
+        function->file ? function->file : profile_place_of(profile, location)->file;
     const Node node = {number_for(&graph->modules, profile_module_at(profile, location)->path),
-                       file_number(graph, function->file),
-                       number_for(&graph->functions, function->name), function->line, 0};
+                       file_number(graph, file), number_for(&graph->functions, function->name),
+                       function->line, 0};
     g_autofree char *key = g_strdup_printf("%u %u %u", node.module, node.file, node.name);
     uint64_t id = 0;
     if (assign_id(graph->node_named, key, &id)) {

@@ -160,7 +160,7 @@ static void warn_of_omissions(const Selection *selection, const Slices *slices) 
                      "they are not drawn; `flopwatch report --view ops` has them.",
                      ceill(slices->unplaced_calls), slices->unplaced_calls_s);
     if (slices->unplaced_samples_s > 0)
-        profile_warn(profile, "%.3g s that no sample saw is not drawn.",
+        profile_warn(profile, "The %.3g s that the report shows as [not sampled] is not drawn.",
                      slices->unplaced_samples_s);
     if (slices->latest_sample_s > noticeable_s)
         profile_warn(profile,
@@ -190,7 +190,12 @@ bool chrome_export(const Report *report, const SliceOptions *options, FILE *file
     if (!slices.slices->len)
         return fail(error, "there is nothing to draw: no region, library call or sample here has a "
                            "time; widen the filters, or record regions in trace mode");
-    slices_nest(slices.slices);
+    const unsigned crowded = slices_nest(slices.slices);
+    if (crowded)
+        profile_warn(selection->profile,
+                     "%u regions that overlap %d others on their thread are not drawn; choose some "
+                     "with --region.",
+                     crowded, MOST_LANES);
     if (!options->omits[TRACK_REGIONS]) warn_of_regions(selection);
     warn_of_omissions(selection, &slices);
 
@@ -203,7 +208,8 @@ bool chrome_export(const Report *report, const SliceOptions *options, FILE *file
             MAX(writer.first_unranked_pid, selection_process(selection, i)->rank + 1);
     fputs("{\"traceEvents\":[", file);
     for (unsigned i = 0; i < slices.slices->len; i++)
-        write_slice(&writer, AT(slices.slices, Slice, i));
+        if (AT(slices.slices, Slice, i)->lane < MOST_LANES)
+            write_slice(&writer, AT(slices.slices, Slice, i));
     fputs("\n],\n\"displayTimeUnit\":\"ms\",\n\"otherData\":", file);
     write_notes(selection, &slices, file);
     fputs("}\n", file);

@@ -52,7 +52,8 @@ static bool place_in(Lane *lane, Slice *slice) {
     return true;
 }
 
-void slices_nest(GArray *slices) {
+unsigned slices_nest(GArray *slices) {
+    unsigned crowded = 0;
     g_autoptr(GArray) lanes = ARRAY_OF(Lane);
     g_array_set_clear_func(lanes, lane_clear);
     g_array_sort(slices, compare_slices);
@@ -60,10 +61,12 @@ void slices_nest(GArray *slices) {
         Slice *slice = AT(slices, Slice, i);
         if (i && (slice->thread != slice[-1].thread || slice->kind != slice[-1].kind))
             g_array_set_size(lanes, 0);
-        for (slice->lane = 0;; slice->lane++) {
+        for (slice->lane = 0; slice->lane < MOST_LANES; slice->lane++) {
             if (slice->lane == lanes->len)
                 g_array_append_vals(lanes, &(Lane){ARRAY_OF(Open), INT64_MIN}, 1);
             if (place_in(AT(lanes, Lane, slice->lane), slice)) break;
         }
+        crowded += slice->lane == MOST_LANES;
     }
+    return crowded;
 }

@@ -24,10 +24,6 @@ bool export_check_regions(const Selection *selection, bool needs_trace, GError *
     return true;
 }
 
-static int64_t to_ns(double seconds) {
-    return (int64_t)fmax(fmin(round(seconds * 1e9), 4e18), -4e18);
-}
-
 typedef struct {
     const Profile *profile;
     Span *spans; /* a GArray could not hold over 4 GB */
@@ -46,8 +42,8 @@ static void add_span(const Interval *interval, void *context) {
                region->level,
                region->kind == REGION_INSTANT,
                AT(gathering->profile->threads, ProfileThread, interval->thread)->number,
-               to_ns(interval->start_s),
-               to_ns(interval->end_s),
+               export_ns(interval->start_s),
+               export_ns(interval->end_s),
                interval->flops,
                interval->bytes};
 }
@@ -90,7 +86,7 @@ bool vsipl_accum_export(const Report *report, FILE *file, GError **error) {
                                  region->kind == REGION_INSTANT
                                      ? 0
                                      : (uint64_t)fminl(ceill(row->totals.calls), UINT64_MAX),
-                                 (uint64_t)to_ns(row->totals.seconds),
+                                 (uint64_t)export_ns(row->totals.seconds),
                                  row->totals.flops};
     }
     return vsipl_accum_write(file, totals, rows->len) || no_memory(error);

@@ -37,5 +37,8 @@ Slices slices_gather(const Selection *selection, const SliceOptions *options);
 void slices_clear(Slices *slices);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Slices, slices_clear)
 
-/* Sorts slices by track and start, and gives them lanes in each of which they nest strictly. */
-void slices_nest(GArray *slices);
+enum { MOST_LANES = 256 }; /* of one track */
+
+/* Sorts slices by track and start, and gives them lanes in each of which they nest strictly. One
+   that fits in none gets the lane MOST_LANES. Returns how many did. */
+unsigned slices_nest(GArray *slices);

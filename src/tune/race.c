@@ -1,5 +1,7 @@
 #include "tune/race.h"
 
+#include "base/student.h"
+
 #include <math.h>
 
 /* The pooled variance counts as this many of an entry's own residuals. */
@@ -46,31 +48,9 @@ double race_noise(const Race *race) {
     return race->freedom ? fmax(sqrt(race->squares / race->freedom), LEAST_NOISE) : NAN;
 }
 
-/* The chance that Student's t is within ±sqrt(freedom) tan(angle). It is the integral of
-   cos^(freedom - 1), which reduces by two powers at a time. */
-static double t_within(double angle, unsigned freedom) {
-    const double cosine = cos(angle);
-    const bool is_odd = freedom % 2;
-    double sum = 0;
-    double term = is_odd ? cosine : 1;
-    for (unsigned power = is_odd; power + 2 <= freedom; power += 2) {
-        sum += term;
-        term *= cosine * cosine * (power + 1) / (power + 2);
-    }
-    return is_odd ? (angle + sin(angle) * sum) / G_PI_2 : sin(angle) * sum;
-}
-
 double race_critical(const Race *race, double chance) {
-    enum { NEARLY_NORMAL = 120, HALVINGS = 32 };
-    if (!race->freedom) return INFINITY;
-    const unsigned freedom = MIN(race->freedom, NEARLY_NORMAL);
-    double low = 0;
-    double high = G_PI_2;
-    for (int i = 0; i < HALVINGS; i++) {
-        const double middle = (low + high) / 2;
-        *(t_within(middle, freedom) < 1 - 2 * chance ? &low : &high) = middle;
-    }
-    return sqrt(freedom) * tan(high);
+    return race->freedom ? student_critical(2 * chance, MIN(race->freedom, MOST_FREEDOM))
+                         : INFINITY;
 }
 
 /* An entry that is noisier than the rest, if only through one disturbed run, is trusted less. */

@@ -1,0 +1,246 @@
+"""Each export is opened by a real reader, whose figures must be those of `flopwatch report`."""
+
+import json
+import re
+from collections import Counter
+from pathlib import Path
+
+from harness import FIXTURES, Case
+from invented import invent
+
+SOLVER = FIXTURES / "v1/solver.fwp"
+FILTERS = ([], ["--time", "cpu"], ["--hide-libraries"], ["-s", "0.1", "-e", "0.4"], ["--no-inlined", "--thread", "0"])
+
+# Each name, and how it is shown.
+HOSTILE = {'</script><b>"': '</script><b>"', "(7) not a number": "(7) not a number", "fn=other": "fn=other",
+           "line\nfn=(1)\n9 999": "line\\x0afn=(1)\\x0a9 999", "\033[2J": "\\x1b[2J", "caf\udce9": "caf\\xe9",
+           "σ→∞ %s%n": "σ→∞ %s%n", "operator()(int) const": "operator()(int) const", "std::map<a, b>::at": "std::map<a, b>::at"}
+
+
+class Export(Case):
+    """A subclass reads its format, and gives each function's self and total seconds."""
+
+    def export(self, recording, *flags, **options):
+        return self.flopwatch("export", recording, "--to", self.format, "-o", "exported", *flags, **options)
+
+    def assert_agrees(self, recording, *flags, left_out=()):
+        self.export(recording, *flags)
+        expected = {"self_s": Counter(), "total_s": Counter()}
+        for row in self.report("flat", *flags, recording=recording)["flat"]:
+            for key, sums in expected.items():
+                sums[row["function"]] += 0 if row["function"] in left_out else row[key]
+        self.assertGreater(sum(expected["self_s"].values()), 0.05)
+        for sums, found in zip(expected.values(), self.read()):
+            for name in {*sums, *found}:
+                self.assertAlmostEqual(found[name], sums[name], delta=2e-6, msg=f"{name} with {flags}")
+
+    def assert_names_stay_text(self):
+        stacks = {("main", name): 10 * (i + 1) for i, name in enumerate(HOSTILE)}
+        self.export(invent(self.folder / "names.fwp", stacks, name="a\nb", source="/src/(3) \"x\ny.c"))
+        found = {name: round(seconds * 1000) for name, seconds in self.read()[0].items() if round(seconds * 1000)}
+        self.assertEqual(found, {shown: stacks["main", name] for name, shown in HOSTILE.items()})
+
+    def two_ranks(self):
+        for rank in (0, 1):
+            job = invent(self.folder / "job.fwp", {("main", "solve"): 100 + 50 * rank, ("main",): 20}, rank=rank)
+        return job
+
+
+class Pprof(Export):
+    format = "pprof"
+
+    def pprof(self, *flags):
+        done = self.call("go", "tool", "pprof", "-unit=ns", "-nodefraction=0", *flags, "exported")
+        self.assertEqual(done.stderr, "")
+        return done.stdout
+
+    def read(self, *flags):
+        own, total = Counter(), Counter()
+        for flat, cumulative, name in re.findall(r"^ *(\d+)(?:ns)? +\S+% +\S+% +(\d+)(?:ns)? +\S+% +(.*?)(?: \((?:partial-)?inline\))?$",
+                                                 self.pprof("-top", *flags), re.M):
+            own[name] += int(flat) / 1e9
+            total[name] += int(cumulative) / 1e9
+        return own, total
+
+    def test_totals_are_the_reports(self):
+        for flags in FILTERS:
+            self.assert_agrees(SOLVER, *flags)
+
+    def test_lines_and_recursion(self):
+        self.record("steps", 40, flags=["--rate", "2000"])
+        self.assert_agrees("out.fwp")
+        own = self.read("-lines")[0]
+        lines = [row for row in self.report("lines")["lines"] if row["file"] and row["file"].endswith("steps.c")]
+        self.assertGreater(len(lines), 4)
+        for row in lines:
+            self.assertAlmostEqual(own[f"{row['function']} {row['file']}:{row['line']}"], row["self_s"], delta=2e-6)
+
+    def test_inlined_calls_are_marked(self):
+        self.record("sources", "calls")
+        self.assert_agrees("out.fwp")
+        self.assertRegex(self.pprof("-traces"), r"relax \(inline\)\s+settle \(inline\)\s+calls\n")
+
+    def test_ranks_are_tags(self):
+        self.export(self.two_ranks())
+        self.assertAlmostEqual(self.read("-tagfocus=rank=^1$")[0]["solve"], 0.15)
+
+    def test_names_stay_text(self):
+        self.assert_names_stay_text()
+
+
+class Callgrind(Export):
+    format = "callgrind"
+
+    def annotate(self, *flags):
+        done = self.call("callgrind_annotate", "--threshold=100", "--show-percs=no", "--sort=" + self.event(),
+                         "--show=" + self.event(), *flags, "exported")
+        self.assertEqual(done.stderr, "")
+        return done.stdout
+
+    def event(self):
+        return re.search(r"^events: (\w+)", (self.folder / "exported").read_text(), re.M)[1]
+
+    def read(self):
+        sums = Counter(), Counter()
+        for inclusive, found in zip(("no", "yes"), sums):
+            table = self.annotate("--auto=no", f"--inclusive={inclusive}").split("file:function")[1]
+            for cost, name in re.findall(r"^ *([\d,]+) +[^:\n]*:(.*?)(?: \[(?:/[^\]]*|\?\?\?)\])?$", table, re.M):
+                found[name] += int(cost.replace(",", "")) / 1e9
+        del sums[1]["[all]"]
+        return sums
+
+    def test_totals_are_the_reports(self):
+        for flags in FILTERS:
+            self.assert_agrees(SOLVER, *flags)
+        self.assert_agrees(SOLVER, "--addresses")
+        self.assert_agrees(self.two_ranks())
+
+    def test_recursion_counts_once(self):
+        self.assert_agrees(invent(self.folder / "a.fwp", {("main", "odd", "even", "odd", "even"): 70, ("main", "even", "even"): 30}))
+
+    def test_source_lines_get_their_costs(self):
+        self.record("steps", 40, flags=["--rate", "2000"])
+        self.assert_agrees("out.fwp")
+        hottest = max((row for row in self.report("lines")["lines"] if row["text"]), key=lambda row: row["self_s"])
+        cost = re.search(r"^ *([\d,]+) +" + re.escape(hottest["text"].strip()), self.annotate("--auto=yes"), re.M)[1]
+        self.assertAlmostEqual(int(cost.replace(",", "")) / 1e9, hottest["self_s"], delta=2e-6)
+
+    def test_names_stay_text(self):
+        self.assert_names_stay_text()
+
+
+class Chrome(Export):
+    format = "chrome"
+
+    def tracks(self):
+        """By speedscope's name for each track, its slices as (names from the outermost, seconds)."""
+        saved = json.loads(self.call("node", Path(__file__).with_name("speedscope.js"), "exported").stdout)
+        names = [frame["name"].split(' {"')[0] for frame in saved["shared"]["frames"]]
+        tracks = {}
+        for profile in saved["profiles"]:
+            self.assertEqual(profile["unit"], "microseconds")
+            stack, slices = [], tracks.setdefault(profile["name"], [])
+            for event in profile["events"]:
+                if event["type"] == "O":
+                    stack.append((names[event["frame"]], event["at"]))
+                else:
+                    slices.append(([name for name, _ in stack], (event["at"] - stack.pop()[1]) / 1e6))
+        return tracks
+
+    def read(self, kind="samples", tracks=None):
+        own, total = Counter(), Counter()
+        for title, slices in (tracks or self.tracks()).items():
+            for names, seconds in slices if kind in title else ():
+                own[names[-1]] += seconds
+                if len(names) > 1:
+                    own[names[-2]] -= seconds
+                total[names[-1]] += 0 if names[-1] in names[:-1] else seconds
+        return own, total
+
+    def events(self):
+        return [event for event in json.loads((self.folder / "exported").read_text())["traceEvents"] if event["ph"] != "M"]
+
+    def assert_strictly_nested(self):
+        open_ends = {}
+        for event in self.events():
+            ends = open_ends.setdefault((event["pid"], event["tid"]), [])
+            while ends and ends[-1] < event["ts"]:
+                ends.pop()
+            end = event["ts"] + event.get("dur", 0)
+            self.assertTrue(not ends or end < ends[-1], event)
+            ends.append(end)
+
+    def regions_file(self, regions):
+        (self.folder / "regions.json").write_text(json.dumps({"rank": 0, "regions": [["g", *region] for region in regions]}))
+        return "regions.json"
+
+    def test_samples_are_the_reports(self):
+        for flags in FILTERS[0], ["--time", "cpu", "--hide-libraries", "-s", "0.1", "-e", "0.4"]:
+            self.assert_agrees(SOLVER, *flags, left_out=["[not sampled]"])
+            self.assert_strictly_nested()
+
+    def test_regions_and_calls_are_the_reports(self):
+        self.record("steps", 20, env={"OPENBLAS_NUM_THREADS": "1"})
+        self.export("out.fwp")
+        self.assert_strictly_nested()
+        tracks = self.tracks()
+        regions = self.report("regions")["regions"]
+        self.assertEqual(len(regions), 3)
+        for row in regions:
+            self.assertAlmostEqual(self.read("regions", tracks)[1][f"solver:{row['name']}"], row["seconds"], delta=2e-5)
+        product, = self.report("ops")["ops"]
+        calls = [event for event in self.events() if event["cat"] == "call"]
+        self.assertEqual(sum(event["args"]["flops"] for event in calls), product["flops"])
+        self.assertAlmostEqual(self.read("library calls", tracks)[1]["dgemm 256×256×256 NN"], product["seconds"], delta=2e-6)
+
+    def test_names_stay_text(self):
+        self.assert_names_stay_text()
+
+    def test_each_rank_is_a_process(self):
+        self.export(self.two_ranks())
+        self.assertEqual([title.split(" (")[0] for title in self.tracks()], ["rank 0", "rank 1"])
+        self.export("job.fwp", "--rank", "1")
+        self.assertEqual({event["pid"] for event in self.events()}, {1})
+
+    def test_a_window_cuts_regions_and_says_so(self):
+        self.export(self.regions_file([["early", 0, 1], ["across", 1, 3, 0, 0, 1000], ["late", 3, 4]]), "-s", "2", "-e", "2.5")
+        event, = self.events()
+        self.assertEqual((event["name"], event["ts"], event["dur"]), ("g:across", 2e6, 5e5))
+        self.assertEqual((event["args"]["flops"], event["args"]["cut"]), (250, True))
+
+    def test_a_budget_keeps_the_longest(self):
+        steps = [["step", i, i + (0.9 if i == 77 else 0.1)] for i in range(100)]
+        done = self.export(self.regions_file([*steps, ["whole", 0, 100]]), "--max-events", "2")
+        self.assertEqual([(event["name"], event["ts"]) for event in self.events()], [("g:whole", 0), ("g:step", 77e6)])
+        self.assertIn("99 events", done.stderr)
+
+    def test_regions_that_overlap_get_lanes(self):
+        self.export(self.regions_file([["first", 0, 2], ["second", 1, 3], ["tied", 2, 3], ["next", 3, 4]]))
+        self.assert_strictly_nested()
+        total = self.read("regions")[1]
+        self.assertEqual({name: round(seconds, 6) for name, seconds in total.items()},
+                         {"g:first": 2, "g:second": 2, "g:tied": 1, "g:next": 1})
+
+    def test_a_long_queue_of_overlapping_regions_is_cut_short(self):
+        done = self.export(self.regions_file([["task", i, 1000 + i] for i in range(300)]))
+        self.assertEqual(len(self.events()), 256)
+        self.assertIn("44 regions", done.stderr)
+
+
+class Output(Export):
+    format = "pprof"
+
+    def test_a_failure_keeps_the_earlier_file(self):
+        (self.folder / "exported").write_text("earlier")
+        self.flopwatch("export", SOLVER, "--to", "chrome", "--tracks", "regions", "-o", "exported", status=1)
+        self.assertEqual([path.read_text() for path in self.folder.iterdir()], ["earlier"])
+
+    def test_mistakes_are_explained(self):
+        stream = invent(self.folder / "a.fwp", {("main",): 1}) / "run-0.fws"
+        for words, status, saying in (([], 2, "name a format"), (["--to", "svg"], 2, "choose from folded"),
+                                      (["--to", "pprof", "--max-events", "5"], 2, "add --to chrome"),
+                                      (["--to", "chrome", "--tracks", "gpu"], 2, "choose from regions"),
+                                      (["--to", "pprof", "-o", stream], 1, "would be lost"),
+                                      (["--to", "pprof", "-o", "absent/file"], 1, "cannot create"),
+                                      *((["--to", to, "-o", "/dev/full"], 1, "No space") for to in ("pprof", "callgrind", "chrome"))):
+            self.assertIn(saying, self.flopwatch("export", "a.fwp", *words, status=status).stderr)
