@@ -2,6 +2,7 @@
 
 #include "base/source_file.h"
 #include "profile/load.h"
+#include "profile/recorded_machine.h"
 #include "profile/regions.h"
 #include "profile/source.h"
 
@@ -53,6 +54,16 @@ static void add_filters(Reading *reading, GOptionContext *options) {
     g_option_context_add_main_entries(options, entries, NULL);
 }
 
+void reading_add_machine_options(Reading *reading, GOptionContext *options) {
+    const GOptionEntry entries[] = {{"machine", 0, 0, G_OPTION_ARG_FILENAME, &reading->machine,
+                                     "Take the roofs from `flopwatch machine --json`", "FILE"},
+                                    {"precision", 0, 0, G_OPTION_ARG_FILENAME, &reading->precision,
+                                     "Of the regions' flops: double (the default) or single",
+                                     "KIND"},
+                                    {0}};
+    g_option_context_add_main_entries(options, entries, NULL);
+}
+
 bool reading_parse(Reading *reading, GOptionContext *options, char **argv, GError **error) {
     Query *query = &reading->query;
     *query = query_everything();
@@ -64,7 +75,8 @@ bool reading_parse(Reading *reading, GOptionContext *options, char **argv, GErro
 
     const int time =
         options_choice("--time", reading->time, (const char *[]){"wall", "cpu", NULL}, error);
-    if (time < 0 || !source_map_check(reading->source_map, error) ||
+    if (time < 0 || options_choice("--precision", reading->precision, precision_names, error) < 0 ||
+        !source_map_check(reading->source_map, error) ||
         !options_number("--start", reading->start, 0, G_MAXDOUBLE, &query->start_s, error) ||
         !options_number("--end", reading->end, 0, G_MAXDOUBLE, &query->end_s, error))
         return false;
@@ -123,7 +135,12 @@ bool reading_load(Reading *reading, GError **error) {
     regions_stand_in_for_samples(reading->profile, &reading->query);
     reading->report.selection = selection_new(reading->profile, &reading->query, threads);
     reading->report.by_thread = reading->by_thread;
-    return check_function(reading->profile, reading->report.rows.function, error) &&
+    reading->report.region_precision =
+        g_strcmp0(reading->precision, precision_names[PRECISION_SINGLE]) == 0 ? PRECISION_SINGLE
+                                                                              : PRECISION_DOUBLE;
+    return profile_find_machine(reading->profile, reading->machine, &reading->report.machine,
+                                error) &&
+           check_function(reading->profile, reading->report.rows.function, error) &&
            check_file(reading->profile, reading->report.rows.file, error);
 }
 
@@ -134,6 +151,9 @@ void reading_clear(Reading *reading) {
                       reading->query.ranks, reading->query.threads, reading->query.hide,
                       reading->query.keep,  reading->source_map,    reading->query.regions};
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) g_strfreev(lists[i]);
+    g_free(reading->report.machine);
+    g_free(reading->machine);
+    g_free(reading->precision);
     g_free(reading->time);
     g_free(reading->start);
     g_free(reading->end);

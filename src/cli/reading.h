@@ -5,7 +5,7 @@
 
 typedef struct {
     /* As typed. */
-    char *time, *start, *end;
+    char *time, *start, *end, *machine, *precision;
     char **ranks, **threads, **source_map;
     gboolean hide_libraries, fold_recursion, no_inlined, by_line, by_address, by_thread;
     gboolean whole_regions, keeps_launcher;
@@ -15,6 +15,9 @@ typedef struct {
     Profile *profile;
     Report report;
 } Reading;
+
+/* For the commands that show roofs. */
+void reading_add_machine_options(Reading *reading, GOptionContext *options);
 
 /* Adds the filters to `options`, parses, and checks them. */
 bool reading_parse(Reading *reading, GOptionContext *options, char **argv, GError **error);

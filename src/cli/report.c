@@ -9,15 +9,17 @@ static const Usage usage = {
     "  flopwatch report solver.fwp --view tree --hide-libraries\n"
     "  flopwatch report solver.fwp --view callers --function malloc\n"
     "  flopwatch report solver.fwp --view ops --by line\n"
+    "  flopwatch report solver.fwp --view roofline\n"
     "  flopwatch report solver.fwp --view lines --region solver:step\n"
     "  flopwatch report push.*.json --view ranks\n"
     "  flopwatch report solver.fwp --view source --function multiply\n"
     "  flopwatch report solver.fwp --view flat --time cpu -s 1.5 -e 3 --json\n"};
 
-static const char *const view_names[] = {"summary", "tree", "callers", "flat",  "lines",
-                                         "source",  "ops",  "regions", "ranks", NULL};
+static const char *const view_names[] = {"summary", "tree",     "callers", "flat",
+                                         "lines",   "source",   "ops",     "regions",
+                                         "ranks",   "roofline", NULL};
 /* Those from VIEW_OPS on have rows that are not functions or lines. */
-enum { VIEW_SUMMARY, VIEW_OPS = 6, VIEW_REGIONS, VIEW_RANKS };
+enum { VIEW_SUMMARY, VIEW_OPS = 6, VIEW_REGIONS, VIEW_RANKS, VIEW_ROOFLINE };
 
 static const struct {
     void (*print)(const Report *, Terminal *);
@@ -34,6 +36,7 @@ static const struct {
     {ops_print, ops_add_json, LAYOUT_FLAT, 0, 0},
     {regions_print, regions_add_json, LAYOUT_FLAT, 0, 0},
     {ranks_print, ranks_add_json, LAYOUT_FLAT, 1, 0},
+    {roofline_print, roofline_add_json, LAYOUT_FLAT, 0, 0},
 };
 
 typedef struct {
@@ -75,8 +78,9 @@ static bool check_view(const Typed *typed, int view, bool by_thread, GError **er
         return fail(error, "--by-thread needs another view than the summary; add --view flat");
     if (view != VIEW_OPS && typed->by)
         return fail(error, "--by adds up library calls; add --view ops");
-    if (view == VIEW_RANKS && by_thread)
-        return fail(error, "--view ranks takes no --by-thread; choose threads with --thread");
+    if (view >= VIEW_RANKS && by_thread)
+        return fail(error, "--view %s takes no --by-thread; choose threads with --thread",
+                    view_names[view]);
     if (view >= VIEW_OPS && (typed->function || typed->file || typed->sort))
         return fail(error, "--view %s takes no --function, --file or --sort; %s", view_names[view],
                     view == VIEW_OPS ? "--by line shows who calls what"
@@ -103,7 +107,8 @@ int report_command(char **argv) {
     g_auto(Typed) typed = {0};
     const GOptionEntry entries[] = {
         {"view", 0, 0, G_OPTION_ARG_FILENAME, &typed.view,
-         "summary (the default), tree, callers, flat, lines, source, ops, regions or ranks",
+         "summary (the default), tree, callers, flat, lines, source, ops, regions, ranks or "
+         "roofline",
          "VIEW"},
         {"json", 0, 0, G_OPTION_ARG_NONE, &typed.json, "Print JSON", NULL},
         {"by", 0, 0, G_OPTION_ARG_FILENAME, &typed.by,
@@ -124,6 +129,7 @@ int report_command(char **argv) {
     g_autoptr(GOptionContext) options = options_new(&usage, entries);
     g_autoptr(GError) error = NULL;
     g_auto(Reading) reading = {0};
+    reading_add_machine_options(&reading, options);
     if (!reading_parse(&reading, options, argv, &error)) return complain(error, EXIT_USAGE);
     const int view = options_choice("--view", typed.view, view_names, &error);
     if (view < 0 || !read_row_options(&typed, view, &reading.report.rows, &error))

@@ -28,11 +28,13 @@ static void add_to_totals(ProcessRegions *regions, GHashTable *period_at,
                           const Interval *interval) {
     uint64_t id = 0;
     if (assign_id(period_at, pair_key(interval->thread, interval->region), &id))
-        g_array_append_vals(regions->periods,
-                            &(RegionPeriod){interval->region, interval->thread, .start_s = 0}, 1);
+        g_array_append_vals(
+            regions->periods,
+            &(RegionPeriod){interval->region, interval->thread, .start_s = interval->start_s}, 1);
     RegionPeriod *period = AT(regions->periods, RegionPeriod, id - 1);
     const RegionTotals totals = interval_totals(interval);
     region_totals_add(&period->totals, &totals);
+    period->start_s = MIN(period->start_s, interval->start_s);
     period->end_s = MAX(period->end_s, interval->end_s);
 }
 

@@ -47,6 +47,11 @@ static void on_run_end(Loader *loader, Record *record) {
     run->cpu_s = take_seconds(record);
 }
 
+static void on_machine(Loader *loader, Record *record) {
+    current_run(loader)->machine_kind = take_text(loader, record);
+    current_run(loader)->machine_json = take_text(loader, record);
+}
+
 static void on_note(Loader *loader, Record *record) {
     const uint64_t kind = record_number(record);
     const char *text = take_text(loader, record);
@@ -232,6 +237,7 @@ static void on_record(Record *record, void *context) {
         [RECORD_REGION_TOTALS] = {on_region_totals, STREAM_OF_PROCESS},
         [RECORD_TRACE] = {on_trace, STREAM_OF_PROCESS},
         [RECORD_COUNTER] = {on_counter, STREAM_OF_PROCESS},
+        [RECORD_MACHINE] = {on_machine, STREAM_OF_RUN},
     };
     Loader *loader = context;
     if (record->type >= G_N_ELEMENTS(types) || !types[record->type].handle)

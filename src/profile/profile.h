@@ -148,6 +148,8 @@ typedef struct {
 typedef struct {
     const char *name, *command, *host;
     const char *no_perf_cause; /* or NULL */
+    const char *machine_kind;  /* the name of its saved measurement, or NULL */
+    const char *machine_json;  /* NULL or empty if it had none */
     uint64_t rate_hz;
     bool ended;
     double elapsed_s, cpu_s; /* these four if it ended */

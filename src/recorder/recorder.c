@@ -1,6 +1,7 @@
 #include "recorder/recorder.h"
 
 #include "base/time_namespace.h"
+#include "machine/machine.h"
 #include "recorder/job.h"
 #include "recorder/launch.h"
 #include "recorder/perf_clock.h"
@@ -23,6 +24,15 @@ static void write_run(const Session *session, const RecorderSettings *settings) 
                NUMBER(session->start_realtime_us), microseconds(session->start_ns),
                TEXT(g_get_host_name()), NUMBER(settings->rate_hz), TEXT(name), TEXT(command->str),
                TEXT(FLOPWATCH_VERSION));
+}
+
+/* What was saved, if anything: measuring now would disturb the program and be disturbed by it. */
+static void write_machine(const Session *session) {
+    g_autofree char *path = machine_saved_path();
+    g_autofree char *kind = g_path_get_basename(path);
+    g_autofree char *text = NULL;
+    g_file_get_contents(path, &text, NULL, NULL);
+    STREAM_PUT(session->folder->run, RECORD_MACHINE, TEXT(kind), TEXT(text ? text : ""));
 }
 
 static void write_note(const Session *session, NoteKind kind, const char *text) {
@@ -61,6 +71,7 @@ static int run_and_watch(Session *session, const RecorderSettings *settings, con
         return failure;
     }
     write_run(session, settings);
+    write_machine(session);
     if (settings->no_perf) write_note(session, NOTE_NO_PERF, "--no-perf was given");
     if (settings->no_ops)
         write_note(session, NOTE_NO_OPS, "Calls were not counted, because --no-ops was given.");

@@ -51,6 +51,8 @@ typedef struct {
     Terminal *terminal;
     const Profile *profile;
     Grouping grouping;
+    bool is_brief;
+    const Roofline *roofline; /* if the share of the roof takes the place of a call's mean time */
     bool is_roomy;
     unsigned name_columns;
 } Table;
@@ -64,11 +66,15 @@ static void print_row(const Table *table, const OpRow *row) {
                   table->name_columns);
     print_calls(terminal, totals->calls);
     print_duration(terminal, totals->seconds);
-    print_duration(terminal, totals->calls > 0 ? totals->seconds / (double)totals->calls : 0);
+    if (!table->roofline)
+        print_duration(terminal, totals->calls > 0 ? totals->seconds / (double)totals->calls : 0);
     if (table->is_roomy) print_work(terminal, row, (double)totals->flops, false);
     if (table->is_roomy) print_work(terminal, row, (double)totals->bytes, false);
     print_work(terminal, row, op_row_gflops(row), true);
     print_work(terminal, row, op_row_gigabytes_per_s(row), true);
+    if (table->roofline)
+        print_attained(terminal, roofline_of_operation(table->roofline, row),
+                       op_row_is_too_short(row));
     Share efficiency;
     if (row->threads > 1 && op_row_efficiency(row, &efficiency)) {
         if (terminal_room(terminal) < 32) {
@@ -94,27 +100,29 @@ static void print_rest(const Table *table, const GPtrArray *rows, unsigned first
     terminal_end_line(table->terminal);
 }
 
-static void print_table(Terminal *terminal, const Selection *selection, const GPtrArray *rows,
-                        unsigned count, Grouping grouping, bool is_brief) {
-    Table table = {terminal, selection->profile, grouping,
-                   !is_brief && terminal_room(terminal) >= ROOMY_COLUMNS, sizeof "operation"};
+static void print_table(Table table, const GPtrArray *rows, unsigned count) {
+    Terminal *terminal = table.terminal;
+    table.is_roomy = !table.is_brief && terminal_room(terminal) >= ROOMY_COLUMNS;
+    table.name_columns = sizeof "operation";
     for (unsigned i = 0; i < count; i++) {
-        g_autofree char *name = describe_operation(table.profile, rows->pdata[i], grouping);
+        g_autofree char *name = describe_operation(table.profile, rows->pdata[i], table.grouping);
         table.name_columns = MAX(table.name_columns, text_columns(name));
     }
-    const unsigned taken = 2 + (table.is_roomy ? ROOMY_FIGURE_COLUMNS : NARROW_FIGURE_COLUMNS);
+    const unsigned taken = 2 + (table.is_roomy ? ROOMY_FIGURE_COLUMNS : NARROW_FIGURE_COLUMNS) +
+                           (table.roofline ? ATTAINED_COLUMNS - FIGURE_COLUMNS : 0);
     table.name_columns = MIN(table.name_columns, MAX(terminal_room(terminal), taken + 10) - taken);
     terminal_end_line(terminal);
-    terminal_print(terminal, STYLE_DIM, "  %-*s%12s%9s%9s%s%9s%9s", (int)table.name_columns,
-                   "operation", "calls", "time", "each", table.is_roomy ? "    flops    bytes" : "",
-                   "GFLOP/s", "GB/s");
+    terminal_print(terminal, STYLE_DIM, "  %-*s%12s%9s%s%s%9s%9s%s", (int)table.name_columns,
+                   "operation", "calls", "time", table.roofline ? "" : "     each",
+                   table.is_roomy ? "    flops    bytes" : "", "GFLOP/s", "GB/s",
+                   table.roofline ? "  of attainable" : "");
     terminal_end_line(terminal);
     for (unsigned i = 0; i < count; i++) {
         const OpRow *row = rows->pdata[i];
         print_row(&table, row);
-        for (unsigned j = 0; !is_brief && j < MIN(row->inner->len, MOST_INNER_ROWS); j++)
+        for (unsigned j = 0; !table.is_brief && j < MIN(row->inner->len, MOST_INNER_ROWS); j++)
             print_row(&table, row->inner->pdata[j]);
-        if (!is_brief) print_rest(&table, row->inner, MOST_INNER_ROWS);
+        if (!table.is_brief) print_rest(&table, row->inner, MOST_INNER_ROWS);
     }
     print_rest(&table, rows, count);
 }
@@ -135,7 +143,7 @@ static unsigned count_asked_for(const Report *report, const GPtrArray *rows, uns
                        report->has_min_share ? G_MAXUINT : most);
 }
 
-void ops_print_brief(const Report *report, Terminal *terminal) {
+bool ops_print_brief(const Report *report, const Roofline *roofline, Terminal *terminal) {
     g_autoptr(GPtrArray) rows = op_rows_build(report->selection, BY_SHAPE);
     /* A routine that is called in many shapes would have no row of any size. */
     if (rows->len > MOST_ROWS) {
@@ -144,7 +152,10 @@ void ops_print_brief(const Report *report, Terminal *terminal) {
     }
     const unsigned count =
         count_shown(rows, report->rows.min_share * report->selection->quality.end_s, SUMMARY_ROWS);
-    if (count) print_table(terminal, report->selection, rows, count, BY_SHAPE, true);
+    const Table table = {terminal, report->selection->profile, BY_SHAPE, .is_brief = true,
+                         .roofline = roofline->rows->len ? roofline : NULL};
+    if (count) print_table(table, rows, count);
+    return count > 0;
 }
 
 static void print_part(const Report *report, const Selection *selection, int64_t thread,
@@ -152,8 +163,8 @@ static void print_part(const Report *report, const Selection *selection, int64_t
     g_autoptr(GPtrArray) rows = op_rows_build(selection, report->grouping);
     if (rows->len == 0) return;
     print_thread_title(terminal, selection->profile, thread);
-    print_table(terminal, selection, rows, count_asked_for(report, rows, MOST_ROWS),
-                report->grouping, false);
+    print_table((Table){terminal, selection->profile, report->grouping, .is_brief = false}, rows,
+                count_asked_for(report, rows, MOST_ROWS));
 }
 
 void ops_print(const Report *report, Terminal *terminal) {

@@ -45,7 +45,8 @@ typedef struct {
     Terminal *terminal;
     const Profile *profile;
     bool is_brief;
-    bool is_roomy; /* else the spread of times and the flops go on a second line */
+    const Roofline *roofline; /* if the share of the roof takes the place of self time */
+    bool is_roomy;            /* else the spread of times and the flops go on a second line */
     double flop_unit;
     unsigned name_columns;
     unsigned marks_used;
@@ -84,13 +85,15 @@ static void print_row(Table *table, const RegionRow *row) {
         return;
     }
     print_duration(terminal, row->totals.seconds);
-    print_duration(terminal, row->self_s);
+    if (!table->roofline) print_duration(terminal, row->self_s);
     if (table->is_roomy) print_spread(terminal, row);
     const unsigned own = marks_of(table->profile, row);
     const bool is_rough =
         own & (1U << MARK_TOO_SHORT | 1U << MARK_INFLATED | 1U << MARK_UNFINISHED);
     print_rate(terminal, region_flops_per_s(&row->totals) / table->flop_unit, is_rough);
     print_rate(terminal, region_bytes_per_s(&row->totals) / 1e9, is_rough);
+    if (table->roofline)
+        print_attained(terminal, roofline_of_region(table->roofline, row->region), is_rough);
     if (own) terminal_print(terminal, STYLE_PLAIN, " ");
     for (Mark mark = 0; mark < MARK_COUNT; mark++)
         if (own >> mark & 1) terminal_print(terminal, STYLE_WARNING, "%c", marks[mark].sign);
@@ -112,7 +115,8 @@ static void print_table(Table *table, const GArray *rows) {
         longest = MAX(longest, text_columns(name));
         fastest = fmax(fastest, region_flops_per_s(&AT(rows, RegionRow, i)->totals));
     }
-    const unsigned narrow = 14 + 4 * FIGURE_COLUMNS + MARK_COLUMNS;
+    const unsigned narrow = 14 + 3 * FIGURE_COLUMNS + MARK_COLUMNS +
+                            (table->roofline ? ATTAINED_COLUMNS : FIGURE_COLUMNS);
     const unsigned roomy = narrow + 4 * FIGURE_COLUMNS;
     const unsigned room = terminal_room(terminal);
     table->is_roomy = !table->is_brief && room >= roomy + MIN(longest, 2 * LEAST_NAME_COLUMNS);
@@ -120,9 +124,11 @@ static void print_table(Table *table, const GArray *rows) {
     table->name_columns = MIN(longest, MAX(room, taken + LEAST_NAME_COLUMNS) - taken);
     table->flop_unit = fastest > 0 && fastest < 1e9 ? 1e6 : 1e9;
     terminal_end_line(terminal);
-    terminal_print(terminal, STYLE_DIM, "  %-*s%12s%9s%9s%s%*s%9s", (int)table->name_columns,
-                   "region", "calls", "total", "self", table->is_roomy ? spread : "",
-                   table->is_roomy ? 8 : 9, table->flop_unit < 1e9 ? "MFLOP/s" : "GFLOP/s", "GB/s");
+    terminal_print(terminal, STYLE_DIM, "  %-*s%12s%9s%s%s%*s%9s%s", (int)table->name_columns,
+                   "region", "calls", "total", table->roofline ? "" : "     self",
+                   table->is_roomy ? spread : "", table->is_roomy ? 8 : 9,
+                   table->flop_unit < 1e9 ? "MFLOP/s" : "GFLOP/s", "GB/s",
+                   table->roofline ? "  of attainable" : "");
     terminal_end_line(terminal);
     if (!table->is_roomy && !table->is_brief) {
         terminal_print(terminal, STYLE_DIM, "%*s%s", (int)table->name_columns + 14, "", spread);
@@ -145,18 +151,25 @@ static int compare_self(gconstpointer a, gconstpointer b) {
     return (left < right) - (left > right);
 }
 
-void regions_print_brief(const Report *report, Terminal *terminal) {
+bool regions_print_brief(const Report *report, const Roofline *roofline, Terminal *terminal) {
     g_autoptr(GArray) rows = region_rows_build(report->selection);
     const unsigned count = rows->len;
-    if (!count) return;
+    if (!count) return false;
     g_array_sort(rows, compare_self);
-    Table table = {terminal, report->selection->profile, .is_brief = true};
+    bool has_rates = false;
+    for (unsigned i = 0; i < MIN(count, SUMMARY_ROWS); i++) {
+        const RegionTotals *totals = &AT(rows, RegionRow, i)->totals;
+        has_rates |= region_flops_per_s(totals) > 0 || region_bytes_per_s(totals) > 0;
+    }
+    Table table = {terminal, report->selection->profile, .is_brief = true,
+                   .roofline = has_rates && roofline->rows->len ? roofline : NULL};
     print_table(&table, g_array_set_size(rows, MIN(count, SUMMARY_ROWS)));
     if (count > SUMMARY_ROWS) {
         terminal_print(terminal, STYLE_DIM, "  (%u more in --view regions)", count - SUMMARY_ROWS);
         terminal_end_line(terminal);
     }
     print_marks(&table);
+    return has_rates;
 }
 
 /* Rows past a limit go, with those inside them; `parent` then means nothing. */

@@ -4,6 +4,7 @@
 
 #include "profile/operations.h"
 #include "profile/overview.h"
+#include "profile/roofline.h"
 #include "profile/rows.h"
 #include "views/terminal.h"
 
@@ -15,6 +16,8 @@ typedef struct {
     bool has_min_share; /* the user gave one */
     Grouping grouping;
     bool by_thread;
+    MachineFacts *machine; /* NULL if it has not been measured */
+    Precision region_precision;
 } Report;
 
 /* summary.c */
@@ -36,17 +39,28 @@ void source_add_json(const Report *report, json_t *rows);
 /* ops.c */
 
 void ops_print(const Report *report, Terminal *terminal);
-void ops_print_brief(const Report *report, Terminal *terminal); /* for the summary */
+/* For the summary. Returns whether it showed a rate. */
+bool ops_print_brief(const Report *report, const Roofline *roofline, Terminal *terminal);
 void ops_add_json(const Report *report, json_t *rows);
 
 /* regions.c and ranks.c. These add several keys to the report's whole object. */
 
 void regions_print(const Report *report, Terminal *terminal);
-void regions_print_brief(const Report *report, Terminal *terminal);
+bool regions_print_brief(const Report *report, const Roofline *roofline, Terminal *terminal);
 void regions_add_json(const Report *report, json_t *whole);
 void ranks_print(const Report *report, Terminal *terminal);
 void ranks_add_json(const Report *report, json_t *whole);
 char *describe_alignment(const Profile *profile); /* a sentence, which the caller frees */
+
+/* roofline.c */
+
+enum { ATTAINED_COLUMNS = 15 };
+
+Roofline report_roofline(const Report *report);
+void roofline_print(const Report *report, Terminal *terminal);
+void roofline_print_warnings(const Roofline *roofline, Terminal *terminal);
+void roofline_add_json(const Report *report, json_t *whole);
+void print_attained(Terminal *terminal, Attained attained, bool is_rough);
 
 /* table.c: tree, callers and flat */
 
