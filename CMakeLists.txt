@@ -4,6 +4,7 @@ project(flopwatch VERSION 0.1.0 LANGUAGES C ASM)
 option(FLOPWATCH_TESTS "Build the tests, and the programs that the benchmarks run" OFF)
 option(FLOPWATCH_WERROR "Treat warnings as errors" OFF)
 option(FLOPWATCH_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+option(FLOPWATCH_FUZZ "Build the fuzzers with libFuzzer; needs clang and FLOPWATCH_SANITIZE" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)

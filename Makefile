@@ -9,7 +9,7 @@ compile = cmake -S . -B '$(1)' --log-level=WARNING $(2) >/dev/null && \
 STRICT = -DFLOPWATCH_TESTS=ON -DFLOPWATCH_WERROR=ON
 C_FILES = $(shell find src tests bench examples -name '*.[ch]' -o -name '*.cpp')
 
-.PHONY: all install demo test test-sanitized lint format bench clean
+.PHONY: all install demo test test-sanitized fuzz lint format bench clean
 
 all:
 	@scripts/packages --check build
@@ -38,6 +38,14 @@ test-sanitized: $(NODE_TOOLS)
 	@$(call compile,$(BUILD)-sanitized,$(STRICT) -DFLOPWATCH_SANITIZE=ON)
 	cd '$(BUILD)-sanitized' && ctest --output-on-failure
 
+FUZZ_SECONDS ?= 60
+fuzz:
+	@scripts/packages build demo test fuzz
+	@cmake -S . -B '$(BUILD)-fuzz' --log-level=WARNING -DCMAKE_C_COMPILER=clang -DFLOPWATCH_TESTS=ON \
+		-DFLOPWATCH_SANITIZE=ON -DFLOPWATCH_FUZZ=ON >/dev/null
+	@cmake --build '$(BUILD)-fuzz' -j $(JOBS) --target fuzzers -- -s >/dev/null
+	@scripts/fuzz '$(BUILD)-fuzz' $(FUZZ_SECONDS) $(ONLY)
+
 lint: $(NODE_TOOLS)
 	@scripts/packages build demo test lint
 	@$(call compile,$(BUILD),$(STRICT))
@@ -54,4 +62,4 @@ bench: $(NODE_TOOLS)
 	python3 -B bench/run.py '$(BUILD)' $(ONLY)
 
 clean:
-	rm -rf '$(BUILD)' '$(BUILD)-sanitized'
+	rm -rf '$(BUILD)' '$(BUILD)-sanitized' '$(BUILD)-fuzz'

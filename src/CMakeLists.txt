@@ -53,9 +53,18 @@ if(FLOPWATCH_SANITIZE)
   target_link_options(core PUBLIC ${SANITIZERS})
 endif()
 
+if(FLOPWATCH_FUZZ)
+  target_compile_options(core PUBLIC -fsanitize=fuzzer-no-link,float-cast-overflow
+    -fno-sanitize-coverage=stack-depth)
+endif()
+
+# The commands are a library too, so that the fuzzers can call them.
 file(GLOB CLI_SOURCES CONFIGURE_DEPENDS cli/*.c)
-add_executable(flopwatch ${CLI_SOURCES})
-target_link_libraries(flopwatch PRIVATE core)
+list(FILTER CLI_SOURCES EXCLUDE REGEX /cli/main\\.c$)
+add_library(commands STATIC ${CLI_SOURCES})
+target_link_libraries(commands PUBLIC core)
+add_executable(flopwatch cli/main.c)
+target_link_libraries(flopwatch PRIVATE commands)
 add_dependencies(flopwatch flopwatch-runtime)
 set_target_properties(flopwatch PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 

@@ -15,6 +15,7 @@ endforeach()
 target_sources(test_flops PRIVATE ${PROJECT_SOURCE_DIR}/src/api/flops.c)
 
 include(proof/proofs.cmake)
+add_subdirectory(fuzz)
 
 # Live tests profile real programs through the command line.
 file(GLOB live_tests CONFIGURE_DEPENDS live/test_*.py)

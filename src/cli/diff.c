@@ -149,15 +149,15 @@ static RunMeasures *measure_run(const Reading *filters, char **paths, const Type
     Reading reading = *filters;
     reading.paths = paths;
     g_autoptr(GError) cause = NULL;
-    const bool is_loaded = reading_load(&reading, &cause);
-    g_autoptr(Profile) profile = reading.profile;
-    g_autoptr(Selection) selection = reading.report.selection;
-    if (!is_loaded) {
-        fail(error, "%s%s%s", profile ? paths[0] : "", profile ? ": " : "", cause->message);
-        return NULL;
+    RunMeasures *run = NULL;
+    if (reading_load(&reading, &cause)) {
+        run = run_measures_new(reading.report.selection, typed->function, grouping);
+        run->paths = g_strdupv(paths);
+    } else {
+        fail(error, "%s%s%s", reading.profile ? paths[0] : "", reading.profile ? ": " : "",
+             cause->message);
     }
-    RunMeasures *run = run_measures_new(selection, typed->function, grouping);
-    run->paths = g_strdupv(paths);
+    reading_unload(&reading);
     return run;
 }
 

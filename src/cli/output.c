@@ -8,6 +8,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+static const char *volatile open_draft_path;
+
+void output_abandon(void) {
+    if (open_draft_path) unlink(open_draft_path);
+}
+
 static bool is_one_of(const char *path, char *const *others) {
     struct stat file;
     struct stat other;
@@ -44,6 +50,7 @@ bool output_open(Output *output, const char *path, char *const *inputs, GError *
                                       g_str_equal(folder, "/dev/fd"));
     output->name = path;
     output->file = is_stream ? fopen(path, "ae") : open_draft(output, path, exists ? &old : NULL);
+    open_draft_path = output->file ? output->draft : NULL;
     if (output->file) return true;
     fail(error, "cannot create %s: %s; choose a writable place with -o", path, g_strerror(errno));
     g_free(output->draft);
@@ -56,6 +63,7 @@ bool output_close(Output *output, bool is_whole, GError **error) {
     if (is_whole && output->draft && rename(output->draft, output->target) != 0)
         is_whole = fail(error, "cannot write %s: %s", output->name, g_strerror(errno));
     if (!is_whole && output->draft) unlink(output->draft);
+    open_draft_path = NULL;
     g_free(output->draft);
     g_free(output->target);
     return is_whole;

@@ -15,3 +15,6 @@ bool output_open(Output *output, const char *path, char *const *inputs, GError *
 /* Puts the file in place, or discards it if `is_whole` is false or it could not be written. Returns
    whether it is in place. */
 bool output_close(Output *output, bool is_whole, GError **error);
+
+/* Removes the unfinished file, for a process that must end at once. Safe in a signal handler. */
+void output_abandon(void);

@@ -1,6 +1,7 @@
 #include "cli/reading.h"
 
 #include "base/source_file.h"
+#include "cli/memory.h"
 #include "profile/load.h"
 #include "profile/recorded_machine.h"
 #include "profile/regions.h"
@@ -128,6 +129,7 @@ static bool check_regions(const Profile *profile, char **patterns, GError **erro
 }
 
 bool reading_load(Reading *reading, GError **error) {
+    watch_memory();
     reading->profile = profile_load(reading->paths, reading->source_map, error);
     g_autoptr(GArray) threads =
         reading->profile ? query_threads(&reading->query, reading->profile, error) : NULL;
@@ -144,14 +146,18 @@ bool reading_load(Reading *reading, GError **error) {
            check_file(reading->profile, reading->report.rows.file, error);
 }
 
+void reading_unload(Reading *reading) {
+    g_clear_pointer(&reading->report.selection, selection_free);
+    g_clear_pointer(&reading->report.machine, g_free);
+    g_clear_pointer(&reading->profile, profile_free);
+}
+
 void reading_clear(Reading *reading) {
-    if (reading->report.selection) selection_free(reading->report.selection);
-    if (reading->profile) profile_free(reading->profile);
+    reading_unload(reading);
     char **lists[] = {reading->ranks,       reading->threads,       reading->paths,
                       reading->query.ranks, reading->query.threads, reading->query.hide,
                       reading->query.keep,  reading->source_map,    reading->query.regions};
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) g_strfreev(lists[i]);
-    g_free(reading->report.machine);
     g_free(reading->machine);
     g_free(reading->precision);
     g_free(reading->time);

@@ -25,5 +25,8 @@ bool reading_parse(Reading *reading, GOptionContext *options, char **argv, GErro
 /* Loads the recordings, and sets `report`. Fails if its row options name nothing in them. */
 bool reading_load(Reading *reading, GError **error);
 
+/* Frees what was loaded, and keeps the options. */
+void reading_unload(Reading *reading);
+
 void reading_clear(Reading *reading);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reading, reading_clear)

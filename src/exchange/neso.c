@@ -1,23 +1,14 @@
 #include "exchange/exchange.h"
 
-#include <inttypes.h>
+#include "exchange/utf8.h"
 
-/* The length of the UTF-8 sequence at `at`, or 0 if there is none (RFC 3629). */
-static int sequence_length(const unsigned char *at) {
-    const int length = *at < 0x80 ? 1 : *at < 0xc2 ? 0 : *at < 0xe0 ? 2 : *at < 0xf0 ? 3 : 4;
-    for (int i = 1; i < length; i++)
-        if ((at[i] & 0xc0) != 0x80) return 0;
-    const unsigned lead = length > 2 ? (unsigned)at[0] << 8 | at[1] : 0xe100;
-    const bool is_valid = lead >= 0xe0a0 && (lead < 0xeda0 || lead >= 0xee00) &&
-                          (lead < 0xf000 || (lead >= 0xf090 && lead < 0xf490));
-    return is_valid ? length : 0;
-}
+#include <inttypes.h>
 
 /* A byte that is not UTF-8 is taken for Latin-1, since readers refuse the whole file otherwise. */
 static void put_string(FILE *file, const char *text) {
     fputc('"', file);
     for (const unsigned char *at = (const unsigned char *)text; *at;) {
-        const int length = sequence_length(at);
+        const int length = utf8_length(at);
         if (*at == '"' || *at == '\\')
             fprintf(file, "\\%c", *at);
         else if (*at < ' ' || length == 0)

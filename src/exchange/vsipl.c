@@ -1,5 +1,7 @@
 #include "exchange/exchange.h"
 
+#include "exchange/utf8.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,18 +11,22 @@ static void put_header(FILE *file, const char *mode, const char *columns) {
             columns);
 }
 
-/* Readers split a row at any lone colon, and trim the pieces. So such bytes become \xNN. */
+/* Readers split a row at any lone colon, and trim the pieces. So such bytes become \xNN, as do
+   control characters and what is not UTF-8. */
 static void put_part(FILE *file, const char *text, bool keeps_pairs) {
     for (const char *at = text; *at; at++) {
         const unsigned char byte = (unsigned char)*at;
         const bool is_at_edge = at == text || !at[1];
+        const int length = utf8_length((const unsigned char *)at);
+        const bool is_control =
+            byte < ' ' || byte == 0x7f || (byte == 0xc2 && (unsigned char)at[1] < 0xa0);
         if (keeps_pairs && at != text && strspn(at, ":") == 2 && at[-1] != ':' && at[2])
             fprintf(file, "%c:", *at++);
-        else if (byte == ':' || byte == '\\' || byte < ' ' || byte == 0x7f ||
+        else if (byte == ':' || byte == '\\' || is_control || !length ||
                  (is_at_edge && (byte == ' ' || byte == '#')))
             fprintf(file, "\\x%02x", byte);
         else
-            fputc(byte, file);
+            at += fwrite(at, (size_t)length, 1, file) * (length - 1);
     }
 }
 

@@ -89,6 +89,12 @@ static void on_process(Loader *loader, Record *record) {
 static void on_code_stream(Loader *loader, Record *record) {
     take_run_id(loader, record);
     loader->kind = STREAM_OF_CODE;
+    loader->lacks_code_end = record_number(record);
+}
+
+static void on_code_end(Loader *loader, Record *record) {
+    (void)record;
+    loader->lacks_code_end = false;
 }
 
 static void on_process_end(Loader *loader, Record *record) {
@@ -227,6 +233,7 @@ static void on_record(Record *record, void *context) {
         [RECORD_SOURCE_FUNCTION] = {on_source_function, STREAM_OF_CODE},
         [RECORD_PLACE] = {on_place, STREAM_OF_CODE},
         [RECORD_CODE] = {on_code, STREAM_OF_CODE},
+        [RECORD_CODE_END] = {on_code_end, STREAM_OF_CODE},
         [RECORD_OPERATION] = {on_operation, STREAM_OF_PROCESS},
         [RECORD_CALLS] = {on_calls, STREAM_OF_PROCESS},
         [RECORD_SERVED] = {on_served, STREAM_OF_PROCESS},
@@ -279,6 +286,7 @@ bool load_stream(Profile *profile, const char *path, RecordingTotals *totals, GE
     const StreamResult result = stream_read(path, on_record, &loader, error);
     finish_regions(&loader, path);
     totals->cut_streams += result == STREAM_CUT;
+    totals->open_processes += loader.lacks_code_end;
     totals->open_processes +=
         loader.kind & (STREAM_UNKNOWN | STREAM_OF_PROCESS) && !loader.process_ended;
     for (unsigned i = 0; i < loader.threads->len; i++) {

@@ -23,7 +23,7 @@ typedef struct {
     Profile *profile;
     RecordingTotals *totals;
     StreamKind kind;
-    bool process_ended;
+    bool process_ended, lacks_code_end;
     double period_s;
     uint64_t time_us, call_time_us;
     /* From the stream's ids to the profile's indices. Id 0 is index 0. */

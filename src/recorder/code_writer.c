@@ -35,7 +35,7 @@ CodeWriter *code_writer_new(const Folder *folder, const SourceSettings *settings
     g_autofree char *name = g_strconcat("code", folder->run_name + strlen("run"), NULL);
     StreamWriter *stream = stream_create(folder->fd, name);
     if (!stream) return NULL;
-    STREAM_PUT(stream, RECORD_CODE_STREAM, TEXT(folder->run_id));
+    STREAM_PUT(stream, RECORD_CODE_STREAM, TEXT(folder->run_id), NUMBER(true));
     CodeWriter *writer = g_new(CodeWriter, 1);
     *writer = (CodeWriter){stream,
                            settings,
@@ -48,6 +48,7 @@ CodeWriter *code_writer_new(const Folder *folder, const SourceSettings *settings
 }
 
 int code_writer_close(CodeWriter *writer) {
+    stream_put(writer->stream, RECORD_CODE_END, NULL, 0);
     const int error = stream_close(writer->stream);
     GHashTable *tables[] = {writer->modules, writer->files, writer->functions, writer->places,
                             writer->texts};

@@ -6,6 +6,8 @@
 #include <zstd.h>
 #include <zstd_errors.h>
 
+enum { FRAME_HEAD_BYTES = 4, MAX_EXPANSION = 1000 };
+
 uint64_t record_number(Record *record) {
     uint64_t number = 0;
     if (record->next == record->end || number_decode(&record->next, record->end, &number))
@@ -99,25 +101,46 @@ static bool read_more(Window *window) {
     return size > 0;
 }
 
+/* After a crash, or while another host is writing, a file may be longer than what reached it, and
+   the rest reads as zeros. `from` counts from the window's start. */
+static bool ends_in_zeros(Window *window, size_t from) {
+    window->start = MIN(window->start + from, window->bytes->len);
+    do {
+        for (; window->start < window->bytes->len; window->start++)
+            if (window->bytes->data[window->start]) return false;
+    } while (read_more(window));
+    return true;
+}
+
 static StreamResult read_chunks(const char *path, Window *window, RecordHandler *handler,
                                 void *context, GError **error) {
-    for (size_t offset = window->start;;) {
+    for (size_t offset = window->start, total = 0;;) {
         const uint8_t *bytes = window->bytes->data + window->start;
         const size_t size = window->bytes->len - window->start;
         const size_t packed = ZSTD_findFrameCompressedSize(bytes, size);
         if (ZSTD_getErrorCode(packed) == ZSTD_error_srcSize_wrong) {
             if (size > ZSTD_compressBound(MAX_CHUNK_BYTES))
-                return damaged(path, offset, "too large", error);
+                return ends_in_zeros(window, MAX_CHUNK_BYTES)
+                           ? STREAM_CUT
+                           : damaged(path, offset, "too large", error);
             if (read_more(window)) continue;
             return size ? STREAM_CUT : STREAM_WHOLE;
         }
-        if (ZSTD_isError(packed)) return damaged(path, offset, ZSTD_getErrorName(packed), error);
+        if (ZSTD_isError(packed))
+            return ends_in_zeros(window, FRAME_HEAD_BYTES)
+                       ? STREAM_CUT
+                       : damaged(path, offset, ZSTD_getErrorName(packed), error);
         const unsigned long long room = ZSTD_getFrameContentSize(bytes, packed);
         if (room > MAX_CHUNK_BYTES) return damaged(path, offset, "too large", error);
+        total += room;
+        if (total > MAX_CHUNK_BYTES + MAX_EXPANSION * (offset + packed))
+            return damaged(path, offset, "it unpacks to over 1000 times its size", error);
         g_autofree uint8_t *chunk = g_malloc(room + 1);
         const size_t unpacked = ZSTD_decompress(chunk, room, bytes, packed);
         if (ZSTD_isError(unpacked))
-            return damaged(path, offset, ZSTD_getErrorName(unpacked), error);
+            return ends_in_zeros(window, packed - 1)
+                       ? STREAM_CUT
+                       : damaged(path, offset, ZSTD_getErrorName(unpacked), error);
         if (!read_chunk(chunk, unpacked, handler, context))
             return damaged(path, offset, "a malformed record", error);
         offset += packed;
@@ -127,14 +150,22 @@ static StreamResult read_chunks(const char *path, Window *window, RecordHandler 
 
 StreamResult stream_read(const char *path, RecordHandler *handler, void *context, GError **error) {
     g_autoptr(GByteArray) bytes = g_byte_array_new();
+    /* Opening a pipe would wait for ever. */
+    if (g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_REGULAR)) {
+        fail(error, "%s is not a regular file; move it out of the recording", path);
+        return STREAM_FAILED;
+    }
     Window window = {fopen(path, "rbe"), bytes, 0};
     StreamResult result = STREAM_FAILED;
     if (window.file) read_more(&window);
-    window.start = STREAM_HEADER_BYTES;
-    if (window.file && check_header(path, bytes->data, bytes->len, error))
+    if (window.file && bytes->len && !bytes->data[0] && ends_in_zeros(&window, 0))
+        result = STREAM_CUT;
+    else if (window.file && check_header(path, bytes->data, bytes->len, error)) {
+        window.start = STREAM_HEADER_BYTES;
         result = bytes->len < STREAM_HEADER_BYTES
                      ? STREAM_CUT
                      : read_chunks(path, &window, handler, context, error);
+    }
     if (!window.file || (ferror(window.file) && result != STREAM_FAILED)) {
         fail(error, "cannot read %s: %s", path, g_strerror(errno));
         result = STREAM_FAILED;

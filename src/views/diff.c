@@ -184,8 +184,7 @@ static char *describe_basis(const Comparison *comparison) {
         [BASIS_FEW_RUNS] = "So few runs cannot show how much the machine's speed varies",
         [BASIS_UNKNOWN_ORDER] = "These files do not say whether the runs were taken by turns",
         [BASIS_OTHER_HOSTS] = "The runs were not all on the same hosts",
-        [BASIS_NOT_BY_TURNS] = "The runs were not taken by turns, so a drift in the machine's "
-                               "speed would pass for a change"};
+        [BASIS_NOT_BY_TURNS] = "The runs were not taken by turns, so drift would pass for change"};
     return g_strdup_printf(
         "%s. It is assumed that chance makes one side at most %g%% slower, so no smaller change "
         "can be shown. For finer ones, take %u or more runs a side by turns%s, or state your "
