@@ -9,43 +9,115 @@
 /* Equal readings of a coarse clock do not prove that there is no noise. */
 #define LEAST_NOISE 1e-3
 
+/* Huber's limits, in standard deviations: a run that is further off pulls on a level, or on the
+   noise, no harder than one at the limit. */
+#define LEVEL_LIMIT 2.0
+#define NOISE_LIMIT 3.0
+
+/* Each fit starts from the last, so a few passes are enough. */
+enum { FITTING_PASSES = 8 };
+
+typedef struct {
+    double level;
+    unsigned laps;
+} Round;
+
+typedef struct {
+    double log_s;
+    unsigned entry, round;
+} Lap;
+
+typedef struct {
+    double residuals, weights;
+} Pull;
+
 Race *race_new(unsigned count) {
     Race *race = g_malloc0(sizeof(Race) + count * sizeof(Entry));
     race->count = count;
+    race->noise = NAN;
+    race->rounds = ARRAY_OF(Round);
+    race->laps = ARRAY_OF(Lap);
     return race;
 }
 
-/* As entries only ever leave, this running update is the least-squares fit of all the rounds. */
+void race_free(Race *race) {
+    g_array_unref(race->rounds);
+    g_array_unref(race->laps);
+    g_free(race);
+}
+
 void race_add_round(Race *race, const double *seconds) {
-    unsigned present = 0;
-    double round_level = 0;
+    Round round = {0};
+    unsigned known = 0;
     for (unsigned i = 0; i < race->count; i++) {
         if (seconds[i] <= 0) continue;
-        present++;
-        if (race->rounds) round_level += log(seconds[i]) - race->entries[i].level;
+        round.laps++;
+        if (!race->entries[i].runs) continue;
+        known++;
+        round.level += (log(seconds[i]) - race->entries[i].level - round.level) / known;
     }
-    if (present < (race->rounds ? 2 : 1)) return;
-    round_level /= present;
+    /* A run on its own tells of its round, and of nothing else. */
+    if (race->rounds->len ? round.laps < 2 || !known : !round.laps) return;
     for (unsigned i = 0; i < race->count; i++) {
         if (seconds[i] <= 0) continue;
-        Entry *entry = &race->entries[i];
-        const double residual = log(seconds[i]) - round_level - entry->level;
-        entry->level += residual / ++entry->runs;
-        if (!race->rounds) continue;
-        const double square = residual * residual * (entry->runs - 1) / entry->runs;
-        race->squares += square;
-        entry->squares += square * present / (present - 1);
+        const Lap lap = {log(seconds[i]), i, race->rounds->len};
+        g_array_append_val(race->laps, lap);
+        if (!race->entries[i].runs++) race->entries[i].level = lap.log_s - round.level;
     }
-    if (race->rounds++) race->freedom += present - 1;
-    race->round_levels += round_level;
+    if (known) race->freedom += known - 1;
+    g_array_append_val(race->rounds, round);
+}
+
+static double residual_of(const Race *race, const Lap *lap) {
+    return lap->log_s - race->entries[lap->entry].level -
+           AT(race->rounds, Round, lap->round)->level;
+}
+
+/* Moves the levels of the rounds, or of the entries, to the weighted mean of their runs. */
+static void fit_levels(Race *race, bool of_rounds) {
+    const unsigned count = of_rounds ? race->rounds->len : race->count;
+    const double limit = isnan(race->noise) ? INFINITY : LEVEL_LIMIT * race->noise;
+    g_autofree Pull *pulls = g_new0(Pull, count);
+    for (unsigned i = 0; i < race->laps->len; i++) {
+        const Lap *lap = AT(race->laps, Lap, i);
+        const double residual = residual_of(race, lap);
+        const double weight = fabs(residual) > limit ? limit / fabs(residual) : 1;
+        Pull *pull = &pulls[of_rounds ? lap->round : lap->entry];
+        pull->residuals += weight * residual;
+        pull->weights += weight;
+    }
+    for (unsigned i = 0; i < count; i++) {
+        double *level = of_rounds ? &AT(race->rounds, Round, i)->level : &race->entries[i].level;
+        if (pulls[i].weights > 0) *level += pulls[i].residuals / pulls[i].weights;
+    }
+}
+
+static void fit_noise(Race *race) {
+    const double most = isnan(race->noise) ? INFINITY : pow(NOISE_LIMIT * race->noise, 2);
+    double squares = 0;
+    for (unsigned i = 0; i < race->count; i++) race->entries[i].squares = 0;
+    for (unsigned i = 0; i < race->laps->len; i++) {
+        const Lap *lap = AT(race->laps, Lap, i);
+        const double square = pow(residual_of(race, lap), 2);
+        const unsigned present = AT(race->rounds, Round, lap->round)->laps;
+        squares += MIN(square, most);
+        race->entries[lap->entry].squares += square * present / MAX(present - 1, 1);
+    }
+    race->noise = fmax(sqrt(squares / race->freedom), LEAST_NOISE);
+}
+
+void race_fit(Race *race) {
+    for (int pass = 0; pass < FITTING_PASSES && race->freedom; pass++) {
+        fit_levels(race, false);
+        fit_levels(race, true);
+        fit_noise(race);
+    }
 }
 
 double race_seconds(const Race *race, unsigned index) {
-    return exp(race->entries[index].level + race->round_levels / race->rounds);
-}
-
-double race_noise(const Race *race) {
-    return race->freedom ? fmax(sqrt(race->squares / race->freedom), LEAST_NOISE) : NAN;
+    double sum = 0;
+    for (unsigned i = 0; i < race->rounds->len; i++) sum += AT(race->rounds, Round, i)->level;
+    return exp(race->entries[index].level + sum / race->rounds->len);
 }
 
 double race_critical(const Race *race, double chance) {
@@ -55,12 +127,17 @@ double race_critical(const Race *race, double chance) {
 
 /* An entry that is noisier than the rest, if only through one disturbed run, is trusted less. */
 static double variance_of(const Race *race, const Entry *entry) {
-    const double pooled = pow(race_noise(race), 2);
+    const double pooled = pow(race->noise, 2);
     return fmax(pooled,
                 (POOLED_WEIGHT * pooled + entry->squares) / (POOLED_WEIGHT + entry->runs - 1));
 }
 
-/* The error is that of the rounds that the two shared, which the other rounds can only lessen. */
+double race_error(const Race *race, unsigned index) {
+    const Entry *entry = &race->entries[index];
+    return sqrt(variance_of(race, entry) / entry->runs);
+}
+
+/* The error is as if the two had met only in the rounds of the one with fewer runs. */
 Ratio race_ratio(const Race *race, unsigned index, unsigned other, double critical) {
     const Entry *above = &race->entries[index];
     const Entry *below = &race->entries[other];

@@ -11,29 +11,35 @@ typedef struct {
 } Entry;
 
 typedef struct {
-    unsigned count, rounds, freedom;
-    double squares, round_levels; /* sums */
+    unsigned count, freedom;
+    double noise; /* the standard deviation of the logarithm of a time; NAN without freedom */
+    GArray *rounds, *laps;
     Entry entries[];
 } Race;
 
-Race *race_new(unsigned count); /* for g_free */
+Race *race_new(unsigned count);
+void race_free(Race *race);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Race, race_free)
 
-/* `seconds` has a time for each entry, or 0. One that misses a round must miss all later ones. */
+/* `seconds` has a time for each entry, or 0 for one that sat this round out. */
 void race_add_round(Race *race, const double *seconds);
 
-/* An entry's typical time: the geometric mean, had it run in every round. */
+/* Brings the levels and the noise up to date, in a time that grows with all the runs so far. */
+void race_fit(Race *race);
+
+/* An entry's typical time, had it run in every round. */
 double race_seconds(const Race *race, unsigned index);
 
-/* The standard deviation of the logarithm of one run's time; NAN before the second round. */
-double race_noise(const Race *race);
+/* The standard error of an entry's level; NAN without freedom. */
+double race_error(const Race *race, unsigned index);
 
 /* One time over another. */
 typedef struct {
     double value, low, high;
 } Ratio;
 
-/* The standard errors that chance passes on one side with probability `chance`; INFINITY before the
-   second round. */
+/* The standard errors that chance passes on one side with probability `chance`; INFINITY without
+   freedom. */
 double race_critical(const Race *race, double chance);
 
 Ratio race_ratio(const Race *race, unsigned index, unsigned other, double critical);

@@ -1,16 +1,18 @@
-/* Each round runs every value that is left, in a new random order. A value leaves when it is clear
-   that it cannot beat the leader; and as the budget goes, the field shrinks geometrically, so that
-   most runs go to the few that are hard to tell apart. The winner and the reference then meet in
-   fresh runs, which give the gain. Nothing assumes that the curve is smooth: a power of two can be
-   far slower than both its neighbours. */
-#include "tune/tune.h"
+/* Each round runs a field of values in a new random order: all of them at first, and then those
+   that may still be the best. The winner and the reference then meet in fresh runs, which give the
+   gain. Nothing assumes that the curve is smooth: a power of two can be far slower than both its
+   neighbours. */
+#include "tune/field.h"
 
 #include <inttypes.h>
 #include <math.h>
 
 #define DUEL_SHARE 0.1 /* of the budget */
 
-enum { LEAST_ROUNDS = 3, LEAST_PAIRS = 3, USUAL_PAIRS = 8, MOST_PAIRS = 1000 };
+#define ROUND_SHARE 0.4 /* of the time that is left: the most that a later round may take */
+#define REFIT_GROWTH 1.02 /* of the runs; fitting after every round would take quadratic time */
+
+enum { LEAST_PAIRS = 3, USUAL_PAIRS = 8, MOST_PAIRS = 1000, MOST_RUNS = 1000000 };
 
 typedef struct {
     const TunePlan *plan;
@@ -118,57 +120,28 @@ static void run_round(Search *search, Race *race, GArray *field) {
     race_add_round(race, seconds);
 }
 
-static int compare_levels(const void *a, const void *b, void *race) {
-    const Entry *left = &((const Race *)race)->entries[*(const unsigned *)a];
-    const Entry *right = &((const Race *)race)->entries[*(const unsigned *)b];
-    if (!left->runs != !right->runs) return left->runs ? -1 : 1;
-    return (left->level > right->level) - (left->level < right->level);
-}
-
-/* `field` is sorted. Close to the leader, a value leaves once it cannot be much faster. Further
-   off it stays until it is shown to be slower, which is worth telling the user. */
-static void drop_losers(const Race *race, GArray *field, double tolerance) {
-    if (race->rounds < LEAST_ROUNDS) return;
-    const double critical = critical_for_losing(race);
-    for (unsigned i = field->len; i-- > 1;) {
-        const Ratio ratio =
-            race_ratio(race, *AT(field, unsigned, i), *AT(field, unsigned, 0), critical);
-        if (ratio.low > (ratio.value > 1 + tolerance ? 1 : 1 / (1 + tolerance / 2)))
-            g_array_remove_index(field, i);
+static void trim_field(const Search *search, GArray *field, double room_s) {
+    for (unsigned i = 0; i < field->len; i++) {
+        room_s -= search->cost_s[*AT(field, unsigned, i)];
+        if (room_s < 0 && i >= 2) g_array_set_size(field, i);
     }
 }
 
-/* Leaves the leader first in `field`. */
-static void run_race(Search *search, Race *race, GArray *field) {
-    const double first_s = elapsed_s(search);
+static void run_race(Search *search, Race *race) {
     const double last_s = search->plan->budget_s * (1 - DUEL_SHARE);
-    const double starters = field->len;
+    g_autoptr(GArray) field = working_values(search);
     do {
-        run_round(search, race, field);
-        g_array_sort_with_data(field, compare_levels, race);
-        drop_losers(race, field, search->plan->tolerance);
-        const double now_s = elapsed_s(search);
+        const double refit_at = REFIT_GROWTH * race->laps->len;
+        do run_round(search, race, field);
+        while (race->laps->len < refit_at && field->len > 1 && !search->is_over &&
+               elapsed_s(search) < last_s);
+        race_fit(race);
+        g_array_unref(field);
+        field = choose_field(race, search->tuning->candidates, search->plan->tolerance);
         if (field->len < 2 || search->is_over) return;
-        if (now_s >= last_s) {
-            search->tuning->stop = STOP_BUDGET;
-            return;
-        }
-        const double room = 2 * pow(starters / 2, (last_s - now_s) / (last_s - first_s));
-        g_array_set_size(field, MIN(field->len, (unsigned)ceil(room)));
-    } while (true);
-}
-
-/* Of the values that still work, the fastest of those that stayed in the race longest. */
-static int leader(const Search *search, const Race *race, const GArray *field) {
-    g_autoptr(GArray) others = working_values(search);
-    g_array_sort_with_data(others, compare_levels, (void *)race);
-    g_array_prepend_vals(others, field->data, field->len);
-    for (unsigned i = 0; i < others->len; i++) {
-        const unsigned index = *AT(others, unsigned, i);
-        if (race->entries[index].runs && !search->tuning->candidates[index].failure)
-            return (int)index;
-    }
-    return NO_CANDIDATE;
+        trim_field(search, field, ROUND_SHARE * (last_s - elapsed_s(search)));
+    } while (elapsed_s(search) < last_s && race->laps->len < MOST_RUNS);
+    search->tuning->stop = STOP_BUDGET;
 }
 
 /* Enough to know the gain to a tenth of itself, or to the tolerance. The number is fixed before the
@@ -187,36 +160,28 @@ static unsigned pairs_for_duel(const Search *search) {
 /* Returns false if one of the two failed, which changes the ranking. */
 static bool conclude(Search *search, const Race *race) {
     Tuning *tuning = search->tuning;
-    g_autofree Race *duel = race_new(race->count);
+    g_autoptr(Race) duel = race_new(race->count);
     if (tuning->reference != NO_CANDIDATE) {
         g_autoptr(GArray) pair = ARRAY_OF(unsigned);
         g_array_append_vals(pair, (unsigned[]){tuning->best, tuning->reference}, 2);
         const unsigned pairs = pairs_for_duel(search);
-        while (pairs >= LEAST_PAIRS && duel->rounds < pairs && !search->is_over) {
+        while (pairs >= LEAST_PAIRS && duel->rounds->len < pairs && !search->is_over) {
             run_round(search, duel, pair);
             if (pair->len < 2) return false;
         }
     }
+    race_fit(duel);
     /* A duel that was cut short may know less than the race. */
-    const bool is_enough = duel->rounds >= (search->is_over ? USUAL_PAIRS : LEAST_PAIRS);
+    const bool is_enough = duel->rounds->len >= (search->is_over ? USUAL_PAIRS : LEAST_PAIRS);
     tuning_conclude(tuning, race, is_enough ? duel : NULL);
     return true;
 }
 
 static void search_values(Search *search) {
-    g_autofree Race *race = NULL;
-    g_autoptr(GArray) field = NULL;
+    g_autoptr(Race) race = race_new(search->tuning->count);
     warm_up(search);
-    /* If the last in the race fail, those that they beat start again. */
-    do {
-        g_free(race);
-        if (field) g_array_unref(field);
-        race = race_new(search->tuning->count);
-        field = working_values(search);
-        run_race(search, race, field);
-    } while (!field->len && race->rounds && !search->is_over &&
-             elapsed_s(search) < search->plan->budget_s / 2);
-    do tuning_rank(search->tuning, race, leader(search, race, field));
+    run_race(search, race);
+    do tuning_rank(search->tuning, race, race_leader(race, search->tuning->candidates));
     while (!conclude(search, race));
 }
 

@@ -5,6 +5,7 @@
 #include <math.h>
 
 #define RISK 0.05
+#define LEAST_SURE_SHARE 0.15 /* of a gain, at the low end of its interval */
 /* A parameter is not said to make no difference while one this large could hide in the noise. */
 #define LARGEST_HIDDEN_GAIN 0.1
 
@@ -12,18 +13,23 @@ static bool is_clear_gain(Ratio gain, double tolerance) {
     return gain.low > 1 && gain.value > 1 + tolerance;
 }
 
+/* An interval that only just leaves out 1 is what a flat curve gives once in forty searches. */
 bool tuning_has_gain(const Tuning *tuning) {
-    return tuning->reference != NO_CANDIDATE &&
-           is_clear_gain(tuning->gain, tuning->plan->tolerance);
+    const Ratio gain = tuning->gain;
+    return tuning->reference != NO_CANDIDATE && is_clear_gain(gain, tuning->plan->tolerance) &&
+           gain.low > pow(gain.value, LEAST_SURE_SHARE);
 }
 
 double critical_for_losing(const Race *race) {
     return race_critical(race, RISK / 2 / MAX(race->count - 1, 1));
 }
 
-/* For every pair, and for the search having looked after every round. */
-static double critical_for_any_pair(const Race *race) {
-    return race_critical(race, RISK / race->count / race->count / (1 + log2(race->rounds)));
+/* A value's time over the best's, with a margin for every pair, and for the search having looked
+   after every round. One slow run may have been disturbed, so it shows nothing. */
+static Ratio searched_ratio(const Tuning *tuning, const Race *race, int index) {
+    const double risk = RISK / race->count / race->count / (1 + log2(race->rounds->len));
+    const double critical = race->entries[index].runs > 1 ? race_critical(race, risk) : INFINITY;
+    return race_ratio(race, index, tuning->best, critical);
 }
 
 /* The one most surely slow, which a single unlucky run does not make. */
@@ -44,7 +50,7 @@ static int slowest(const Tuning *tuning, const Race *race) {
 void tuning_rank(Tuning *tuning, const Race *race, int best) {
     const double critical = critical_for_losing(race);
     tuning->best = best;
-    tuning->noise = race_noise(race);
+    tuning->noise = race->noise;
     for (int i = 0; i < (int)tuning->count; i++) {
         Candidate *candidate = &tuning->candidates[i];
         if (candidate->failure || !race->entries[i].runs) continue;
@@ -71,15 +77,15 @@ static bool has_untried(const Tuning *tuning) {
 void tuning_conclude(Tuning *tuning, const Race *race, const Race *duel) {
     if (tuning->reference == NO_CANDIDATE) return;
     const double tolerance = tuning->plan->tolerance;
-    const double strict = critical_for_any_pair(race);
-    tuning->gain_pairs = duel ? duel->rounds : 0;
+    
+    tuning->gain_pairs = duel ? duel->rounds->len : 0;
     tuning->gain =
         duel ? race_ratio(duel, tuning->reference, tuning->best, race_critical(duel, RISK / 2))
-             : race_ratio(race, tuning->reference, tuning->best, strict);
+             : searched_ratio(tuning, race, tuning->reference);
     if (tuning_has_gain(tuning)) tuning->candidates[tuning->reference].standing = STANDING_SLOWER;
 
     const int worst = slowest(tuning, race);
-    const Ratio spread = race_ratio(race, worst, tuning->best, strict);
+    const Ratio spread = searched_ratio(tuning, race, worst);
     const double hidden =
         fmin(spread.high, worst == tuning->reference ? tuning->gain.high : INFINITY);
     if (tuning_has_gain(tuning) || is_clear_gain(spread, tolerance))
