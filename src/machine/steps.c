@@ -12,7 +12,7 @@
 #define LINE_RISE 1.15
 
 /* Shares of the loads that miss, at a cache's size and at the ends of its range. */
-#define MISSES_AT_LOW 0.1
+#define MISSES_AT_LOW 0.05
 #define MISSES_AT_SIZE 0.3
 #define MISSES_AT_HIGH 0.6
 
@@ -26,13 +26,14 @@ static double median_of_three(double a, double b, double c) {
 }
 
 /* A larger working set is never faster, so a point is no slower than any to its right. The median
-   keeps one point that is too fast from pulling down all before it. */
+   keeps one point that is too fast from pulling down all before it, and a slow last point from
+   making a level. */
 static Curve without_noise(const LatencyPoint *points, unsigned count) {
     Curve curve = {.count = count};
     double least = INFINITY;
     for (unsigned i = count; i-- > 0;) {
-        least = fmin(least, median_of_three(points[i ? i - 1 : 0].ns, points[i].ns,
-                                            points[MIN(i + 1, count - 1)].ns));
+        const LatencyPoint *middle = &points[CLAMP(i, 1, count - 2)];
+        least = fmin(least, median_of_three(middle[-1].ns, middle->ns, middle[1].ns));
         curve.bytes[i] = (double)points[i].bytes;
         curve.ns[i] = least;
     }
@@ -118,7 +119,7 @@ static Step place_step(const Curve *curve, double lower_ns, double upper_ns) {
 
 Staircase find_steps(const LatencyPoint *points, unsigned count) {
     Staircase staircase = {0};
-    if (count < 2) return staircase;
+    if (count < 3) return staircase;
     const Curve curve = without_noise(points, count);
     g_autoptr(GArray) levels = plateau_latencies(&curve);
     staircase.last_ns = *AT(levels, double, 0);

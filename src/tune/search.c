@@ -9,7 +9,7 @@
 
 #define DUEL_SHARE 0.1 /* of the budget */
 
-#define ROUND_SHARE 0.4 /* of the time that is left: the most that a later round may take */
+#define ROUND_SHARE 0.4   /* of the time that is left: the most that a later round may take */
 #define REFIT_GROWTH 1.02 /* of the runs; fitting after every round would take quadratic time */
 
 enum { LEAST_PAIRS = 3, USUAL_PAIRS = 8, MOST_PAIRS = 1000, MOST_RUNS = 1000000 };

@@ -77,7 +77,7 @@ static bool has_untried(const Tuning *tuning) {
 void tuning_conclude(Tuning *tuning, const Race *race, const Race *duel) {
     if (tuning->reference == NO_CANDIDATE) return;
     const double tolerance = tuning->plan->tolerance;
-    
+
     tuning->gain_pairs = duel ? duel->rounds->len : 0;
     tuning->gain =
         duel ? race_ratio(duel, tuning->reference, tuning->best, race_critical(duel, RISK / 2))

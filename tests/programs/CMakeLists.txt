@@ -55,6 +55,7 @@ program(own_blas own_blas.c)
 program(lapacke_calls lapacke.c LIBRARIES lapacke)
 
 program(tune_trials tune_trials.c LIBRARIES core)
+program(tunable tunable.c LIBRARIES library)
 
 program(regions regions.c LIBRARIES library pthread)
 foreach(mpi ompi mpich)
