@@ -22,17 +22,7 @@ target_compile_options(settings INTERFACE ${WARNINGS})
 set(IN_PROCESS_OPTIONS -O2 -fvisibility=hidden -ftls-model=initial-exec -fasynchronous-unwind-tables
   "$<$<BOOL:${FLOPWATCH_SANITIZE}>:-fsanitize=undefined;-fsanitize-undefined-trap-on-error>")
 include(api/library.cmake)
-file(GLOB RUNTIME_SOURCES CONFIGURE_DEPENDS runtime/*.c channel/*.c ops/*.c)
-add_library(flopwatch-runtime SHARED ${RUNTIME_SOURCES} regions/ledger.c unwind/rule.c
-  ${ARCH_DIR}/kernel.S ${ARCH_DIR}/hook.S)
-target_link_libraries(flopwatch-runtime PRIVATE settings ${CMAKE_DL_LIBS} pthread)
-target_compile_options(flopwatch-runtime PRIVATE
-  ${IN_PROCESS_OPTIONS} -ffreestanding $<$<COMPILE_LANGUAGE:C>:-mgeneral-regs-only>)
-target_link_options(flopwatch-runtime PRIVATE
-  LINKER:-z,initfirst,-z,now,-z,defs,--gc-sections
-  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/runtime/exports.map)
-set_target_properties(flopwatch-runtime PROPERTIES
-  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${RUNTIME_DIR})
+include(runtime/runtime.cmake)
 
 # Everything else but the command line, so that tests can link it.
 file(GLOB CORE_SOURCES CONFIGURE_DEPENDS ${ARCH_DIR}/*.c
@@ -69,4 +59,3 @@ add_dependencies(flopwatch flopwatch-runtime)
 set_target_properties(flopwatch PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 install(TARGETS flopwatch DESTINATION bin)
-install(TARGETS flopwatch-runtime DESTINATION ${RUNTIME_DIR})

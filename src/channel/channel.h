@@ -1,5 +1,5 @@
-/* What a profiled process shares with its recorder. Both sides come from one build, so this layout
-   is private and may change freely; CHANNEL_VERSION keeps unlike builds apart. */
+/* What a profiled process shares with its recorder. Both sides come from one release, so this
+   layout is private and may change freely; ChannelVersion keeps unlike ones apart. */
 #pragma once
 
 #include "base/rank.h"
@@ -13,8 +13,6 @@
 #define CHANNEL_VARIABLE "FLOPWATCH_CHANNEL"
 
 enum {
-    CHANNEL_VERSION = 3,
-
     /* glibc's cancellation signal. Programs cannot block it, catch it or wait for it through libc,
        so it gets through whatever they do with the others. */
     SAMPLE_SIGNAL = 32,
@@ -115,15 +113,34 @@ typedef struct {
 } Peephole;
 
 typedef struct {
-    uint32_t version;
+    uint32_t channel_bytes;
+    char release[28];
+} ChannelVersion;
+
+#define CHANNEL_VERSION                                                                            \
+    { sizeof(Channel), FLOPWATCH_VERSION }
+
+/* The ELF note of a static program that has the runtime. */
+#define LINKED_NOTE_OWNER "flopwatch"
+typedef struct {
+    uint32_t owner_size, version_size, type;
+    char owner[12];
+    ChannelVersion version;
+} LinkedNote;
+
+#define LINKED_NOTE                                                                                \
+    { sizeof LINKED_NOTE_OWNER, sizeof(ChannelVersion), 1, LINKED_NOTE_OWNER, CHANNEL_VERSION }
+
+typedef struct {
+    ChannelVersion version;
     int32_t pid; /* as the process sees it */
     int32_t parent_pid;
     Rank rank;
     int64_t clock_lead_ns; /* of its CLOCK_MONOTONIC over the recorder's */
     uint32_t cpus;         /* that it may run on, at its start */
     char executable[4096];
-    uint64_t runtime_address;  /* some code of the runtime's */
-    uint64_t coroutine_return; /* see cpu_context_return_address */
+    uint64_t runtime_start, runtime_end; /* of its code */
+    uint64_t coroutine_return;           /* see cpu_context_return_address */
 
     _Atomic uint32_t generation; /* of the rule cache */
     _Atomic uint32_t closed;     /* the recorder has stopped reading */

@@ -4,8 +4,7 @@
 
 typedef struct {
     ProfileThread thread;
-    GArray *raw_samples;
-    Balance leftover;
+    ThreadSamples own;
     double end_s;
 } PendingThread;
 
@@ -154,7 +153,7 @@ static void on_thread(Loader *loader, Record *record) {
                                               .number = loader->threads->len,
                                               .tid = record_number(record),
                                               .name = ""},
-                                   .raw_samples = ARRAY_OF(RawSample)};
+                                   .own.raw_samples = ARRAY_OF(RawSample)};
     g_array_append_val(loader->threads, pending);
 }
 
@@ -173,8 +172,8 @@ static void on_thread_end(Loader *loader, Record *record) {
     if (!pending) return;
     pending->end_s = take_seconds(record);
     for (unsigned state = 0; state < STATE_COUNT; state++)
-        pending->leftover.clock_s[state] = take_seconds(record);
-    pending->leftover.delay_s[STATE_USER] = take_seconds(record);
+        pending->own.leftover.clock_s[state] = take_seconds(record);
+    pending->own.leftover.delay_s[STATE_USER] = take_seconds(record);
 }
 
 static void on_sample(Loader *loader, Record *record) {
@@ -203,7 +202,7 @@ static void on_sample(Loader *loader, Record *record) {
     raw.sample.master_region = take_region(loader, record);
     record->malformed |= state >= STATE_COUNT || draws == 0 || draws > UINT32_MAX;
     if (record->malformed) return;
-    g_array_append_val(pending->raw_samples, raw);
+    g_array_append_val(pending->own.raw_samples, raw);
     pending->end_s = MAX(pending->end_s, raw.sample.time_s);
 }
 
@@ -254,10 +253,11 @@ static void on_record(Record *record, void *context) {
 }
 
 static void add_thread(Profile *profile, PendingThread *pending, double period_s) {
-    const Balance unsampled = weigh_samples(pending->raw_samples, pending->leftover, period_s);
+    const Balance unsampled =
+        weigh_samples(pending->own.raw_samples, pending->own.leftover, period_s);
     pending->thread.first_sample = profile->samples->len;
-    for (unsigned i = 0; i < pending->raw_samples->len; i++)
-        g_array_append_val(profile->samples, AT(pending->raw_samples, RawSample, i)->sample);
+    for (unsigned i = 0; i < pending->own.raw_samples->len; i++)
+        g_array_append_val(profile->samples, AT(pending->own.raw_samples, RawSample, i)->sample);
     for (ThreadState state = 0; state < STATE_COUNT; state++) {
         Sample rest = {.time_s = pending->end_s,
                        .wall_s = unsampled.clock_s[state] + unsampled.delay_s[state],
@@ -269,7 +269,7 @@ static void add_thread(Profile *profile, PendingThread *pending, double period_s
     }
     pending->thread.sample_count = profile->samples->len - pending->thread.first_sample;
     g_array_append_val(profile->threads, pending->thread);
-    g_array_unref(pending->raw_samples);
+    g_array_unref(pending->own.raw_samples);
 }
 
 bool load_stream(Profile *profile, const char *path, RecordingTotals *totals, GError **error) {
@@ -289,9 +289,13 @@ bool load_stream(Profile *profile, const char *path, RecordingTotals *totals, GE
     totals->open_processes += loader.lacks_code_end;
     totals->open_processes +=
         loader.kind & (STREAM_UNKNOWN | STREAM_OF_PROCESS) && !loader.process_ended;
+    g_autoptr(GPtrArray) later_threads = g_ptr_array_new();
+    for (unsigned i = 1; i < loader.threads->len; i++)
+        g_ptr_array_add(later_threads, &AT(loader.threads, PendingThread, i)->own);
+    pool_brief_threads(later_threads, loader.period_s);
     for (unsigned i = 0; i < loader.threads->len; i++) {
         PendingThread *pending = AT(loader.threads, PendingThread, i);
-        find_served_stacks(&loader, pending->raw_samples);
+        find_served_stacks(&loader, pending->own.raw_samples);
         add_thread(profile, pending, loader.period_s);
     }
 

@@ -30,7 +30,8 @@ typedef struct {
     const char *name;
     bool is_program;
     bool has_debug_info;
-    GArray *code; /* ProfileCodes */
+    bool is_static; /* a program that holds the C library, and has source for some of the rest */
+    GArray *code;   /* ProfileCodes */
 } ProfileModule;
 
 /* A source file of one module. File 0 is no file, and its path is empty. */

@@ -42,7 +42,22 @@ static void find_alike_stacks(Profile *profile) {
     }
 }
 
+static void find_static_programs(Profile *profile) {
+    g_autoptr(GHashTable) with_libc = number_table_new(NULL);
+    for (unsigned i = 0; i < profile->functions->len; i++) {
+        const ProfileFunction *function = AT(profile->functions, ProfileFunction, i);
+        if (g_str_has_prefix(function->name, "__libc_start_main"))
+            g_hash_table_add(with_libc, KEY(function->module));
+    }
+    for (unsigned i = 0; i < profile->functions->len; i++) {
+        const ProfileFunction *function = AT(profile->functions, ProfileFunction, i);
+        if (function->file && g_hash_table_contains(with_libc, KEY(function->module)))
+            AT(profile->modules, ProfileModule, function->module)->is_static = true;
+    }
+}
+
 void source_place_locations(Profile *profile) {
+    find_static_programs(profile);
     for (unsigned i = 0; i < profile->modules->len; i++)
         sort_by_address(AT(profile->modules, ProfileModule, i)->code);
     /* The loop goes on through the locations that it adds, which come with their places. */
@@ -108,6 +123,7 @@ bool file_is_system_header(const ProfileFile *file) {
 bool function_is_library(const Profile *profile, const ProfileFunction *function) {
     return function->module &&
            (module_is_library(AT(profile->modules, ProfileModule, function->module)) ||
+            (AT(profile->modules, ProfileModule, function->module)->is_static && !function->file) ||
             file_is_system_header(AT(profile->files, ProfileFile, function->file)) ||
             g_str_has_suffix(function->name, "@plt"));
 }

@@ -8,6 +8,7 @@ enum {
     SLACK_PERIODS = 16,
     /* So little time in a state can easily go unsampled, and is within the noise of any row. */
     NEGLIGIBLE_PERIODS = 4,
+    LEAST_POOLED_THREADS = 8,
 };
 
 typedef struct {
@@ -84,4 +85,71 @@ Balance weigh_samples(GArray *raw_samples, Balance leftover, double period_s) {
     for (ThreadState state = 0; state < STATE_COUNT; state++)
         weigh_state(raw_samples, state, draws[state], &leftover, period_s, &unsampled);
     return unsampled;
+}
+
+/* Time of the running states, or of the blocked one, in one thread or in many. */
+typedef struct {
+    double clock_s, delay_s, nominal_s, certain_s;
+} Stock;
+
+static bool is_in_part(unsigned state, bool blocked) {
+    return (state == STATE_BLOCKED) == blocked;
+}
+
+static void add_stock(Stock *stock, const ThreadSamples *thread, bool blocked) {
+    for (unsigned i = 0; i < thread->raw_samples->len; i++) {
+        const RawSample *raw = AT(thread->raw_samples, RawSample, i);
+        if (!is_in_part(raw->sample.state, blocked)) continue;
+        *stock = (Stock){stock->clock_s + raw->clock_s, stock->delay_s + raw->delay_s,
+                         stock->nominal_s + raw->nominal_s, stock->certain_s + raw->certain_s};
+    }
+    for (unsigned state = 0; state < STATE_COUNT; state++) {
+        if (!is_in_part(state, blocked)) continue;
+        stock->clock_s += thread->leftover.clock_s[state];
+        stock->delay_s += thread->leftover.delay_s[state];
+    }
+}
+
+/* Moves the pool's time to its samples, unless they are too few for chance. */
+static void pool(const GPtrArray *brief, bool blocked, double period_s) {
+    Stock all = {0};
+    for (unsigned i = 0; i < brief->len; i++) add_stock(&all, brief->pdata[i], blocked);
+    const double rest_s = all.clock_s - all.certain_s;
+    if (brief->len < LEAST_POOLED_THREADS || all.nominal_s <= 0 || rest_s <= 0 ||
+        rest_s > MAX_STRETCH * all.nominal_s + SLACK_PERIODS * period_s)
+        return;
+    for (unsigned i = 0; i < brief->len; i++) {
+        ThreadSamples *thread = brief->pdata[i];
+        for (unsigned j = 0; j < thread->raw_samples->len; j++) {
+            RawSample *raw = AT(thread->raw_samples, RawSample, j);
+            if (!is_in_part(raw->sample.state, blocked)) continue;
+            const double share = raw->nominal_s / all.nominal_s;
+            raw->nominal_s = share * rest_s;
+            raw->clock_s = raw->nominal_s + raw->certain_s;
+            raw->delay_s = share * all.delay_s;
+        }
+        for (unsigned state = 0; state < STATE_COUNT; state++)
+            if (is_in_part(state, blocked))
+                thread->leftover.clock_s[state] = thread->leftover.delay_s[state] = 0;
+    }
+}
+
+/* By the clocks alone: to choose by samples would bias the pool. */
+static bool is_brief(const ThreadSamples *thread, bool blocked, double period_s) {
+    Stock own = {0};
+    add_stock(&own, thread, false);
+    if (blocked) add_stock(&own, thread, true);
+    return own.clock_s <= NEGLIGIBLE_PERIODS * period_s;
+}
+
+void pool_brief_threads(const GPtrArray *threads, double period_s) {
+    g_autoptr(GPtrArray) ran_briefly = g_ptr_array_new();
+    g_autoptr(GPtrArray) lived_briefly = g_ptr_array_new();
+    for (unsigned i = 0; i < threads->len; i++) {
+        gpointer thread = threads->pdata[i];
+        if (is_brief(thread, false, period_s)) g_ptr_array_add(ran_briefly, thread);
+        if (is_brief(thread, true, period_s)) g_ptr_array_add(lived_briefly, thread);
+    }
+    pool(ran_briefly, false, period_s);
+    pool(lived_briefly, true, period_s);
 }

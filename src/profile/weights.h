@@ -24,3 +24,13 @@ typedef struct {
 /* `leftover` is the thread's time after its last samples. Returns the time that no sample can
    stand for. */
 Balance weigh_samples(GArray *raw_samples, Balance leftover, double period_s);
+
+typedef struct {
+    GArray *raw_samples;
+    Balance leftover;
+} ThreadSamples;
+
+/* A thread shorter than a period mostly has no sample, yet each moment of it had the same chance of
+   one. So where a process has many, the samples of some stand for the time of all. Call it on the
+   ThreadSamples before weighing them. */
+void pool_brief_threads(const GPtrArray *threads, double period_s);

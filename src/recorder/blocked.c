@@ -11,6 +11,8 @@ enum {
     SECOND_LOOK_NS = 200000,
 };
 
+static const char stopped_marker[] = "[stopped]";
+
 typedef struct {
     TaskPosition position;
     Ending ending; /* the sites are in the process's scratch array */
@@ -18,7 +20,7 @@ typedef struct {
     bool held_still;
 } Sighting;
 
-static bool has_not_run(const Thread *thread, const SchedulerClocks *since) {
+static bool has_not_run(Thread *thread, const SchedulerClocks *since) {
     SchedulerClocks now;
     return task_read_clocks(&thread->task, &now) && now.arrivals == since->arrivals &&
            now.cpu_ns == since->cpu_ns;
@@ -85,7 +87,7 @@ static uint64_t wait_id(Process *process, long syscall) {
     id = g_hash_table_size(process->waits) + 1;
     g_hash_table_insert(process->waits, KEY(syscall), KEY(id));
     g_autofree char *numbered = g_strdup_printf("system call %ld", syscall);
-    const char *name = syscall == NO_SYSCALL ? "page fault or stop" : syscall_name(syscall);
+    const char *name = syscall == NO_SYSCALL ? "page fault" : syscall_name(syscall);
     STREAM_PUT(process->stream, RECORD_WAIT, TEXT(name ? name : numbered));
     return id;
 }
@@ -98,6 +100,12 @@ void blocked_flush(Process *process, Thread *thread) {
 
 /* Sets the thread's stay to the wait that it is in now. False if that is none of the program's. */
 static bool start_stay(Process *process, Thread *thread, TaskPosition position) {
+    if ((process->session->is_stopped || position.syscall == NO_SYSCALL) &&
+        task_is_stopped(&thread->task)) {
+        blocked_flush(process, thread);
+        thread->stay = (Stay){.stack = stack_writer_marker(process->stacks, stopped_marker)};
+        return true;
+    }
     Sighting sighting = {.ending = STACK_NO_ACCESS};
     const uint64_t region = regions_of_blocked(process, thread);
     g_array_set_size(process->sites, 0);
@@ -117,22 +125,35 @@ static bool start_stay(Process *process, Thread *thread, TaskPosition position) 
     return true;
 }
 
-void blocked_charge_to_us(Process *process, Thread *thread, uint64_t since_ns) {
-    if (monotonic_ns() < since_ns + process->session->period_ns || thread->ended ||
-        !task_read_clocks(&thread->task, &thread->polled))
-        return;
+static void charge_marker(Process *process, Thread *thread, const char *marker, uint64_t since_ns) {
+    if (thread->ended || !task_read_clocks(&thread->task, &thread->polled)) return;
     blocked_flush(process, thread);
-    thread->was_blocked = false;
     thread->polled_ns = monotonic_ns();
     accounts_note_scheduler(&thread->accounts, thread->polled_ns, thread->polled.cpu_ns,
                             thread->polled.queued_ns - thread->start_queued_ns);
-    thread->stay =
-        (Stay){.stack = stack_writer_marker(process->stacks, "[flopwatch: hooking libraries]"),
-               .time_ns = thread->polled_ns,
-               .draws = 1,
-               .certain_ns = thread->polled_ns - since_ns,
-               .clock_ns = accounts_charge_blocked(&thread->accounts)};
+    const uint64_t clock_ns = accounts_charge_blocked(&thread->accounts);
+    thread->stay = (Stay){.stack = stack_writer_marker(process->stacks, marker),
+                          .time_ns = thread->polled_ns,
+                          .draws = 1,
+                          .certain_ns = MIN(thread->polled_ns - since_ns, clock_ns),
+                          .clock_ns = clock_ns};
     blocked_flush(process, thread);
+    thread->was_blocked = false;
+}
+
+void blocked_charge_to_us(Process *process, Thread *thread, uint64_t since_ns) {
+    if (monotonic_ns() >= since_ns + process->session->period_ns)
+        charge_marker(process, thread, "[flopwatch: hooking libraries]", since_ns);
+}
+
+void blocked_note_stop(Process *process, Thread *thread, uint64_t interval_ns) {
+    /* A stop wakes even a sleeping thread, so one that has not run was not stopped. */
+    if (thread->was_blocked && has_not_run(thread, &thread->polled) &&
+        !task_is_stopped(&thread->task))
+        return;
+    if (monotonic_ns() > thread->polled_ns + 2 * interval_ns)
+        charge_marker(process, thread, stopped_marker, thread->polled_ns);
+    thread->was_blocked = false;
 }
 
 bool blocked_poll(Process *process, Thread *thread, uint64_t interval_ns) {

@@ -82,7 +82,8 @@ void hook_plans_note_gaps(Process *process) {
     if (operations->calls_missed)
         note_uncounted(
             process,
-            g_strdup_printf("%u calls were not counted, because too many threads made calls.",
+            g_strdup_printf("Up to %u calls were not counted: a signal handler or coroutine mixed "
+                            "them with others, or too many threads made calls.",
                             operations->calls_missed));
     g_autoptr(GList) sampled = stack_writer_modules(process->stacks);
     for (const GList *item = sampled; item; item = item->next) {

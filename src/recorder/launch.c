@@ -41,12 +41,13 @@ static void extend_variable(const char *name, const char *addition) {
     setenv(name, joined, 1);
 }
 
+/* A shell must see us stop and continue along with the program. Faults are our own. */
 static sigset_t watched_signals(void) {
-    static const int numbers[] = {SIGCHLD, DOORBELL_SIGNAL, SIGINT,  SIGQUIT, SIGTERM,
-                                  SIGHUP,  SIGUSR1,         SIGUSR2, SIGALRM, SIGXCPU};
+    static const int left_alone[] = {SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT,
+                                     SIGSEGV, SIGBUS,  SIGILL,  SIGFPE};
     sigset_t set;
-    sigemptyset(&set);
-    for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++) sigaddset(&set, numbers[i]);
+    sigfillset(&set);
+    for (size_t i = 0; i < G_N_ELEMENTS(left_alone); i++) sigdelset(&set, left_alone[i]);
     return set;
 }
 
@@ -64,8 +65,11 @@ static void settle_recorder(void) {
     /* Whoever is at the other end of a pipe must see it close when the program closes it. */
     const int null = open("/dev/null", O_RDWR | O_CLOEXEC);
     if (null < 0) return;
-    for (int fd = STDIN_FILENO; fd <= STDOUT_FILENO; fd++)
-        if (fcntl(fd, F_GETFD) == 0) dup2(null, fd);
+    g_autoptr(GDir) listing = g_dir_open("/proc/self/fd", 0, NULL);
+    for (const char *name = NULL; listing && (name = g_dir_read_name(listing));) {
+        const int fd = (int)g_ascii_strtoll(name, NULL, 10);
+        if (fd != STDERR_FILENO && fcntl(fd, F_GETFD) == 0) dup2(null, fd); /* inherited */
+    }
     close(null);
 }
 
@@ -91,6 +95,8 @@ int launch(char **command, const char *runtime, const char *channel_setting, Lau
     /* Orphans stay our descendants, which is what lets an ordinary user inspect them. */
     prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0);
 
+    launched->witness = witness_start();
+
     int report[2] = {-1, -1};
     int cause = 0;
     launched->signal_fd = signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK);
@@ -112,30 +118,59 @@ int launch(char **command, const char *runtime, const char *channel_setting, Lau
     if (launched->pid > 0 && read(report[0], &cause, sizeof cause) > 0)
         waitpid(launched->pid, NULL, 0);
     close(report[0]);
+    if (cause) witness_stop(&launched->witness);
     return cause ? explain_exec_failure(command[0], cause, error) : 0;
 }
 
-bool launch_handle_signals(const Launched *launched, int *status) {
-    struct signalfd_siginfo info;
-    bool child_ended = false;
-    while (read(launched->signal_fd, &info, sizeof info) == sizeof info) {
-        child_ended |= info.ssi_signo == SIGCHLD;
-        /* The terminal has already sent its signals to the program, and the program its own. */
-        if (info.ssi_signo != SIGCHLD && info.ssi_signo != DOORBELL_SIGNAL &&
-            info.ssi_code != SI_KERNEL && (pid_t)info.ssi_pid != launched->pid)
-            kill(launched->pid, (int)info.ssi_signo);
-    }
-    bool program_ended = false;
-    int reaped_status = 0;
-    for (pid_t reaped = 0; child_ended && (reaped = waitpid(-1, &reaped_status, WNOHANG)) > 0;) {
-        if (reaped != launched->pid) continue;
-        *status = reaped_status;
-        program_ended = true;
-    }
-    return program_ended;
+/* Signals of one number merge while they are pending, at other moments for us than for the witness.
+   So those that follow close on a shared one count as shared. */
+static bool was_shared(Launched *launched, const struct signalfd_siginfo *info) {
+    const int number = (int)info->ssi_signo;
+    if (!witness_saw(&launched->witness, number, (pid_t)info->ssi_pid)) return false;
+    sigset_t same;
+    sigemptyset(&same);
+    sigaddset(&same, number);
+    while (number < SIGRTMIN && sigtimedwait(&same, NULL, &(struct timespec){0}) > 0)
+        witness_saw(&launched->witness, number, 0);
+    return true;
 }
 
-void launch_finish(const Launched *launched) {
+static void pass_on(Launched *launched, const struct signalfd_siginfo *info) {
+    const int number = (int)info->ssi_signo;
+    const pid_t sender = (pid_t)info->ssi_pid;
+    const bool is_about_us = number == SIGCHLD || number == DOORBELL_SIGNAL || sender == getpid() ||
+                             (number == SIGXCPU && info->ssi_code == SI_KERNEL);
+    /* A program that has left our process group misses what is sent to that. */
+    if (is_about_us || (was_shared(launched, info) && getpgid(launched->pid) == getpgrp()) ||
+        sender == launched->pid)
+        return;
+    if (info->ssi_code == SI_QUEUE)
+        sigqueue(launched->pid, number, (union sigval){.sival_ptr = (void *)info->ssi_ptr});
+    else
+        kill(launched->pid, number);
+}
+
+ProgramNews launch_handle_signals(Launched *launched) {
+    struct signalfd_siginfo info;
+    bool child_changed = false;
+    while (read(launched->signal_fd, &info, sizeof info) == sizeof info) {
+        child_changed |= info.ssi_signo == SIGCHLD;
+        pass_on(launched, &info);
+    }
+    ProgramNews news = {0};
+    int status = 0;
+    for (pid_t child = 0;
+         child_changed && (child = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED)) > 0;) {
+        const bool has_ended = WIFEXITED(status) || WIFSIGNALED(status);
+        if (child == launched->witness.pid && has_ended) launched->witness.pid = -1;
+        if (child == launched->pid)
+            news = (ProgramNews){has_ended, WIFSTOPPED(status), WIFCONTINUED(status), status};
+    }
+    return news;
+}
+
+void launch_finish(Launched *launched) {
+    witness_stop(&launched->witness);
     struct signalfd_siginfo late;
     while (read(launched->signal_fd, &late, sizeof late) == sizeof late) continue;
     close(launched->signal_fd);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/base.h"
+#include "recorder/witness.h"
 
 #include <sys/types.h>
 
@@ -11,15 +12,20 @@ char *launch_find_runtime(GError **error);
 typedef struct {
     pid_t pid;
     int signal_fd; /* SIGCHLD, the doorbell, and signals meant for the program */
+    Witness witness;
 } Launched;
+
+typedef struct {
+    bool ended, stopped, continued;
+    int status; /* as from wait, once it has ended */
+} ProgramNews;
 
 /* Returns 0, or the status to exit with. */
 int launch(char **command, const char *runtime, const char *channel_setting, Launched *launched,
            GError **error);
 
-/* Handles what has arrived on signal_fd. Returns true, and its wait status, once the program has
-   ended. */
-bool launch_handle_signals(const Launched *launched, int *status);
+/* Handles what has arrived on signal_fd. */
+ProgramNews launch_handle_signals(Launched *launched);
 
 /* Lets signals end the recorder again. */
-void launch_finish(const Launched *launched);
+void launch_finish(Launched *launched);

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <glib.h>
 #include <linux/perf_event.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -44,7 +45,19 @@ uint64_t perf_clock_draw_period(uint64_t mean_ns) {
     return (uint64_t)((double)mean_ns * g_random_double_range(0.85, 1.15));
 }
 
+bool perf_clock_has_signal_room(void) {
+    enum { LEAST_ROOM = 1024 };
+    g_autofree char *status = NULL;
+    g_file_get_contents("/proc/self/status", &status, NULL, NULL);
+    char *next = status ? strstr(status, "\nSigQ:") : NULL;
+    if (!next) return true;
+    const uint64_t pending = g_ascii_strtoull(next + strlen("\nSigQ:"), &next, 10);
+    return pending + LEAST_ROOM <= g_ascii_strtoull(next + 1, NULL, 10);
+}
+
 char *perf_clock_explain(int cause) {
+    if (cause == EAGAIN) return g_strdup("perf events need a higher `ulimit -i`");
+    if (cause == EMFILE) return g_strdup("perf events need a higher `ulimit -Hn`");
     if (cause == EINVAL || cause == E2BIG) return g_strdup("perf events need Linux 5.13 or later");
     if (cause == EACCES || cause == EPERM || cause == ENOSYS)
         return g_strdup(

@@ -17,3 +17,7 @@ uint64_t perf_clock_draw_period(uint64_t mean_ns);
 
 /* Why perf_clock_open failed with `cause`, for the user. The caller frees it. */
 char *perf_clock_explain(int cause);
+
+/* False if the user is near the limit on pending signals, of which each timer takes one. At the
+   limit, the kernel would send the program a fatal SIGIO in place of a perf signal. */
+bool perf_clock_has_signal_room(void);

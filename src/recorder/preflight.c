@@ -56,40 +56,60 @@ static bool has_soname(Elf *elf, const GElf_Phdr *dynamic) {
     return false;
 }
 
-static bool check_elf(Elf *elf, const char *command, GError **error) {
-    if (elf_kind(elf) != ELF_K_ELF) return true;
+/* Sets *is_ours if that runtime is of this release. */
+static bool has_linked_runtime(Elf *elf, const GElf_Phdr *notes, bool *is_ours) {
+    static const LinkedNote ours = LINKED_NOTE;
+    const Elf_Data *data =
+        elf_getdata_rawchunk(elf, (int64_t)notes->p_offset, notes->p_filesz, ELF_T_BYTE);
+    if (!data || !memmem(data->d_buf, data->d_size, ours.owner, sizeof ours.owner)) return false;
+    *is_ours = memmem(data->d_buf, data->d_size, &ours, sizeof ours) != NULL;
+    return true;
+}
+
+#define LINK_OPTION "$(pkg-config --libs flopwatch-static)"
+
+static const char *obstacle_in(Elf *elf) {
+    if (elf_kind(elf) != ELF_K_ELF) return NULL;
     if (gelf_getclass(elf) != ELFCLASS64)
-        return fail(error, "%s is a 32-bit program, which cannot be sampled; build it for 64 bits",
-                    command);
+        return "is a 32-bit program, which cannot be sampled; build it for 64 bits";
+    bool has_runtime = false;
+    bool is_ours = false;
     GElf_Phdr segment;
-    for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
+    for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
         if (segment.p_type == PT_INTERP ||
             (segment.p_type == PT_DYNAMIC && has_soname(elf, &segment)))
-            return true;
-    return fail(error,
-                "%s is statically linked, so the sampler cannot be loaded into it; link it without "
-                "-static. If it only starts the program that you want, run `env %s` instead",
-                command, command);
+            return NULL;
+        if (segment.p_type == PT_NOTE) has_runtime |= has_linked_runtime(elf, &segment, &is_ours);
+    }
+    if (is_ours) return NULL;
+    return has_runtime
+               ? "has the sampler of another release of flopwatch; link it again with " LINK_OPTION
+               : "is statically linked, so the sampler cannot be loaded into it; link it "
+                 "with " LINK_OPTION ", or without -static";
+}
+
+const char *preflight_obstacle(const char *path) {
+    if (gains_privileges(path))
+        return "is setuid, setgid or has file capabilities, so the sampler cannot be loaded into "
+               "it; profile a plain copy of it, or run flopwatch as its owner";
+    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0) return NULL;
+    elf_version(EV_CURRENT);
+    Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
+    const char *obstacle = obstacle_in(elf);
+    elf_end(elf);
+    close(fd);
+    return obstacle;
 }
 
 int preflight_command(const char *command, GError **error) {
     g_autofree char *path = g_find_program_in_path(command);
     if (!path) return explain_missing(command, error);
-    if (gains_privileges(path)) {
-        fail(error,
-             "%s is setuid, setgid or has file capabilities, so the sampler cannot be loaded into "
-             "it; profile a plain copy of it, or run flopwatch as its owner",
-             command);
-        return EXIT_RUN_FAILED;
-    }
-    const int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0) return 0;
-    elf_version(EV_CURRENT);
-    Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
-    const bool can_sample = check_elf(elf, command, error);
-    elf_end(elf);
-    close(fd);
-    return can_sample ? 0 : EXIT_RUN_FAILED;
+    const char *obstacle = preflight_obstacle(path);
+    if (!obstacle) return 0;
+    fail(error, "%s %s. If it only starts the program that you want, run `env %s` instead", command,
+         obstacle, command);
+    return EXIT_RUN_FAILED;
 }
 
 /* Before Linux 5.10, a CPU timer's signal is sent from the tick itself, even inside a system call.

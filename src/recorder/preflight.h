@@ -11,3 +11,6 @@ int preflight_command(const char *command, GError **error);
 
 /* The CHANNEL options that this kernel and its settings call for. */
 uint32_t preflight_options(void);
+
+/* Why the program in a file cannot be sampled and what to do, to follow its name; or NULL. */
+const char *preflight_obstacle(const char *path);

@@ -12,6 +12,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+enum { MAX_ENDED_STREAMS = 16 };
+
 static bool load_maps_message(Process *process, const RingMessage *message) {
     const MapsMessage *maps = message->payload;
     if (message->type != MESSAGE_MAPS || message->size < sizeof *maps) return false;
@@ -44,7 +46,8 @@ static Channel *map_channel(int fd) {
     if (fstat(fd, &file) != 0 || file.st_size != sizeof(Channel)) return NULL;
     Channel *channel = mmap(NULL, sizeof *channel, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (channel == MAP_FAILED) return NULL;
-    if (channel->version == CHANNEL_VERSION) return channel;
+    const ChannelVersion ours = CHANNEL_VERSION;
+    if (memcmp(&channel->version, &ours, sizeof ours) == 0) return channel;
     munmap(channel, sizeof *channel);
     return NULL;
 }
@@ -61,8 +64,10 @@ static AddressSpace *open_address_space(Process *process) {
     const Channel *channel = process->channel;
     AddressSpace *space = address_space_new(process->session->modules);
     space->program_path = g_strndup(channel->executable, sizeof channel->executable);
+    strip_deleted_mark(space->program_path);
     space->program_source = g_strdup_printf("/proc/%d/exe", process->pid);
     space->coroutine_return = channel->coroutine_return;
+    space->runtime = (Range){channel->runtime_start, channel->runtime_end};
     space->refresh = refresh_maps;
     space->context = process;
     space->may_refresh = true;
@@ -118,7 +123,7 @@ Process *process_open(Session *session, pid_t pid, const int fds[SENT_COUNT]) {
                                        channel->rank, process->space->program_path, channel->cpus},
                        process_put, process);
     regions_open(process);
-    process->space->runtime = address_space_module(process->space, channel->runtime_address);
+    refresh_maps(process);
     process->stacks = stack_writer_new(stream, process->space, session->describer);
     return process;
 }
@@ -198,6 +203,14 @@ void process_poll(Process *process, uint64_t interval_ns) {
     }
 }
 
+void process_note_stop(Process *process, uint64_t interval_ns) {
+    GHashTableIter walk;
+    gpointer thread = NULL;
+    for (g_hash_table_iter_init(&walk, process->threads);
+         g_hash_table_iter_next(&walk, NULL, &thread);)
+        blocked_note_stop(process, thread, interval_ns);
+}
+
 void process_flush(Process *process) {
     GHashTableIter walk;
     gpointer value = NULL;
@@ -213,6 +226,19 @@ void process_flush(Process *process) {
     stream_flush(process->stream);
 }
 
+void session_close_streams(Session *session, unsigned most_left) {
+    for (unsigned left = session->ended_streams.length; left > 0; left--) {
+        StreamWriter *stream = g_queue_pop_head(&session->ended_streams);
+        stream_flush(stream);
+        if (stream_is_behind(stream) && session->ended_streams.length < most_left) {
+            g_queue_push_tail(&session->ended_streams, stream);
+            continue;
+        }
+        const int error = stream_close(stream);
+        if (!session->write_error) session->write_error = error;
+    }
+}
+
 void process_close(Process *process) {
     process_drain(process);
     operations_flush(process, true);
@@ -226,8 +252,8 @@ void process_close(Process *process) {
     STREAM_PUT(process->stream, RECORD_PROCESS_END, NUMBER(!process->exited),
                NUMBER(process->channel->samples_lost + process->damaged_messages),
                NUMBER(process->channel->timers_refused));
-    const int error = stream_close(process->stream);
-    if (!process->session->write_error) process->session->write_error = error;
+    g_queue_push_tail(&process->session->ended_streams, process->stream);
+    session_close_streams(process->session, MAX_ENDED_STREAMS);
 
     close_channel(process->channel);
     close(process->maps_fd);

@@ -17,10 +17,13 @@ typedef struct {
     uint64_t start_ticks; /* the same moment by cpu_ticks */
     uint64_t start_realtime_us;
     bool use_perf, use_hooks;
+    bool lacks_signal_room;     /* see perf_clock_has_signal_room */
     uint64_t trace_limit_bytes; /* for each process, before compression */
     int perf_error;             /* the errno of the first refusal */
     int write_error;            /* the errno of the first failure */
+    GQueue ended_streams;       /* StreamWriters that wait for room on the disk */
     unsigned process_count;
+    bool is_stopped;         /* the command is, by a signal */
     uint64_t last_change_ns; /* when a thread was last seen to start, to block or to wake */
 } Session;
 
@@ -108,10 +111,15 @@ bool process_is_alive(const Process *process);
 void process_drain(Process *process);
 /* Looks for blocked threads. `interval_ns` is the mean length of the gap since the last poll. */
 void process_poll(Process *process, uint64_t interval_ns);
+/* The command has stopped or continued, and we may have been stopped with it. */
+void process_note_stop(Process *process, uint64_t interval_ns);
 /* Makes what has been seen so far survive the recorder. */
 void process_flush(Process *process);
 /* Reads what remains, ends the stream and frees the process. */
 void process_close(Process *process);
+
+/* Closes the ended streams that have caught up, and others until `most_left` remain. */
+void session_close_streams(Session *session, unsigned most_left);
 
 static inline Field run_time(const Process *process, uint64_t time_ns) {
     return microseconds(MAX(time_ns, process->session->start_ns) - process->session->start_ns);
@@ -179,4 +187,6 @@ void regions_flush(Process *process, bool is_last);
 bool blocked_poll(Process *process, Thread *thread, uint64_t interval_ns);
 /* Records the time that the thread has been waiting for the recorder, under a marker. */
 void blocked_charge_to_us(Process *process, Thread *thread, uint64_t since_ns);
+/* Records the time since the last poll as a stop, if that poll is overdue. */
+void blocked_note_stop(Process *process, Thread *thread, uint64_t interval_ns);
 void blocked_flush(Process *process, Thread *thread);

@@ -8,6 +8,7 @@
 #include "recorder/preflight.h"
 #include "recorder/watch.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -70,6 +71,7 @@ static int run_and_watch(Session *session, const RecorderSettings *settings, con
         close(listener);
         return failure;
     }
+    modules_survive_truncation();
     write_run(session, settings);
     write_machine(session);
     if (settings->no_perf) write_note(session, NOTE_NO_PERF, "--no-perf was given");
@@ -84,6 +86,7 @@ static int run_and_watch(Session *session, const RecorderSettings *settings, con
 
     const Outcome outcome = watch_program(session, listener, &launched);
     close(listener);
+    if (session->lacks_signal_room && session->use_perf) session->perf_error = EAGAIN;
     if (session->perf_error) {
         g_autofree char *cause = perf_clock_explain(session->perf_error);
         write_note(session, NOTE_NO_PERF, cause);

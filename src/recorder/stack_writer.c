@@ -115,8 +115,7 @@ GList *stack_writer_modules(const StackWriter *writer) {
 }
 
 bool stack_writer_is_ours(StackWriter *writer, Site site) {
-    return writer->space->runtime &&
-           address_space_module(writer->space, site_instruction(site)) == writer->space->runtime;
+    return range_has(writer->space->runtime, site_instruction(site));
 }
 
 static uint64_t extend(StackWriter *writer, uint64_t parent, Site site) {

@@ -5,33 +5,45 @@
 #include <linux/futex.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 enum { PEEPHOLE_PATIENCE_NS = 20000000 };
 
-static int open_file(const Task *task, const char *name) {
-    char path[64];
-    g_snprintf(path, sizeof path, "%d/%s", task->tid, name);
-    return openat(task->tasks_fd, path, O_RDONLY | O_CLOEXEC);
+/* In place of a descriptor. */
+enum { CLOSED = -1, NOT_OPEN = -2 };
+
+bool descriptor_is_spare(int fd) {
+    static struct rlimit limit;
+    if (!limit.rlim_cur) getrlimit(RLIMIT_NOFILE, &limit);
+    return (rlim_t)fd < limit.rlim_cur / 2; /* each is the lowest that was free */
 }
 
 static void close_file(int *fd) {
     if (*fd >= 0) close(*fd);
-    *fd = -1;
+    *fd = CLOSED;
 }
 
-static bool read_text(int fd, char *text, size_t room) {
+/* Leaves the file open in *kept, if that is not NULL and descriptors are plenty. */
+static bool read_text(const Task *task, const char *name, int *kept, char *text, size_t room) {
+    int fd = kept ? *kept : NOT_OPEN;
+    if (fd == NOT_OPEN) {
+        char path[64];
+        g_snprintf(path, sizeof path, "%d/%s", task->tid, name);
+        fd = openat(task->tasks_fd, path, O_RDONLY | O_CLOEXEC);
+    }
     const ssize_t size = fd < 0 ? -1 : pread(fd, text, room - 1, 0);
     text[size > 0 ? size : 0] = '\0';
+    if (kept && fd >= 0 && descriptor_is_spare(fd))
+        *kept = fd;
+    else
+        close_file(&fd);
     return size > 0;
 }
 
 Task task_open(int tasks_fd, pid_t tid) {
-    Task task = {.tasks_fd = tasks_fd, .tid = tid, .stat_fd = -1};
-    task.schedstat_fd = open_file(&task, "schedstat");
-    task.syscall_fd = open_file(&task, "syscall");
-    return task;
+    return (Task){tasks_fd, tid, NOT_OPEN, NOT_OPEN, NOT_OPEN};
 }
 
 void task_close(Task *task) {
@@ -40,9 +52,9 @@ void task_close(Task *task) {
     close_file(&task->stat_fd);
 }
 
-bool task_read_clocks(const Task *task, SchedulerClocks *clocks) {
+bool task_read_clocks(Task *task, SchedulerClocks *clocks) {
     char text[80];
-    if (!read_text(task->schedstat_fd, text, sizeof text)) return false;
+    if (!read_text(task, "schedstat", &task->schedstat_fd, text, sizeof text)) return false;
     char *next = text;
     clocks->cpu_ns = g_ascii_strtoull(next, &next, 10);
     clocks->queued_ns = g_ascii_strtoull(next, &next, 10);
@@ -81,19 +93,27 @@ static TaskPosition ask(Peephole *peephole, pid_t tid) {
 }
 
 /* Anyone may read this much. */
-static TaskPosition read_state(Task *task) {
+static char read_state_letter(Task *task) {
     char text[256];
-    if (task->stat_fd < 0) task->stat_fd = open_file(task, "stat");
     const char *after_name =
-        read_text(task->stat_fd, text, sizeof text) ? strrchr(text, ')') : NULL;
-    if (!after_name || !after_name[1] || strchr("ZX", after_name[2]))
-        return (TaskPosition){.state = TASK_GONE};
-    return (TaskPosition){.state = after_name[2] == 'R' ? TASK_RUNNING : TASK_BLOCKED_UNSEEN};
+        read_text(task, "stat", &task->stat_fd, text, sizeof text) ? strrchr(text, ')') : NULL;
+    return (char)(after_name && after_name[1] ? after_name[2] : 'X');
+}
+
+static TaskPosition read_state(Task *task) {
+    const char letter = read_state_letter(task);
+    return (TaskPosition){.state = strchr("ZX", letter) ? TASK_GONE
+                                   : letter == 'R'      ? TASK_RUNNING
+                                                        : TASK_BLOCKED_UNSEEN};
+}
+
+bool task_is_stopped(Task *task) {
+    return g_ascii_toupper(read_state_letter(task)) == 'T';
 }
 
 TaskPosition task_read_position(Task *task, Peephole *peephole, bool likely_running) {
     char text[256];
-    if (!peephole->own_tid && read_text(task->syscall_fd, text, sizeof text))
+    if (!peephole->own_tid && read_text(task, "syscall", &task->syscall_fd, text, sizeof text))
         return task_parse_position(text);
     close_file(&task->syscall_fd);
     if (likely_running && read_state(task).state == TASK_RUNNING)
@@ -104,9 +124,7 @@ TaskPosition task_read_position(Task *task, Peephole *peephole, bool likely_runn
 
 bool task_read_name(const Task *task, char name[16]) {
     char text[32];
-    int fd = open_file(task, "comm");
-    const bool found = read_text(fd, text, sizeof text);
-    close_file(&fd);
+    const bool found = read_text(task, "comm", NULL, text, sizeof text);
     if (found) g_strlcpy(name, text, MIN(strlen(text), 16)); /* without its newline */
     return found;
 }

@@ -32,7 +32,7 @@ Task task_open(int tasks_fd, pid_t tid);
 void task_close(Task *task);
 
 /* False once the thread has gone. */
-bool task_read_clocks(const Task *task, SchedulerClocks *clocks);
+bool task_read_clocks(Task *task, SchedulerClocks *clocks);
 
 /* Asks `peephole` if the process has one. That is slow, so it is spared for a thread that is
    `likely_running` and turns out to be. */
@@ -42,3 +42,9 @@ TaskPosition task_read_position(Task *task, Peephole *peephole, bool likely_runn
 TaskPosition task_parse_position(const char *text);
 
 bool task_read_name(const Task *task, char name[16]);
+
+/* By a signal or a debugger. */
+bool task_is_stopped(Task *task);
+
+/* Whether a thread may keep this descriptor. The rest are for files that must be opened. */
+bool descriptor_is_spare(int fd);

@@ -119,6 +119,10 @@ static void attach_perf(Process *process, Thread *thread) {
     Session *session = process->session;
     const uint64_t period = perf_clock_draw_period(session->period_ns);
     thread->perf_fd = perf_clock_open(thread->task.tid, period);
+    if (thread->perf_fd >= 0 && !descriptor_is_spare(thread->perf_fd)) {
+        close_perf(thread);
+        errno = EMFILE;
+    }
     if (thread->perf_fd < 0 && errno != ESRCH && !session->perf_error) session->perf_error = errno;
     /* The id may have passed to another thread or program, which our signal would kill. */
     SchedulerClocks clocks;
@@ -141,8 +145,11 @@ static bool wants_adoption(const Thread *thread) {
 }
 
 void thread_tend_perf(Process *process, Thread *thread) {
-    const Session *session = process->session;
-    if (thread->perf_fd < 0) {
+    Session *session = process->session;
+    if (process->channel->timers_refused) session->lacks_signal_room = true;
+    if (session->lacks_signal_room) {
+        close_perf(thread);
+    } else if (thread->perf_fd < 0) {
         if (session->use_perf && !thread->perf_refused &&
             (thread->ticked_ns >= PERF_AFTER_NS || wants_adoption(thread)))
             attach_perf(process, thread);

@@ -1,5 +1,8 @@
 #include "recorder/watch.h"
 
+#include "recorder/perf_clock.h"
+#include "recorder/unsampled.h"
+
 #include <poll.h>
 #include <unistd.h>
 
@@ -12,6 +15,7 @@ enum {
     QUIET_POLLS = 50,
     SCAN_NS = 25000000,
     FLUSH_NS = 500000000,
+    NOTABLE_STOP_NS = 100000000,
 };
 
 typedef struct {
@@ -26,6 +30,9 @@ typedef struct {
     GPtrArray *processes;      /* closed on removal */
     uint64_t poll_interval_ns; /* the mean from which next_poll_ns was drawn */
     uint64_t next_poll_ns, next_scan_ns, next_flush_ns;
+    uint64_t polled_ns, usual_gap_ns;
+    uint64_t stopped_since_ns, stopped_ns;
+    Unsampled *unsampled;
 } Watch;
 
 static void add_process(Watch *watch, pid_t pid, const int fds[SENT_COUNT]) {
@@ -80,9 +87,13 @@ static bool is_due(uint64_t *next_ns, uint64_t now, uint64_t interval_ns) {
 }
 
 static void poll_all(Watch *watch) {
+    /* Among more busy threads than CPUs every poll is late, and then none is to be doubted. */
+    const uint64_t interval_ns = MAX(watch->poll_interval_ns, watch->usual_gap_ns);
     for (unsigned i = 0; i < watch->processes->len; i++)
-        process_poll(watch->processes->pdata[i], watch->poll_interval_ns);
+        process_poll(watch->processes->pdata[i], interval_ns);
     const uint64_t now = monotonic_ns();
+    watch->usual_gap_ns = (watch->usual_gap_ns + now - watch->polled_ns) / 2;
+    watch->polled_ns = now;
     const uint64_t relaxed = (now - watch->session->last_change_ns) / QUIET_POLLS;
     watch->poll_interval_ns = MAX(poll_interval(watch), MIN(relaxed, LONGEST_DRAIN_NS));
     /* Random intervals keep the polls out of step with the program. */
@@ -99,12 +110,39 @@ static void do_what_is_due(Watch *watch) {
         if (scan) threads_scan(watch->processes->pdata[i]);
         if (flush) process_flush(watch->processes->pdata[i]);
     }
-    if (flush) describer_submit(watch->session->describer);
+    unsampled_look(watch->unsampled, watch->processes, now);
+    if (!flush) return;
+    describer_submit(watch->session->describer);
+    session_close_streams(watch->session, UINT_MAX);
+    if (!perf_clock_has_signal_room()) watch->session->lacks_signal_room = true;
 }
 
-Outcome watch_program(Session *session, int listener, const Launched *launched) {
+/* Ctrl-Z and batch systems stop us too, so the news may be as old as the last poll. */
+static void follow_stop(Watch *watch, ProgramNews news) {
+    Session *session = watch->session;
+    const uint64_t since_ns = session->is_stopped ? watch->stopped_since_ns : watch->polled_ns;
+    watch->stopped_since_ns = monotonic_ns();
+    watch->stopped_ns += watch->stopped_since_ns - since_ns;
+    session->is_stopped = news.stopped;
+    for (unsigned i = 0; i < watch->processes->len; i++)
+        process_note_stop(watch->processes->pdata[i], watch->poll_interval_ns);
+    watch->polled_ns = watch->stopped_since_ns;
+}
+
+static void note_stops(const Watch *watch) {
+    if (watch->stopped_ns < NOTABLE_STOP_NS) return;
+    g_autofree char *sentence =
+        g_strdup_printf("The program was stopped for %.1f s. That is shown as [stopped], and is "
+                        "part of the time of any library call or region that was in progress.",
+                        (double)watch->stopped_ns / 1e9);
+    STREAM_PUT(watch->session->folder->run, RECORD_NOTE, NUMBER(NOTE_WARNING), TEXT(sentence));
+}
+
+Outcome watch_program(Session *session, int listener, Launched *launched) {
     Watch watch = {.session = session,
                    .listener = listener,
+                   .polled_ns = session->start_ns,
+                   .unsampled = unsampled_new(session, launched->witness.pid),
                    .processes = g_ptr_array_new_with_free_func((GDestroyNotify)process_close)};
     session->last_change_ns = session->start_ns;
     Outcome outcome = {0};
@@ -116,13 +154,19 @@ Outcome watch_program(Session *session, int listener, const Launched *launched) 
                                    {listener, POLLIN, 0},
                                    {caller ? caller->fd : -1, POLLIN, 0}};
         ppoll(sources, G_N_ELEMENTS(sources), &(struct timespec){0, (long)wait_ns}, NULL);
-        if (sources[0].revents && launch_handle_signals(launched, &outcome.status))
-            outcome.end_ns = monotonic_ns();
+        const ProgramNews news =
+            sources[0].revents ? launch_handle_signals(launched) : (ProgramNews){0};
+        if (news.stopped || news.continued) follow_stop(&watch, news);
+        if (news.ended) outcome = (Outcome){.status = news.status, .end_ns = monotonic_ns()};
         if (sources[1].revents || caller || outcome.end_ns) meet_callers(&watch);
         drain_all(&watch);
         do_what_is_due(&watch);
     }
+    note_stops(&watch);
+    unsampled_note_survivors(watch.unsampled, watch.processes);
+    unsampled_free(watch.unsampled);
     g_ptr_array_unref(watch.processes);
+    session_close_streams(session, 0);
     for (Caller *caller = NULL; (caller = g_queue_pop_head(&watch.callers)); g_free(caller))
         close(caller->fd);
     return outcome;

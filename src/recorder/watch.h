@@ -11,4 +11,4 @@ typedef struct {
 } Outcome;
 
 /* Returns once the launched program has ended, with every process's stream closed. */
-Outcome watch_program(Session *session, int listener, const Launched *launched);
+Outcome watch_program(Session *session, int listener, Launched *launched);

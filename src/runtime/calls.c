@@ -36,6 +36,7 @@ static Desk *claim_desk(void) {
 static void release_desk(Desk *desk) {
     counters_forget(desk);
     desk->is_probing = false;
+    desk->busy_with = NULL;
     desk->regions = NULL;
     desk->depth = 0;
     desk->tid = 0;
@@ -108,10 +109,16 @@ static bool is_same_call(const Hook *outer, const Hook *inner) {
                : outer->routine == inner->routine && outer->plan.precision == inner->plan.precision;
 }
 
+/* As from a signal handler. */
+static bool is_from_outside(const HookFrame *frame) {
+    return frame->return_address != (uint64_t)hook_returned &&
+           !hooks_library_at(frame->return_address);
+}
+
 static bool begin_operation(Desk *desk, Hook *hook, const HookFrame *frame, uint32_t depth) {
     Call *call = &desk->calls[depth];
     const Call *outer = depth ? call - 1 : NULL;
-    if (outer && is_same_call(outer->hook, hook)) return false;
+    if (outer && is_same_call(outer->hook, hook) && !is_from_outside(frame)) return false;
     Shape shape = {.routine = hook->plan.routine, .precision = hook->plan.precision};
     if (hook->routine->family == FAMILY_FFT) {
         plans_recall(read_plan(desk, hook, hook_argument(frame, 0)), &shape);
@@ -139,6 +146,12 @@ static void begin_fork(Desk *desk, uint32_t depth) {
         atomic_store_explicit(&desk->calls[i].has_forked, true, memory_order_relaxed);
 }
 
+static void note_missed(const HookFrame *frame) {
+    const Hook *hook = frame->hook;
+    if (runtime.channel && hook->routine->family <= FAMILY_FFT)
+        runtime.channel->operations.calls_missed++;
+}
+
 static long take_notice(const Hook *hook, const HookFrame *frame, Desk *desk) {
     if (hook->routine->family == FAMILY_LOADER) hooks_update();
     if (hook->routine->family == FAMILY_MAIN) main_has_started = true;
@@ -162,12 +175,11 @@ static inline void push_call(Desk *desk, const HookFrame *frame, uint32_t depth)
     if (call->weight) call->start_ticks = cpu_ticks();
 }
 
-static __attribute__((noinline)) long enter_afresh(HookFrame *frame) {
+static __attribute__((noinline)) long enter_afresh(Desk *desk, HookFrame *frame) {
     Hook *hook = frame->hook;
     const Family family = hook->routine->family;
     if (family > FAMILY_FORK) return take_notice(hook, frame, NULL);
-    Desk *desk = !runtime.channel ? NULL : own_desk ? own_desk : claim_desk();
-    if (!desk || desk->is_probing) return HOOK_PASS;
+    if (!runtime.channel) return HOOK_PASS;
     if (family == FAMILY_FFT_DESTROY) return take_notice(hook, frame, desk);
 
     if (depth_of(desk)) drop_abandoned_calls(desk, (uint64_t)frame);
@@ -186,16 +198,14 @@ static __attribute__((noinline)) long enter_afresh(HookFrame *frame) {
     return words;
 }
 
-long hook_enter(HookFrame *frame) {
+static inline long enter(Desk *desk, HookFrame *frame) {
     const Hook *hook = frame->hook;
-    Desk *desk = own_desk;
-    frame->target = hook->moved_code;
-    const Memo *memo = desk ? memo_for(desk, frame->return_address) : NULL;
-    const uint32_t depth = desk ? depth_of(desk) : 0;
+    const Memo *memo = memo_for(desk, frame->return_address);
+    const uint32_t depth = depth_of(desk);
     const bool is_outermost = depth == 0 || (depth == 1 && desk->calls[0].number == 0);
-    if (!memo || !is_outermost || !memo_matches(desk, memo, frame) ||
+    if (!is_outermost || !memo_matches(desk, memo, frame) ||
         counter_at(memo->number)->region != region_thread_current(ledger_thread))
-        return enter_afresh(frame);
+        return enter_afresh(desk, frame);
     Counter *counter = counter_at(memo->number);
     const uint32_t weight = counter_draw_weight(desk, counter);
     /* With nothing to time and nothing inside to tell from an outer call, its end needs no hook. */
@@ -212,11 +222,13 @@ long hook_enter(HookFrame *frame) {
     return words;
 }
 
-void hook_leave(HookFrame *frame) {
-    Desk *desk = own_desk;
-    uint32_t depth = desk && runtime.channel ? depth_of(desk) : 0;
+static inline void leave(Desk *desk, HookFrame *frame) {
+    uint32_t depth = depth_of(desk);
     while (depth && desk->calls[depth - 1].frame != frame) depth--;
-    if (!depth) return; /* the call forked, or moved to another thread */
+    if (!depth) {
+        note_missed(frame);
+        return;
+    }
     Call *call = &desk->calls[depth - 1];
     const uint64_t end_ticks = call->weight ? cpu_ticks() : 0;
     const Hook *hook = call->hook;
@@ -228,4 +240,53 @@ void hook_leave(HookFrame *frame) {
             &call->shape);
     set_depth(desk, depth - 1);
     if (call->wanted == call->serial) workers_answer(desk, call);
+}
+
+/* False if a handler jumped out of the hook that was busy. */
+static bool is_interrupted(const HookFrame *busy, const HookFrame *frame) {
+    stack_t signal_stack = {0};
+    KERNEL_CALL(SYS_sigaltstack, NULL, &signal_stack);
+    const uint64_t slot = hook_return_slot(busy);
+    return (frame < busy || signal_stack.ss_flags & SS_ONSTACK) && is_readable(slot) &&
+           *(const char *const *)slot >= runtime_code[0] &&
+           *(const char *const *)slot < runtime_code[1];
+}
+
+/* For a thread's first call, and for one that comes while a hook is at work: ours, or that of a
+   signal handler. Returns NULL if the call is not to be counted. */
+static __attribute__((noinline)) Desk *find_desk(Desk *desk, const HookFrame *frame) {
+    const Hook *hook = frame->hook;
+    if (hook->routine->family > FAMILY_FORK) {
+        take_notice(hook, frame, NULL);
+        return NULL;
+    }
+    if (!desk) return runtime.channel ? claim_desk() : NULL;
+    if (desk->is_probing) return NULL;
+    if (!is_interrupted(desk->busy_with, frame)) return desk;
+    note_missed(frame);
+    return NULL;
+}
+
+static inline void set_busy(Desk *desk, const HookFrame *frame) {
+    atomic_signal_fence(memory_order_seq_cst);
+    desk->busy_with = frame;
+    atomic_signal_fence(memory_order_seq_cst);
+}
+
+long hook_enter(HookFrame *frame) {
+    frame->target = ((const Hook *)frame->hook)->moved_code;
+    Desk *desk = own_desk;
+    if ((!desk || desk->busy_with) && !(desk = find_desk(desk, frame))) return HOOK_PASS;
+    set_busy(desk, frame);
+    const long words = enter(desk, frame);
+    set_busy(desk, NULL);
+    return words;
+}
+
+void hook_leave(HookFrame *frame) {
+    Desk *desk = own_desk;
+    if (!desk || !runtime.channel) return; /* the call forked, or moved to another thread */
+    set_busy(desk, frame);
+    leave(desk, frame);
+    set_busy(desk, NULL);
 }

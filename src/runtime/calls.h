@@ -73,7 +73,8 @@ typedef struct {
     _Atomic uint32_t depth;
     uint32_t serial;
     const RegionThread *_Atomic regions;
-    bool is_probing; /* the calls that it makes are ours */
+    const HookFrame *volatile busy_with; /* while a hook is changing any of this */
+    bool is_probing;                     /* the calls that it makes are ours */
     uint64_t random;
     uint32_t *index; /* a hash table of its counters' numbers */
     uint32_t counter_count;

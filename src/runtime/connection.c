@@ -117,13 +117,14 @@ static Channel *make_channel(int fd) {
     Channel *channel = map_memory(sizeof *channel, PROT_READ | PROT_WRITE, MAP_SHARED, fd);
     if (!channel) return NULL;
     KERNEL_CALL(SYS_madvise, channel, sizeof *channel, MADV_DONTDUMP);
-    channel->version = CHANNEL_VERSION;
+    channel->version = (ChannelVersion)CHANNEL_VERSION;
     channel->pid = runtime.pid;
     channel->parent_pid = (int32_t)KERNEL_CALL(SYS_getppid);
     channel->rank = rank;
     channel->clock_lead_ns = runtime.clock_lead_ns = time_namespace_lead_ns() - recorder_lead_ns;
     channel->cpus = count_cpus();
-    channel->runtime_address = (uint64_t)connection_open;
+    channel->runtime_start = (uint64_t)runtime_code[0];
+    channel->runtime_end = (uint64_t)runtime_code[1];
     channel->coroutine_return = find_coroutine_return();
     KERNEL_CALL(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", channel->executable,
                 sizeof channel->executable - 1);

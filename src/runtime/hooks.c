@@ -173,7 +173,9 @@ static void forget_module(uint64_t load_bias) {
 
 void hooks_update(void) {
     if (_r_debug.r_state != RT_CONSISTENT) return;
-    const struct link_map *module = _r_debug.r_map;
+    /* A static program at a fixed address has no list before its first dlopen. */
+    static const struct link_map program;
+    const struct link_map *module = _r_debug.r_map ? _r_debug.r_map : &program;
     uint32_t kept = 0;
     for (uint32_t i = 0; i < seen_count; i++) {
         if (module && module->l_ld == seen[i].dynamic && module->l_addr == seen[i].load_bias) {

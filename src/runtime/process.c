@@ -5,21 +5,8 @@
 
 Runtime runtime;
 
-/* First called at start-up: a later dlsym could deadlock with a dlopen, or clear dlerror. */
-const Libc *libc(void) {
-    static Libc next;
-    if (!next.dlclose) {
-        next.pthread_create = dlsym(RTLD_NEXT, "pthread_create");
-        next.pthread_cancel = dlsym(RTLD_NEXT, "pthread_cancel");
-        next.thrd_create = dlsym(RTLD_NEXT, "thrd_create");
-        next.dlclose = dlsym(RTLD_NEXT, "dlclose");
-    }
-    return &next;
-}
-
 static void start_recording(void) {
     if (!connection_open()) return;
-    sampler_claim_signal();
     if (runtime.options & OPTION_PEEPHOLE) peephole_start();
     threads_enter_main();
 }
@@ -32,11 +19,7 @@ static void restart_in_child(void) {
     regions_restart_in_child();
 }
 
-/* Linked with -z initfirst, so that other libraries' constructors and their threads are seen. */
-__attribute__((constructor)) static void start(int argc, char **argv, char **environment) {
-    (void)argc;
-    (void)argv;
-    libc();
+void runtime_start(char **environment) {
     if (!connection_configure(environment)) return;
     threads_init();
     pthread_atfork(NULL, NULL, restart_in_child);

@@ -1,6 +1,6 @@
-/* The library preloaded into the profiled program. It links libc only, holds no descriptor open,
-   and leaves errno, vector registers and floating-point state alone. On trouble it stops sampling;
-   it never ends the program. */
+/* The library preloaded into the profiled program, or linked into a static one. It links libc only,
+   holds no descriptor open, and leaves errno, vector registers and floating-point state alone. On
+   trouble it stops sampling; it never ends the program. */
 #pragma once
 
 #include "channel/channel.h"
@@ -29,10 +29,19 @@ typedef struct {
     __typeof__(pthread_create) *pthread_create;
     __typeof__(pthread_cancel) *pthread_cancel;
     __typeof__(thrd_create) *thrd_create;
+    __typeof__(sigaltstack) *sigaltstack;
     int (*dlclose)(void *handle);
 } Libc;
 
+/* preloaded.c, or linked.c in a static program */
+
 const Libc *libc(void);
+/* Where our own code lies. */
+extern const char *const runtime_code[2];
+
+/* process.c */
+
+void runtime_start(char **environment);
 
 /* False in a child made without fork's handlers, which still has its parent's channel. */
 static inline bool runtime_is_recording(void) {
@@ -138,6 +147,25 @@ void workers_leave_thread(void);
 void workers_restart_in_child(void);
 bool workers_include_this_thread(void);
 Involvement workers_on_sample(uint64_t sp);
+
+/* signal_stack.c */
+
+/* Until its thread starts, it also carries the thread's routine: freeing a malloc'ed block there
+   would give the thread a malloc arena that it would not otherwise have. The program's own
+   SA_ONSTACK handlers may land on it too. */
+typedef struct {
+    char guard[CPU_PAGE];
+    char stack[(256 << 10) - 2 * sizeof(void *) - sizeof(Worker)];
+    Worker worker;
+    void (*routine)(void);
+    void *argument;
+} SignalStack;
+
+SignalStack *signal_stack_new(void);
+void signal_stack_free(SignalStack *unused);
+/* Gives the calling thread `made`, or with NULL one of its own. */
+void signal_stack_enter(SignalStack *made);
+void signal_stack_leave(void);
 
 /* regions.c */
 

@@ -142,7 +142,11 @@ static void take_sample(Trigger trigger, uint64_t tick_ns, const ucontext_t *con
                                   .generation = runtime.channel->generation,
                                   .clocks = self.clocks};
     self.lost_sample = !walk_and_send(MESSAGE_SAMPLE, &sample, &first, self.stack_top);
-    if (self.lost_sample) runtime.channel->samples_lost++;
+    if (!self.lost_sample) return;
+    runtime.channel->samples_lost++;
+    /* A recorder that was killed could not say so. */
+    if (runtime.recorder_pid > 0 && KERNEL_CALL(SYS_kill, runtime.recorder_pid, 0) == -ESRCH)
+        runtime.channel->closed = true;
 }
 
 void sampler_send_served(Frame entry, Involvement call) {

@@ -1,64 +1,31 @@
 /* Starts and stops sampling with each thread. */
 #include "runtime/runtime.h"
 
-#include <sys/mman.h>
+/* pthread_setspecific allocates only for keys from this one on. */
+enum { FIRST_ALLOCATING_KEY = 32 };
 
-enum {
-    /* The program's own SA_ONSTACK handlers land here too, if it gave them no stack. */
-    SIGNAL_STACK_BYTES = 256 << 10,
-    /* pthread_setspecific allocates only for keys from this one on. */
-    FIRST_ALLOCATING_KEY = 32,
-};
-
-/* A stack for our handler, so that a sample needs no room on the thread's own. Until the thread
-   starts, it also carries the thread's routine: freeing a malloc'ed block there would give the
-   thread a malloc arena that it would not otherwise have. */
-typedef struct {
-    char guard[CPU_PAGE];
-    char stack[SIGNAL_STACK_BYTES - 2 * sizeof(void *) - sizeof(Worker)];
-    Worker worker;
-    void (*routine)(void);
-    void *argument;
-} SignalStack;
-
-static __thread SignalStack *signal_stack;
 static pthread_key_t exit_key = FIRST_ALLOCATING_KEY;
 
-static SignalStack *signal_stack_new(void) {
-    SignalStack *made = map_memory(sizeof *made, PROT_READ | PROT_WRITE,
-                                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1);
-    if (made) KERNEL_CALL(SYS_mprotect, made->guard, sizeof made->guard, PROT_NONE);
-    return made;
-}
-
-static void signal_stack_free(SignalStack *unused) {
-    KERNEL_CALL(SYS_munmap, unused, sizeof *unused);
+/* glibc installs its own handler for our signal when it first needs one, and not every call that
+   leads there passes through us. But each has to do with a thread that starts or ends. */
+static void keep_signal(void) {
+    if (runtime_is_recording()) sampler_claim_signal();
 }
 
 static void enter_thread(SignalStack *own) {
-    stack_t current = {0};
-    KERNEL_CALL(SYS_sigaltstack, NULL, &current);
-    signal_stack = own;
-    if (own && current.ss_flags & SS_DISABLE) {
-        const stack_t ours = {.ss_sp = own->stack, .ss_size = sizeof own->stack};
-        KERNEL_CALL(SYS_sigaltstack, &ours, NULL);
-    }
+    signal_stack_enter(own);
+    keep_signal();
     sampler_start_thread();
 }
 
 static void leave_thread(void *unused) {
     (void)unused;
     sampler_stop_thread();
+    keep_signal();
     workers_leave_thread();
     calls_leave_thread();
     ledger_leave_thread();
-    if (!signal_stack) return;
-    stack_t current = {0};
-    const stack_t none = {.ss_flags = SS_DISABLE};
-    KERNEL_CALL(SYS_sigaltstack, NULL, &current);
-    if (current.ss_sp != signal_stack->stack || KERNEL_CALL(SYS_sigaltstack, &none, NULL) == 0)
-        signal_stack_free(signal_stack);
-    signal_stack = NULL;
+    signal_stack_leave();
 }
 
 void threads_init(void) {
@@ -70,7 +37,7 @@ void threads_watch_exit(void) {
 }
 
 void threads_enter_main(void) {
-    enter_thread(signal_stack ? signal_stack : signal_stack_new());
+    enter_thread(NULL);
 }
 
 static SignalStack *prepare_thread(void (*routine)(void), void *argument) {
@@ -114,9 +81,8 @@ EXPORTED int thrd_create(thrd_t *thread, thrd_start_t routine, void *argument) {
     return result;
 }
 
-/* The first cancellation installs glibc's handler over ours. */
 EXPORTED int pthread_cancel(pthread_t thread) {
     const int error = libc()->pthread_cancel(thread);
-    if (runtime_is_recording()) sampler_claim_signal();
+    keep_signal();
     return error;
 }

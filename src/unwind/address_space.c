@@ -31,8 +31,14 @@ static Mapping *find_mapping(const AddressSpace *space, uint64_t address) {
     return mapping && range_has(mapping->range, address) ? mapping : NULL;
 }
 
+bool strip_deleted_mark(char *path) {
+    static const char mark[] = " (deleted)";
+    const bool is_marked = g_str_has_suffix(path, mark);
+    if (is_marked) path[strlen(path) - strlen(mark)] = '\0';
+    return is_marked;
+}
+
 static Module *module_for(const AddressSpace *space, const Mapping *mapping, char *path) {
-    static const char deleted[] = " (deleted)";
     if (strcmp(path, "[vdso]") == 0)
         return module_store_vdso(space->store, mapping->range.end - mapping->range.start);
     if (path[0] != '/') return NULL;
@@ -42,8 +48,7 @@ static Module *module_for(const AddressSpace *space, const Mapping *mapping, cha
         before->offset == mapping->offset)
         return before->module;
 
-    const bool is_deleted = g_str_has_suffix(path, deleted);
-    if (is_deleted) path[strlen(path) - strlen(deleted)] = '\0';
+    const bool is_deleted = strip_deleted_mark(path);
     /* A second's grace covers the time that the text spent in the ring. */
     const time_t mapped_at = is_deleted ? 0 : time(NULL) - 1;
     const bool is_program = space->program_source && g_strcmp0(path, space->program_path) == 0;
@@ -113,7 +118,8 @@ Range address_space_mapping(const AddressSpace *space, const Module *module, uin
 
 CodePoint address_space_locate(AddressSpace *space, Site site) {
     Mapping *mapping = find_or_refresh(space, site_instruction(site));
-    CodePoint point = {mapping != NULL, mapping ? mapping->module : NULL, NULL};
+    CodePoint point = {mapping != NULL, mapping ? mapping->module : NULL, NULL,
+                       range_has(space->runtime, site_instruction(site))};
     if (!point.module) return point;
     uint64_t start = 0;
     if (!mapping->has_bias && module_binary(point.module) &&

@@ -10,7 +10,7 @@ struct AddressSpace {
     uint64_t version;          /* changes whenever the mappings do */
     char *program_path;        /* as the process named it at its start */
     char *program_source;      /* opens the program even after its file is deleted */
-    const Module *runtime;     /* ours */
+    Range runtime;             /* our own code */
     uint64_t coroutine_return; /* see cpu_context_return_address */
 
     /* Called to bring the mappings up to date on meeting an address outside them, if `may_refresh`
@@ -25,10 +25,14 @@ typedef struct {
     bool is_executable;
     Module *module;
     SiteInfo *info;
+    bool is_runtime;
 } CodePoint;
 
 AddressSpace *address_space_new(ModuleStore *store);
 void address_space_free(AddressSpace *space);
+
+/* From a path that /proc gave. Returns whether the file has been deleted or replaced. */
+bool strip_deleted_mark(char *path);
 
 /* Replaces the mappings with those in the text of /proc/PID/maps. */
 void address_space_load(AddressSpace *space, const char *maps, size_t size);

@@ -1,13 +1,19 @@
 #include "unwind/module.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+enum { MAX_COPIED_BYTES = 32 << 20, FRESH_S = 60 };
+
 struct ModuleStore {
     GHashTable *modules; /* a description of the file -> Module */
+    GHashTable *mapped;  /* inode and path, as in maps -> the Module last found so */
+    off_t copied_bytes;
 };
 
 static void module_free(void *pointer) {
@@ -21,13 +27,31 @@ static void module_free(void *pointer) {
     g_free(module);
 }
 
+/* A mapped file has shrunk. Zeros in place of what is gone make it merely a damaged file. */
+static void on_bus_error(int number, siginfo_t *info, void *context) {
+    (void)context;
+    void *page = (void *)((uintptr_t)info->si_addr & -(uintptr_t)CPU_PAGE);
+    if (info->si_code == BUS_ADRERR && mmap(page, CPU_PAGE, PROT_READ | PROT_WRITE,
+                                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == page)
+        return;
+    (void)signal(number, SIG_DFL);
+    (void)raise(number);
+}
+
+void modules_survive_truncation(void) {
+    sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO},
+              NULL);
+}
+
 ModuleStore *module_store_new(void) {
-    ModuleStore *store = g_new(ModuleStore, 1);
+    ModuleStore *store = g_new0(ModuleStore, 1);
     store->modules = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, module_free);
+    store->mapped = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     return store;
 }
 
 void module_store_free(ModuleStore *store) {
+    g_hash_table_unref(store->mapped);
     g_hash_table_unref(store->modules);
     g_free(store);
 }
@@ -37,6 +61,21 @@ static Module *add_module(ModuleStore *store, const char *key, const char *path,
     *module = (Module){.path = g_strdup(path), .fd = fd, .sites = number_table_new(g_free)};
     g_hash_table_insert(store->modules, g_strdup(key), module);
     return module;
+}
+
+/* A program that generates code may write its next library over the last, long before we have read
+   all that we want of that one. So we keep a copy of a file that has only just been written. */
+static int open_code(ModuleStore *store, const char *source, const struct stat *file) {
+    const int fd = open(source, O_RDONLY | O_CLOEXEC);
+    if (fd < 0 || file->st_ctime < time(NULL) - FRESH_S ||
+        store->copied_bytes + file->st_size > MAX_COPIED_BYTES)
+        return fd;
+    const int copy = memfd_create("module", MFD_CLOEXEC);
+    const bool is_whole = sendfile(copy, fd, &(off_t){0}, (size_t)file->st_size) == file->st_size &&
+                          futimens(copy, (struct timespec[]){file->st_atim, file->st_mtim}) == 0;
+    store->copied_bytes += file->st_size;
+    close(is_whole ? fd : copy);
+    return is_whole ? copy : fd;
 }
 
 Module *module_store_find(ModuleStore *store, const char *path, const char *source, ino_t inode,
@@ -49,9 +88,14 @@ Module *module_store_find(ModuleStore *store, const char *path, const char *sour
                                                      (uintmax_t)file.st_ino, (intmax_t)file.st_size,
                                                      (intmax_t)file.st_mtime, file.st_mtim.tv_nsec)
                                    : g_strconcat("lost:", path, NULL);
-    Module *module = g_hash_table_lookup(store->modules, key);
-    return module ? module
-                  : add_module(store, key, path, is_same ? open(source, O_RDONLY | O_CLOEXEC) : -1);
+    /* A forked child has the files of its parent, even those that have since been replaced. */
+    char *mapping = g_strdup_printf("%ju:%s", (uintmax_t)inode, path);
+    Module *module = is_same ? NULL : g_hash_table_lookup(store->mapped, mapping);
+    if (!module) module = g_hash_table_lookup(store->modules, key);
+    if (!module)
+        module = add_module(store, key, path, is_same ? open_code(store, source, &file) : -1);
+    g_hash_table_insert(store->mapped, mapping, module);
+    return module;
 }
 
 Module *module_store_vdso(ModuleStore *store, size_t size) {

@@ -36,6 +36,9 @@ typedef struct {
 
 typedef struct ModuleStore ModuleStore;
 
+/* Takes over SIGBUS, which reading a file that has since been cut short would raise. */
+void modules_survive_truncation(void);
+
 ModuleStore *module_store_new(void);
 void module_store_free(ModuleStore *store);
 

@@ -11,6 +11,7 @@ from pathlib import Path
 BUILD = Path(os.environ["FLOPWATCH_BUILD"])
 FLOPWATCH = BUILD / "bin/flopwatch"
 PROGRAMS = BUILD / "tests/programs"
+SOURCES = Path(__file__).resolve().parent.parent / "programs"
 FIXTURES = Path(__file__).resolve().parent.parent / "fixtures"
 LIBRARIES = Path("/usr/lib/x86_64-linux-gnu")
 

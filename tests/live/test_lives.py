@@ -26,7 +26,7 @@ class Lives(Case):
         report = self.report("flat", "--time", "cpu")
         self.assertEqual(report["threads"], 501)
         self.assertGreaterEqual(report["total_s"], 0.5)
-        self.assertGreater(self.rows()["brief_worker"]["samples"], 10)
+        self.assert_times({"brief_worker": 0.5, "[not sampled]": 0}, "--time", "cpu")
 
     def test_cancellation_works_and_sampling_outlives_it(self):
         self.assert_times(self.record("lives", "cancel"), "--thread", "0")

@@ -29,6 +29,8 @@ program(stacks stacks.c LIBRARIES awkward)
 program(stacks_untabled stacks.c LIBRARIES awkward_stripped -no-pie
   OPTIONS ${NO_TABLES} -fstack-clash-protection)
 program(lives lives.c LIBRARIES pthread m dl)
+program(habits habits.c LIBRARIES pthread m dl rt -Wl,-z,now)
+program(turmoil turmoil.cpp LIBRARIES pthread dl)
 program(confined confined.c)
 program(names names.cpp)
 program(sources sources.c)

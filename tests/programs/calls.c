@@ -233,7 +233,25 @@ KEEP static void clocks(char **unused) {
     truth("seconds", (now() - start) / READS);
 }
 
-RUN_SCENARIOS(SCENARIO(mixed), SCENARIO(transforms), SCENARIO(opened), SCENARIO(tiny),
-              SCENARIO(shapes), SCENARIO(threads), SCENARIO(killed), SCENARIO(corners),
-              SCENARIO(escapes), SCENARIO(pool), SCENARIO(lopsided), SCENARIO(timed),
-              SCENARIO(clocks))
+static volatile long handled;
+
+static void call_in_handler(int signal) {
+    static double own[3];
+    cblas_daxpy(3, 1, a, 1, own, 1);
+    handled++;
+}
+
+static void from_handler(char **unused) {
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = call_in_handler}, NULL);
+    ualarm(50, 50);
+    long made = 0;
+    for (; handled < 2000; made++) cblas_daxpy(4 + (int)(made / 64 % 2), 1, a, 1, b, 1);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
+    truth("made", (double)made);
+    truth("handled", (double)handled);
+}
+
+RUN_SCENARIOS(SCENARIO(from_handler), SCENARIO(mixed), SCENARIO(transforms), SCENARIO(opened),
+              SCENARIO(tiny), SCENARIO(shapes), SCENARIO(threads), SCENARIO(killed),
+              SCENARIO(corners), SCENARIO(escapes), SCENARIO(pool), SCENARIO(lopsided),
+              SCENARIO(timed), SCENARIO(clocks))
