@@ -10,6 +10,7 @@ import tempfile
 from pathlib import Path
 
 import diff
+import growth
 import lines
 import ops
 import regions
@@ -17,10 +18,8 @@ import sampling
 from tools import Flopwatch
 
 <<<<<<< HEAD
-BENCHMARKS = sampling.BENCHMARKS | lines.BENCHMARKS | ops.BENCHMARKS | regions.BENCHMARKS
-=======
-BENCHMARKS = sampling.BENCHMARKS | lines.BENCHMARKS | ops.BENCHMARKS | diff.BENCHMARKS
->>>>>>> 9902078 (Add diff, and test the exports with their readers)
+BENCHMARKS = {name: benchmark for module in (sampling, diff, growth, lines, ops, regions)
+              for name, benchmark in module.BENCHMARKS.items()}
 
 
 def main(arguments: list[str]) -> int:

@@ -94,8 +94,16 @@ static bool succeeds(const Trial *trial, const char *path) {
     return status == 0;
 }
 
+/* GLib would end with a breakpoint, at which libFuzzer does not save the input. */
+static void abort_on_log(const char *domain, GLogLevelFlags level, const char *message,
+                         void *unused) {
+    dprintf(STDERR_FILENO, "%s (%s, level %d)\n", message, domain ? domain : "fuzz", level);
+    (void)unused;
+    abort();
+}
+
 static void try_all(const Trial *trials, size_t count, const char *path) {
-    g_log_set_always_fatal(G_LOG_LEVEL_CRITICAL | G_LOG_LEVEL_WARNING);
+    g_log_set_default_handler(abort_on_log, NULL);
     if (!succeeds(&trials[0], path)) return;
     for (size_t i = 1; i < count; i++) succeeds(&trials[i], path);
 }

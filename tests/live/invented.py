@@ -29,6 +29,11 @@ class Kind(IntEnum):
     CODE = 21
     OPERATION = 22
     CALLS = 23
+    CLOCK = 26
+    REGION_STATE = 27
+    REGION = 28
+    REGION_TOTALS = 29
+    TRACE = 30
 
 
 def field(value: int | str | bytes) -> bytes:
