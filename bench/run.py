@@ -17,7 +17,6 @@ import regions
 import sampling
 from tools import Flopwatch
 
-<<<<<<< HEAD
 BENCHMARKS = {name: benchmark for module in (sampling, diff, growth, lines, ops, regions)
               for name, benchmark in module.BENCHMARKS.items()}
 
