@@ -92,8 +92,11 @@ static Spelling recognise_linear_algebra(char *name, HookPlan *plan) {
 
 Spelling recognise_symbol(const char *symbol, HookPlan *plan) {
     char name[LONGEST_SYMBOL];
+    /* Most symbols of a large program are C++. */
+    if (strncmp(symbol, "_Z", 2) == 0 || strnlen(symbol, sizeof name) == sizeof name)
+        return SPELLING_NONE;
     *plan = (HookPlan){0};
-    if (g_strlcpy(name, symbol, sizeof name) >= sizeof name) return SPELLING_NONE;
+    memcpy(name, symbol, strlen(symbol) + 1);
     name[strcspn(name, "@")] = '\0';
     if (look_up(name, FAMILY_FORK, FAMILY_MAIN, plan)) return SPELLING_CERTAIN;
     if (g_str_has_prefix(name, "fftw_") || g_str_has_prefix(name, "fftwf_") ||

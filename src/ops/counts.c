@@ -251,6 +251,8 @@ Work shape_work(const Shape *shape) {
                         : formula < GEQRF
                             ? solver(formula, sizes[0], sizes[1])
                             : orthogonal(formula, sizes[0], sizes[1], sizes[2], from_left);
+    /* An empty product, as blocked algorithms make at their edges, need touch nothing. */
+    if (routine->family == FAMILY_LEVEL3 && count.multiplies == 0) return (Work){0};
     const bool is_complex = shape->precision == 'c' || shape->precision == 'z';
     const Wide element_bytes = shape->precision == 's' ? 4 : shape->precision == 'z' ? 16 : 8;
     return (Work){

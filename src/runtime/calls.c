@@ -5,6 +5,7 @@ enum {
     MAX_DESKS = 4096,
     MEMO_EVERY_CALLS = 16,
     NEARBY_STACK_BYTES = 16384,
+    DEEPEST_STACK_BYTES = 64 << 20,
     DEEPEST_OUTER_FORK = 3, /* recursive OpenMP must leave room for operations */
 };
 
@@ -37,6 +38,8 @@ static void release_desk(Desk *desk) {
     counters_forget(desk);
     desk->is_probing = false;
     desk->busy_with = NULL;
+    desk->stack_bytes = 0;
+    desk->stack_ends_there = false;
     desk->regions = NULL;
     desk->depth = 0;
     desk->tid = 0;
@@ -66,18 +69,32 @@ static void set_depth(Desk *desk, uint32_t depth) {
     atomic_store_explicit(&desk->depth, depth, memory_order_release);
 }
 
+/* The thread's own stack stays mapped, so each of its pages is asked about only once. */
+static bool is_on_own_stack(Desk *desk, uint64_t address) {
+    const uint64_t top = sampler_stack_top();
+    if (top - address > DEEPEST_STACK_BYTES) return false;
+    while (top - address > desk->stack_bytes && !desk->stack_ends_there) {
+        const uint64_t page = (top - desk->stack_bytes - 1) & -(uint64_t)CPU_PAGE;
+        desk->stack_ends_there = !is_readable(page);
+        if (!desk->stack_ends_there) desk->stack_bytes = top - page;
+    }
+    return top - address <= desk->stack_bytes;
+}
+
+/* A frame far above may be on a coroutine's stack, which may have been freed. */
+static bool can_read_frame(Desk *desk, const HookFrame *frame, uint64_t sp) {
+    const uint64_t low = hook_return_slot(frame);
+    const uint64_t high = (uint64_t)&frame->return_address;
+    if (low - sp < NEARBY_STACK_BYTES) return can_read(desk, low, 1) && can_read(desk, high, 1);
+    return is_on_own_stack(desk, low) || (is_readable(low) && is_readable(high));
+}
+
 void drop_abandoned_calls(Desk *desk, uint64_t sp) {
     for (uint32_t depth = depth_of(desk); depth; set_depth(desk, --depth)) {
         const Call *call = &desk->calls[depth - 1];
         const uint64_t slot = hook_return_slot(call->frame);
-        /* A frame far above may be on a coroutine's stack, which may have been freed. */
-        const bool is_there =
-            slot >= sp &&
-            (slot - sp < NEARBY_STACK_BYTES
-                 ? can_read(desk, slot, 1) &&
-                       can_read(desk, (uint64_t)&call->frame->return_address, 1)
-                 : is_readable(slot) && is_readable((uint64_t)&call->frame->return_address));
-        if (is_there && *(const uint64_t *)slot == (uint64_t)hook_returned &&
+        if (slot >= sp && can_read_frame(desk, call->frame, sp) &&
+            *(const uint64_t *)slot == (uint64_t)hook_returned &&
             call->frame->return_address == call->return_address)
             return;
     }

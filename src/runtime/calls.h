@@ -79,6 +79,8 @@ typedef struct {
     uint32_t *index; /* a hash table of its counters' numbers */
     uint32_t counter_count;
     uint64_t message_due_ticks;
+    uint64_t stack_bytes; /* known to be readable, below the top of the thread's own stack */
+    bool stack_ends_there;
     uint64_t readable[READABLE_PAGES];
     Call calls[DEEPEST_CALL];
     Memo memos[MEMOS];

@@ -101,6 +101,8 @@ bool send_message(MessageType type, const void *payload, uint32_t size);
 void sampler_claim_signal(void);
 void sampler_start_thread(void);
 void sampler_stop_thread(void);
+/* Of the calling thread's own stack; 0 before it is started. */
+uint64_t sampler_stack_top(void);
 void sampler_report_thread(ThreadEvent event);
 /* Drops the calling thread's state, which describes a timer of the parent's. */
 void sampler_forget_thread(void);

@@ -100,6 +100,10 @@ static uint64_t find_stack_top(void) {
                                           : (uint64_t)pthread_self();
 }
 
+uint64_t sampler_stack_top(void) {
+    return self.stack_top;
+}
+
 void sampler_start_thread(void) {
     if (self.tid) return;
     self.stack_top = find_stack_top();
