@@ -27,7 +27,8 @@ include(runtime/runtime.cmake)
 # Everything else but the command line, so that tests can link it.
 file(GLOB CORE_SOURCES CONFIGURE_DEPENDS ${ARCH_DIR}/*.c
   ${ARCH_DIR}/probe/*.[cS]
-  base/*.c binary/*.c channel/*.c exchange/*.c export/*.c import/*.c machine/*.c ops/*.c profile/*.c
+  base/*.c binary/*.c channel/*.c exchange/*.c export/*.c import/*.c languages/*.c
+  machine/*.c ops/*.c profile/*.c
   recorder/*.c recording/*.c regions/transcript.c tune/*.c unwind/*.c views/*.c)
 add_library(core STATIC ${CORE_SOURCES})
 target_include_directories(core PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -101,6 +101,8 @@ static char *qualified_name(Dwarf_Die *origin, const char *own_name) {
 static char *plain_name(Dwarf_Die *function, const char *symbol_name) {
     Dwarf_Die origin = origin_of(*function);
     const char *own = text_of(function, DW_AT_name);
+    Dwarf_Die root = root_of(origin.cu);
+    if (own && dwarf_srclang(&root) == DW_LANG_Julia) return g_strdup(own);
     if (symbol_name && !(own && is_fortran(&origin))) return g_strdup(symbol_name);
     const char *linkage = text_of(function, DW_AT_linkage_name);
     if (!linkage) linkage = text_of(function, DW_AT_MIPS_linkage_name);

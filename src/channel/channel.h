@@ -6,6 +6,7 @@
 #include "channel/operations.h"
 #include "channel/ring.h"
 #include "channel/rule_cache.h"
+#include "channel/scripts.h"
 #include "regions/ledger.h"
 
 /* Holds "PERIOD_NS,OPTIONS,CLOCK_LEAD_NS,SOCKET_NAME", with the lead of the recorder's time
@@ -42,6 +43,7 @@ typedef enum {
     MESSAGE_HOOK_REQUEST,
     MESSAGE_CALL,
     MESSAGE_SERVED, /* a SampleMessage with the stack of a call that workers serve */
+    MESSAGE_WARM,   /* the program has warmed up, and holds still until this is read */
 } MessageType;
 
 typedef struct {
@@ -87,6 +89,8 @@ typedef struct {
     uint32_t generation; /* of the rule cache */
     uint32_t site_count;
     uint32_t copy_size;
+    /* If there are ScriptFrames, then this many bytes from `sites` lie each site's sp, and they. */
+    uint32_t script_count, scripts_offset, scripts_cut;
     uint64_t copy_address;
     Frame resume; /* the frame after the last of `sites` */
     Site sites[]; /* innermost first */
@@ -154,4 +158,5 @@ typedef struct {
     Ring ring;
     Operations operations;
     Ledger ledger;
+    Scripts scripts;
 } Channel;

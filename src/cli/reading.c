@@ -40,6 +40,8 @@ static void add_filters(Reading *reading, GOptionContext *options) {
          "The same for modules such as 'libmpi*'", "PATTERN"},
         {"keep", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &reading->query.keep,
          "Never hide these modules", "PATTERN"},
+        {"show-runtime", 0, 0, G_OPTION_ARG_NONE, &reading->shows_runtime,
+         "Keep the frames of Julia's and Python's runtimes", NULL},
         {"fold-recursion", 0, 0, G_OPTION_ARG_NONE, &reading->fold_recursion,
          "Show a function once in each stack", NULL},
         {"no-inlined", 0, 0, G_OPTION_ARG_NONE, &reading->no_inlined,
@@ -88,6 +90,7 @@ bool reading_parse(Reading *reading, GOptionContext *options, char **argv, GErro
     query->whole_regions = reading->whole_regions;
     query->keeps_launcher = reading->keeps_launcher;
     query->hide_libraries = reading->hide_libraries;
+    query->shows_runtime = reading->shows_runtime;
     query->fold_recursion = reading->fold_recursion;
     query->no_inlined = reading->no_inlined;
     query->by_line = reading->by_line;

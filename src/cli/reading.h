@@ -7,7 +7,8 @@ typedef struct {
     /* As typed. */
     char *time, *start, *end, *machine, *precision;
     char **ranks, **threads, **source_map;
-    gboolean hide_libraries, fold_recursion, no_inlined, by_line, by_address, by_thread;
+    gboolean hide_libraries, shows_runtime, fold_recursion, no_inlined, by_line, by_address,
+        by_thread;
     gboolean whole_regions, keeps_launcher;
 
     char **paths;

@@ -42,7 +42,9 @@ static Fault fault_of(const Profile *profile, uint32_t location, const char **na
     const ProfileFile *file =
         AT(profile->files, ProfileFile, profile_place_of(profile, location)->file);
     *name = module->has_debug_info ? file->path : module->name;
-    if (!*module->path || module_is_library(module)) return FAULT_NONE;
+    if (!*module->path || module_is_library(module) || file->is_library ||
+        (module->is_generated && file->path[0] != '/'))
+        return FAULT_NONE;
     if (!module->has_debug_info) return FAULT_NO_LINES;
     if (file->is_unverified) return FAULT_UNVERIFIED;
     return file->status == SOURCE_NOT_FOUND   ? FAULT_NOT_FOUND

@@ -2,6 +2,7 @@
 
 #include "import/import.h"
 #include "profile/job.h"
+#include "profile/languages.h"
 #include "profile/load_stream.h"
 #include "profile/source.h"
 #include "recording/reader.h"
@@ -36,7 +37,7 @@ static void warn_of_lost_regions(Profile *profile, const RecordingTotals *totals
     if (totals->untraced_regions)
         profile_warn(profile,
                      "%" PRIu64 " regions came faster than they could be written, and are missing "
-                                "from the trace. The totals are whole.",
+                     "from the trace. The totals are whole.",
                      totals->untraced_regions);
     if (totals->unrecorded_regions)
         profile_warn(
@@ -183,7 +184,7 @@ static void warn_of_newer_sources(Profile *profile) {
     for (unsigned i = 0; i < profile->files->len; i++) {
         const ProfileFile *file = AT(profile->files, ProfileFile, i);
         if (file->is_newer && file->status == SOURCE_KEPT && !file_is_system_header(file) &&
-            !count++)
+            !file->is_library && !count++)
             first = file->path;
     }
     g_autofree char *others =
@@ -208,6 +209,7 @@ Profile *profile_load(char *const *paths, char *const *source_map, GError **erro
     if (files->len && !load_files(profile, files, recordings, error)) return NULL;
     release_unused_workers(profile);
     source_place_locations(profile);
+    languages_classify(profile);
     source_read_mapped(profile, source_map);
     warn_of_newer_sources(profile);
     return g_steal_pointer(&profile);

@@ -23,6 +23,7 @@ void on_operation(Loader *loader, Record *record) {
     if (record->malformed) return;
     for (; operation.size_count < size_count; operation.size_count++)
         operation.sizes[operation.size_count] = record_number(record);
+    operation.callers = take_id(record, loader->stacks, 0);
     define(loader->operations, profile_operation(loader->profile, operation));
 }
 

@@ -2,6 +2,7 @@
 #include "profile/loader.h"
 
 #include "base/source_file.h"
+#include "profile/languages.h"
 
 void on_file(Loader *loader, Record *record) {
     const uint32_t module = take_id(record, loader->modules, 1);
@@ -31,6 +32,10 @@ void on_source_function(Loader *loader, Record *record) {
     const char *name = take_text(loader, record);
     const uint32_t file = take_id(record, loader->files, 0);
     const uint32_t line = (uint32_t)record_number(record);
+    if (module_has_language_code(AT(profile->modules, ProfileModule, module))) {
+        define(loader->functions, language_function(profile, module, name, file, line) + 1);
+        return;
+    }
     g_autofree char *identity = g_strdup_printf("%u:%u", file, line);
     const uint32_t index = profile_function(profile, module, name, identity);
     AT(profile->functions, ProfileFunction, index)->file = file;
@@ -44,7 +49,9 @@ void on_place(Loader *loader, Record *record) {
     place.file = take_id(record, loader->files, 0);
     place.line = (uint32_t)record_number(record);
     record->malformed |= profile_place_at(loader->profile, place.caller)->depth >= MAX_INLINE_DEPTH;
-    if (!record->malformed) define(loader->places, profile_place(loader->profile, place));
+    if (!record->malformed)
+        define(loader->places,
+               profile_place(loader->profile, language_place(loader->profile, place)));
 }
 
 void on_code(Loader *loader, Record *record) {

@@ -1,3 +1,4 @@
+#include "profile/languages.h"
 #include "profile/loader.h"
 
 #include <string.h>
@@ -103,11 +104,25 @@ static void on_process_end(Loader *loader, Record *record) {
     loader->process_ended = true;
 }
 
+static void on_warm(Loader *loader, Record *record) {
+    GArray *processes = loader->profile->processes;
+    AT(processes, ProfileProcess, processes->len - 1)->warm_s = take_seconds(record);
+}
+
 static void on_module(Loader *loader, Record *record) {
     const char *path = take_text(loader, record);
     const uint64_t flags = record_number(record);
-    define(loader->modules,
-           profile_module(loader->profile, path, take_text(loader, record), flags));
+    const uint32_t index = profile_module(loader->profile, path, take_text(loader, record), flags);
+    ProfileModule *module = AT(loader->profile->modules, ProfileModule, index);
+    const Language *language = language_named(take_text(loader, record));
+    if (language && index) {
+        module->language = language;
+        module->is_runtime = flags & MODULE_IS_RUNTIME;
+        module->is_generated = flags & MODULE_IS_GENERATED;
+        module->has_debug_info |= module->is_generated;
+    }
+    module->is_installed |= (flags & MODULE_IS_INSTALLED) != 0;
+    define(loader->modules, index);
 }
 
 static void on_function(Loader *loader, Record *record) {
@@ -115,13 +130,29 @@ static void on_function(Loader *loader, Record *record) {
     const char *name = take_text(loader, record);
     const char *symbol = take_text(loader, record);
     g_autofree char *identity = g_strconcat(symbol, "\n", take_text(loader, record), NULL);
-    define(loader->functions, profile_function(loader->profile, module, name, identity));
+    record_number(record); /* address */
+    const char *path = take_text(loader, record);
+    const uint32_t line = (uint32_t)record_number(record);
+    Profile *profile = loader->profile;
+    define(loader->functions,
+           module_has_language_code(AT(profile->modules, ProfileModule, module))
+               ? language_function(profile, module, name,
+                                   *path ? profile_file(profile, module, path) : 0, line)
+               : profile_function(profile, module, name, identity));
 }
 
 static void on_location(Loader *loader, Record *record) {
     ProfileLocation location = {.function = take_id(record, loader->functions, 1)};
     location.address = record_number(record);
     location.is_return = record_number(record);
+    const uint32_t line = (uint32_t)record_number(record);
+    if (line && !record->malformed)
+        location.place = profile_place(
+            loader->profile,
+            (ProfilePlace){
+                .function = (int32_t)location.function,
+                .file = AT(loader->profile->functions, ProfileFunction, location.function)->file,
+                .line = line});
     if (!record->malformed) define(loader->locations, profile_location(loader->profile, location));
 }
 
@@ -243,6 +274,7 @@ static void on_record(Record *record, void *context) {
         [RECORD_REGION_TOTALS] = {on_region_totals, STREAM_OF_PROCESS},
         [RECORD_TRACE] = {on_trace, STREAM_OF_PROCESS},
         [RECORD_COUNTER] = {on_counter, STREAM_OF_PROCESS},
+        [RECORD_WARM] = {on_warm, STREAM_OF_PROCESS},
         [RECORD_MACHINE] = {on_machine, STREAM_OF_RUN},
     };
     Loader *loader = context;

@@ -129,6 +129,7 @@ uint32_t profile_module(Profile *profile, const char *path, const char *build_id
 }
 
 bool module_is_library(const ProfileModule *module) {
+    if (module->language || module->is_installed) return !module->is_generated;
     return !module->is_program && (is_system_path(module->path) || !module->has_debug_info ||
                                    g_str_has_prefix(module->name, "libflopwatch"));
 }
@@ -152,11 +153,11 @@ char *operation_shape_identity(const ProfileOperation *operation) {
 
 uint32_t profile_operation(Profile *profile, ProfileOperation operation) {
     g_autofree char *shape = operation_shape_identity(&operation);
-    const uint32_t index =
-        index_for(profile,
-                  g_strdup_printf("operation\n%u %d %s %s %s", operation.parent, operation.caller,
-                                  operation.name, operation.precision, shape),
-                  profile->operations->len);
+    const uint32_t index = index_for(
+        profile,
+        g_strdup_printf("operation\n%u %d %u %s %s %s", operation.parent, operation.caller,
+                        operation.callers, operation.name, operation.precision, shape),
+        profile->operations->len);
     operation.depth = operation.parent
                           ? AT(profile->operations, ProfileOperation, operation.parent)->depth + 1
                           : 0;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/base.h"
+#include "languages/language.h"
 #include "profile/region_data.h"
 #include "recording/format.h"
 
@@ -32,6 +33,10 @@ typedef struct {
     bool has_debug_info;
     bool is_static; /* a program that holds the C library, and has source for some of the rest */
     GArray *code;   /* ProfileCodes */
+
+    const Language *language;                    /* whose runtime or code it is, or NULL */
+    bool is_runtime, is_installed, is_generated; /* see recording/format.h */
+    uint32_t runtime_marker;                     /* a location, if it has a language */
 } ProfileModule;
 
 /* A source file of one module. File 0 is no file, and its path is empty. */
@@ -42,6 +47,7 @@ typedef struct {
     SourceStatus status;
     bool is_newer;      /* than its module */
     bool is_unverified; /* read from disk after the run, with no checksum to match */
+    bool is_library;    /* of a language */
     char **lines;
     uint32_t line_count;
 } ProfileFile;
@@ -60,6 +66,9 @@ typedef struct {
     const char *name;
     uint32_t module;
     uint32_t file, line; /* where it is written, or 0 */
+    bool is_runtime,
+        is_library; /* these three only in a module with a language, or for a chore's marker */
+    uint8_t chore;
 } ProfileFunction;
 
 typedef struct {
@@ -112,7 +121,8 @@ typedef struct {
 typedef struct {
     uint32_t parent; /* the operation that it is called inside */
     uint32_t depth;
-    int32_t caller; /* a location, or NO_LOCATION */
+    int32_t caller;   /* a location, or NO_LOCATION */
+    uint32_t callers; /* a stack in which to look for the caller, or 0 */
     const char *name, *precision, *options;
     uint32_t family, variant; /* see ops/routines.h */
     bool has_formula;
@@ -142,6 +152,7 @@ typedef struct {
     uint64_t origin_us;      /* the wall-clock time of its stream's time 0; 0 if unknown */
     uint64_t clock_error_us; /* at most, plus 1; 0 if unknown */
     double shift_s;          /* from its stream's times to the profile's */
+    double warm_s;           /* when it said that its warm-up was over, before the shift; or 0 */
     ProcessRegions *regions; /* or NULL */
 } ProfileProcess;
 
@@ -170,6 +181,8 @@ typedef struct {
     GHashTable *location_at; /* ProfileLocation -> index */
     GHashTable *place_at;    /* ProfilePlace -> index */
     GHashTable *stack_at;    /* parent and location -> index */
+    bool has_languages;
+    uint32_t chore_markers[CHORE_COUNT]; /* locations, if so */
 } Profile;
 
 Profile *profile_new(void);
@@ -214,6 +227,10 @@ uint32_t profile_outermost(const Profile *profile, uint32_t location);
 
 /* A shared object that the user built with -g is as much their code as the program is. */
 bool module_is_library(const ProfileModule *module);
+
+static inline bool module_has_language_code(const ProfileModule *module) {
+    return module->language && !module->is_runtime;
+}
 
 /* Adds a warning, unless it is there already. */
 void profile_warn(Profile *profile, const char *format, ...) G_GNUC_PRINTF(2, 3);

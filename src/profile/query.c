@@ -1,5 +1,6 @@
 #include "profile/query.h"
 
+#include "profile/languages.h"
 #include "profile/source.h"
 
 #include <inttypes.h>
@@ -79,18 +80,23 @@ GArray *query_threads(const Query *query, const Profile *profile, GError **error
     return threads;
 }
 
-static bool matches_any(char **patterns, const ProfileModule *module) {
+/* A language's functions share a module, so they also go by their files. */
+static bool matches_any(char **patterns, const ProfileModule *module, const ProfileFile *file) {
     for (; patterns && *patterns; patterns++)
-        if (g_pattern_match_simple(*patterns, strchr(*patterns, '/') ? module->path : module->name))
+        if (g_pattern_match_simple(*patterns,
+                                   strchr(*patterns, '/') ? module->path : module->name) ||
+            (module_has_language_code(module) && source_file_matches(file, *patterns)))
             return true;
     return false;
 }
 
 bool query_hides(const Query *query, const Profile *profile, const ProfileFunction *function) {
     const ProfileModule *module = AT(profile->modules, ProfileModule, function->module);
-    if (!*module->path || matches_any(query->keep, module)) return false;
+    const ProfileFile *file = AT(profile->files, ProfileFile, function->file);
+    if (function_is_chore(function)) return query->hide_libraries;
+    if (!*module->path || matches_any(query->keep, module, file)) return false;
     return (query->hide_libraries && function_is_library(profile, function)) ||
-           matches_any(query->hide, module);
+           matches_any(query->hide, module, file);
 }
 
 double query_overlap(const Query *query, const Sample *sample) {

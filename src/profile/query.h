@@ -18,6 +18,7 @@ typedef struct {
     char **hide, **keep; /* patterns for the names of modules */
     bool folds_workers; /* for the summary: they add CPU time to their callers, and no elapsed time,
                            and waiting is an activity, not a frame */
+    bool shows_runtime; /* keep the frames of a language's runtime */
     bool fold_recursion;
     bool no_inlined;   /* show inlined code as part of the function that was compiled */
     bool by_line;      /* keep the lines of a function apart */

@@ -3,6 +3,7 @@
    Only rows that pass the limits are opened, and nothing recurses, so deep stacks are cheap. */
 #include "profile/rows.h"
 
+#include "profile/languages.h"
 #include "profile/source.h"
 
 #include <math.h>
@@ -48,10 +49,21 @@ static void add_line(GArray *lines, const ProfilePlace *place, const Path *path)
     AT(lines, LineTime, i)->seconds += path->tally.seconds;
 }
 
+/* A runtime's chore belongs to the user's last line, whatever library functions lie between. */
+static uint32_t frame_beneath(const Selection *selection, const Path *path, uint32_t depth) {
+    const Profile *profile = selection->profile;
+    const uint32_t leaf = path_frame(selection, path, path->frame_count - 1);
+    bool is_last = function_is_chore(profile_function_at(profile, leaf));
+    for (uint32_t i = depth + 1; is_last && i + 1 < path->frame_count; i++)
+        is_last = function_is_library(profile,
+                                      profile_function_at(profile, path_frame(selection, path, i)));
+    return is_last ? leaf : path_frame(selection, path, depth + 1);
+}
+
 static void add_part(GArray *parts, const Selection *selection, const Path *path, uint32_t depth) {
     Activity activity = path->activity;
     if (depth + 1 < path->frame_count) {
-        const uint32_t callee = path_frame(selection, path, depth + 1);
+        const uint32_t callee = frame_beneath(selection, path, depth);
         activity.callee =
             (int32_t)AT(selection->profile->locations, ProfileLocation, callee)->function;
         activity.callee_is_inlined = profile_place_of(selection->profile, callee)->caller != 0;

@@ -1,5 +1,7 @@
 #include "profile/selection.h"
 
+#include "profile/languages.h"
+
 typedef struct {
     Selection *selection;
     bool *hidden;         /* for each function that the profile had at the start */
@@ -33,6 +35,9 @@ static void fold_recursion(Builder *builder, uint32_t first_frame, uint32_t loca
 /* A stack with no visible frame, such as a pool worker's, is named after the library that it
    serves: the first one above the thread's start-up code. */
 static uint32_t library_marker(Profile *profile, const GArray *stack) {
+    for (unsigned i = 0; i < stack->len; i++)
+        if (function_is_chore(profile_function_at(profile, *AT(stack, uint32_t, i))))
+            return *AT(stack, uint32_t, i);
     const ProfileModule *outermost =
         profile_module_at(profile, *AT(stack, uint32_t, stack->len - 1));
     const ProfileModule *module = outermost;
@@ -75,6 +80,7 @@ static void add_frames(Builder *builder, uint32_t stack_index, uint32_t served, 
     GArray *stack = g_array_set_size(builder->stack, 0);
     push_stack(builder, stack_index);
     if (served) push_served(builder, served);
+    if (profile->has_languages && !selection->query->shows_runtime) languages_fold(profile, stack);
 
     g_hash_table_remove_all(builder->depth_of);
     for (unsigned i = stack->len; i-- > 0;) {
@@ -92,11 +98,17 @@ static void add_frames(Builder *builder, uint32_t stack_index, uint32_t served, 
         path->activity.callee = NO_FUNCTION;
         path->activity.callee_is_inlined = false;
     }
+    const uint32_t leaf =
+        AT(profile->locations, ProfileLocation, *AT(stack, uint32_t, 0))->function;
+    /* What the runtime was doing says more than which library function it was doing it for. */
+    if (builder->hidden[leaf] && function_is_chore(AT(profile->functions, ProfileFunction, leaf)))
+        path->activity =
+            (Activity){(int32_t)leaf, 0,
+                       path->activity.state == STATE_BLOCKED ? STATE_BLOCKED : STATE_USER, false};
     if (selection->frames->len == path->first_frame) {
         const uint32_t marker = library_marker(profile, stack);
         g_array_append_val(selection->frames, marker);
-        path->activity.callee =
-            (int32_t)AT(profile->locations, ProfileLocation, *AT(stack, uint32_t, 0))->function;
+        path->activity.callee = marker == *AT(stack, uint32_t, 0) ? NO_FUNCTION : (int32_t)leaf;
     }
     if (path->activity.state == STATE_WAITING && !selection->query->folds_workers) {
         const uint32_t marker = profile_marker(profile, "[waiting]");

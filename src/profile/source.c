@@ -121,6 +121,8 @@ bool file_is_system_header(const ProfileFile *file) {
 }
 
 bool function_is_library(const Profile *profile, const ProfileFunction *function) {
+    if (AT(profile->modules, ProfileModule, function->module)->language)
+        return function->is_library;
     return function->module &&
            (module_is_library(AT(profile->modules, ProfileModule, function->module)) ||
             (AT(profile->modules, ProfileModule, function->module)->is_static && !function->file) ||

@@ -44,13 +44,18 @@ static Sighting read_stack(Process *process, Thread *thread, TaskPosition positi
         sighting.held_still = has_not_run(thread, before);
     }
 
-    Unwinder unwinder = {
-        .space = process->space, .memory = &stack.memory, .hints = process->search_hints};
+    const Interpreted *interpreted = runtimes_begin_stack(process->runtimes);
+    if (interpreted) runtimes_read_thread(process->runtimes, (uint32_t)thread->task.tid);
+    Unwinder unwinder = {.space = process->space,
+                         .memory = &stack.memory,
+                         .hints = process->search_hints,
+                         .sps = interpreted ? interpreted->sps : NULL};
     process->space->may_refresh = true;
     g_array_set_size(process->sites, 0);
     sighting.ending = unwind(&unwinder, frame, process->sites);
     sighting.searched = unwinder.searched;
-    if (stack.fetches > 1) sighting.held_still &= has_not_run(thread, before);
+    if (stack.fetches > 1 || interpreted) sighting.held_still &= has_not_run(thread, before);
+    sighting.ending = runtimes_weave(process->runtimes, process->sites, sighting.ending);
     return sighting;
 }
 

@@ -10,7 +10,8 @@
 
 typedef struct {
     uint64_t id;
-    const Binary *binary;
+    const Binary *binary; /* NULL for interpreted code */
+    const ModuleOrigin *origin;
     DebugInfo *debug_info; /* or NULL */
     GHashTable *pieces;    /* start -> PlaceRows */
     bool noted_missing_part;
@@ -61,20 +62,35 @@ static Written *module_for(CodeWriter *writer, const Module *module) {
     Written *written = g_hash_table_lookup(writer->modules, module);
     if (written) return written;
     written = g_new(Written, 1);
-    *written = (Written){
-        .id = g_hash_table_size(writer->modules) + 1,
-        .binary = module->binary,
-        .debug_info = debug_info_open(module->path, fcntl(module->binary->fd, F_DUPFD_CLOEXEC, 0)),
-        .pieces = number_table_new((GDestroyNotify)g_array_unref)};
+    *written =
+        (Written){.id = g_hash_table_size(writer->modules) + 1,
+                  .binary = module->binary,
+                  .origin = &module->origin,
+                  .debug_info = module->binary
+                                    ? debug_info_open(module->path,
+                                                      fcntl(module->binary->fd, F_DUPFD_CLOEXEC, 0))
+                                    : NULL,
+                  .pieces = number_table_new((GDestroyNotify)g_array_unref)};
     g_hash_table_insert(writer->modules, (gpointer)module, written);
     write_module(writer->stream, module, written->debug_info ? MODULE_HAS_DEBUG_INFO : 0);
     return written;
 }
 
+/* The result lasts, and for a language's code equal paths are the same pointer. */
+static const char *true_path(const Written *module, const char *path) {
+    const ModuleOrigin *origin = module->origin;
+    if (!path || !origin->language || origin->flags & MODULE_IS_RUNTIME) return path;
+    const Language *language = language_named(origin->language);
+    g_autofree char *found =
+        language->find_source ? language->find_source(origin->home, path) : NULL;
+    return g_intern_string(found ? found : path);
+}
+
 static uint64_t file_id(CodeWriter *writer, const Written *module, const char *path) {
     uint64_t id = 0;
     if (path && assign_id(writer->files, path, &id))
-        STREAM_PUT(writer->stream, RECORD_FILE, NUMBER(module->id), TEXT(path));
+        STREAM_PUT(writer->stream, RECORD_FILE, NUMBER(module->id),
+                   TEXT(module->binary ? true_path(module, path) : path));
     return id;
 }
 
@@ -129,22 +145,29 @@ static bool is_later(struct timespec a, struct timespec b) {
     return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec > b.tv_nsec;
 }
 
-static void write_text(CodeWriter *writer, const Written *module, const char *path) {
-    if (!path || !g_hash_table_add(writer->texts, (gpointer)path)) return;
+static void write_text(CodeWriter *writer, const Written *module, const char *named) {
+    if (!named || !g_hash_table_add(writer->texts, (gpointer)named)) return;
+    const char *path = module->binary ? true_path(module, named) : named;
+    /* The many objects of generated code are one module to the reader. */
+    if (module->origin->flags & MODULE_IS_GENERATED && path != named &&
+        !g_hash_table_add(writer->texts, (gpointer)path))
+        return;
     g_autofree char *mapped = source_map_apply(writer->settings->source_map, path);
     struct timespec modified = {0};
     bool too_large = false;
     /* A relative path was relative to a folder that the compiler did not name. */
-    g_autoptr(GBytes) text = mapped || path[0] == '/' || module->binary->has_debug_info
-                                 ? source_file_read(mapped ? mapped : path, &modified, &too_large)
-                                 : NULL;
+    g_autoptr(GBytes) text =
+        mapped || path[0] == '/' || (module->binary && module->binary->has_debug_info)
+            ? source_file_read(mapped ? mapped : path, &modified, &too_large)
+            : NULL;
     g_autofree char *checksum = text ? source_checksum(text) : g_strdup("");
     const SourceStatus status = too_large                     ? SOURCE_TOO_LARGE
                                 : !text                       ? SOURCE_NOT_FOUND
                                 : writer->settings->no_source ? SOURCE_LEFT_OUT
                                                               : SOURCE_KEPT;
-    STREAM_PUT(writer->stream, RECORD_FILE_TEXT, NUMBER(file_id(writer, module, path)),
-               NUMBER(status), NUMBER(text && is_later(modified, module->binary->modified)),
+    STREAM_PUT(writer->stream, RECORD_FILE_TEXT, NUMBER(file_id(writer, module, named)),
+               NUMBER(status),
+               NUMBER(text && module->binary && is_later(modified, module->binary->modified)),
                TEXT(checksum),
                status == SOURCE_KEPT ? BYTES(g_bytes_get_data(text, NULL), g_bytes_get_size(text))
                                      : TEXT(""));
@@ -164,6 +187,10 @@ static void note_missing_part(CodeWriter *writer, Written *module) {
 static void add_sample(CodeWriter *writer, const SampledCode *sampled) {
     Written *module = module_for(writer, sampled->module);
     const Function *function = sampled->function;
+    if (!function) {
+        write_text(writer, module, sampled->file);
+        return;
+    }
     Range piece = {.start = sampled->address -
                             (sampled->address - function->range.start) % MAX_CODE_BYTES};
     piece.end = MIN(piece.start + MAX_CODE_BYTES, function->range.end);

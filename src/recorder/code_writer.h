@@ -7,7 +7,8 @@
 typedef struct {
     uint64_t address;
     const Module *module;
-    const Function *function;
+    const Function *function; /* or else */
+    const char *file;         /* whose text is wanted */
 } SampledCode;
 
 typedef struct CodeWriter CodeWriter;

@@ -54,7 +54,7 @@ void describer_add(Describer *describer, const Module *module, SiteInfo *site) {
     Function *function = site->function;
     /* A stub's name is read from the Binary, which only this thread may do. */
     if (!function->name) function->name = function_name(function);
-    const SampledCode sampled = {site_instruction(site->site), module, function};
+    const SampledCode sampled = {site_instruction(site->site), module, function, NULL};
     Deferred *deferred = g_hash_table_lookup(describer->deferred, module);
     if (!deferred) {
         deferred = g_memdup2(&(Deferred){ARRAY_OF(SampledCode), 0}, sizeof *deferred);
@@ -67,6 +67,10 @@ void describer_add(Describer *describer, const Module *module, SiteInfo *site) {
         return;
     g_array_append_vals(describer->noted, deferred->sites->data, deferred->sites->len);
     g_array_set_size(deferred->sites, 0);
+}
+
+void describer_add_file(Describer *describer, const Module *module, const char *path) {
+    g_array_append_vals(describer->noted, &(SampledCode){.module = module, .file = path}, 1);
 }
 
 void describer_submit(Describer *describer) {

@@ -18,6 +18,9 @@ Describer *describer_new(const Folder *folder, const SourceSettings *settings);
 /* Notes a sampled site. */
 void describer_add(Describer *describer, const Module *module, SiteInfo *site);
 
+/* Notes the source file of an interpreted function. `path` must outlive the describer too. */
+void describer_add_file(Describer *describer, const Module *module, const char *path);
+
 /* Starts the work on what has been noted. */
 void describer_submit(Describer *describer);
 

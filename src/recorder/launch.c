@@ -1,6 +1,7 @@
 #include "recorder/launch.h"
 
 #include "channel/channel.h"
+#include "languages/language.h"
 #include "recorder/preflight.h"
 
 #include <errno.h>
@@ -106,6 +107,7 @@ int launch(char **command, const char *runtime, const char *channel_setting, Lau
         sigprocmask(SIG_SETMASK, &original_mask, NULL);
         setenv(CHANNEL_VARIABLE, channel_setting, 1);
         extend_variable("LD_PRELOAD", runtime);
+        languages_set_environment();
         /* Or a program built with AddressSanitizer refuses to start. */
         extend_variable("ASAN_OPTIONS", "verify_asan_link_order=0");
         execvp(command[0], command);

@@ -46,8 +46,10 @@ static Range used_sizes(const Shape *shape) {
     return used;
 }
 
-static void write_operation(Process *process, const Shape *shape, uint64_t parent,
-                            uint64_t location) {
+static void write_operation(Process *process, const Shape *shape, uint64_t parent, Site caller) {
+    const uint64_t callers = caller & SITE_PATH ? languages_write_path(process, caller) : 0;
+    const uint64_t location =
+        caller && !(caller & SITE_PATH) ? stack_writer_location(process->stacks, caller) : 0;
     const Family family = routines[shape->routine].family;
     const Range used = used_sizes(shape);
     g_autofree char *name = routine_name(shape->routine, shape->precision);
@@ -63,10 +65,11 @@ static void write_operation(Process *process, const Shape *shape, uint64_t paren
                           TEXT(options),
                           NUMBER(is_fft(family) && used.end ? shape->sizes[FFT_BATCH] : 1),
                           NUMBER(used.end - used.start)};
-    Field fields[G_N_ELEMENTS(head) + SHAPE_SIZES];
+    Field fields[G_N_ELEMENTS(head) + SHAPE_SIZES + 1];
     memcpy(fields, head, sizeof head);
     size_t count = G_N_ELEMENTS(head);
     for (uint64_t i = used.start; i < used.end; i++) fields[count++] = NUMBER(shape->sizes[i]);
+    if (callers) fields[count++] = NUMBER(callers);
     stream_put(process->stream, RECORD_OPERATION, fields, count);
 }
 
@@ -87,8 +90,7 @@ static KnownCounter *known_counter(Process *process, uint32_t number) {
     const uint64_t parent_id = parent ? AT(log->known, KnownCounter, parent - 1)->id : 0;
     if (parent && !parent_id) return NULL;
     process->space->may_refresh = true;
-    write_operation(process, &shape, parent_id,
-                    counter->caller ? stack_writer_location(process->stacks, counter->caller) : 0);
+    write_operation(process, &shape, parent_id, counter->caller);
     KnownCounter *known = AT(log->known, KnownCounter, number - 1);
     *known = (KnownCounter){.id = ++log->defined,
                             .thread = thread_known_as(process, (pid_t)tid)->id,

@@ -118,13 +118,15 @@ Process *process_open(Session *session, pid_t pid, const int fds[SENT_COUNT]) {
         .threads = number_table_new(thread_free),
         .strangers = number_table_new(NULL)};
     process->space = open_address_space(process);
+    process->runtimes = runtimes_new(process->space, &channel->scripts, process->memory_fd);
     put_process_record(&(ProcessFacts){session->folder->run_id, session->start_realtime_us,
                                        session->period_ns, channel->pid, channel->parent_pid,
                                        channel->rank, process->space->program_path, channel->cpus},
                        process_put, process);
     regions_open(process);
     refresh_maps(process);
-    process->stacks = stack_writer_new(stream, process->space, session->describer);
+    process->stacks =
+        stack_writer_new(stream, process->space, process->runtimes, session->describer);
     return process;
 }
 
@@ -160,6 +162,9 @@ static void dispatch(Process *process, const RingMessage *message) {
     case MESSAGE_CALL:
         operations_on_call(process, &copy.call);
         break;
+    case MESSAGE_WARM:
+        languages_end_warm_up(process);
+        break;
     case MESSAGE_MAPS:
         if (load_maps_message(process, message))
             operations_define_new(process, copy.maps.counter_count);
@@ -182,10 +187,12 @@ void process_drain(Process *process) {
                              message.size >= sizeof(SampleMessage) &&
                              ((const SampleMessage *)message.payload)->rest == REST_HELD;
         ring_release(ring, process->cursor);
-        if (is_held) syscall(SYS_futex, &ring->tail, FUTEX_WAKE, INT32_MAX);
+        if (is_held || message.type == MESSAGE_WARM)
+            syscall(SYS_futex, &ring->tail, FUTEX_WAKE, INT32_MAX);
     }
     operations_define_new(process, counters);
     regions_drain(process);
+    runtimes_update(process->runtimes);
     if (process->cursor == ring->tail) ring_rewind(ring, &process->cursor);
 }
 
@@ -244,6 +251,7 @@ void process_close(Process *process) {
     operations_flush(process, true);
     regions_flush(process, true);
     hook_plans_note_gaps(process);
+    languages_note_gaps(process);
     GHashTableIter walk;
     gpointer value = NULL;
     for (g_hash_table_iter_init(&walk, process->threads);
@@ -260,6 +268,7 @@ void process_close(Process *process) {
     close(process->memory_fd);
     close(process->tasks_fd);
     stack_writer_free(process->stacks);
+    runtimes_free(process->runtimes);
     address_space_free(process->space);
     g_hash_table_unref(process->search_hints);
     g_hash_table_unref(process->waits);

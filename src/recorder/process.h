@@ -85,6 +85,7 @@ typedef struct {
 
     uint32_t cursor; /* in the ring */
     AddressSpace *space;
+    Runtimes *runtimes;
     GHashTable *search_hints;
     GArray *sites; /* scratch */
 
@@ -180,6 +181,16 @@ uint64_t regions_id(Process *process, uint32_t node);
 uint64_t regions_of_blocked(Process *process, const Thread *thread);
 void regions_drain(Process *process);
 void regions_flush(Process *process, bool is_last);
+
+/* languages.c */
+
+/* Begins a stack with the interpreter's frames in a sound message. NULL if it has none. */
+Interpreted *languages_take_frames(Process *process, const SampleMessage *sample,
+                                   const Site *sites);
+/* Returns the id of the stack that a SITE_PATH stands for, or 0. */
+uint64_t languages_write_path(Process *process, Site path);
+void languages_end_warm_up(Process *process);
+void languages_note_gaps(Process *process);
 
 /* blocked.c */
 

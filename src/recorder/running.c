@@ -18,12 +18,14 @@ static Ending finish_held(Process *process, Unwinder unwinder, const SampleMessa
     return STACK_MOVED;
 }
 
-static Ending finish_stack(Process *process, const SampleMessage *sample, const void *copy_bytes) {
+static Ending finish_stack(Process *process, const SampleMessage *sample, const void *copy_bytes,
+                           GArray *sps) {
     StackCopy copy = stack_copy(sample->copy_address, copy_bytes, sample->copy_size);
     Unwinder unwinder = {.space = process->space,
                          .memory = &copy.memory,
                          .cache = &process->channel->rules,
-                         .generation = sample->generation};
+                         .generation = sample->generation,
+                         .sps = sps};
     switch (sample->rest) {
     case REST_NONE:
         return STACK_COMPLETE;
@@ -60,7 +62,11 @@ static bool take_message(Process *process, const SampleMessage *shared, uint32_t
     if (size >= sizeof *sample) *sample = *shared;
     const bool is_sound =
         size >= sizeof *sample && sample->site_count <= MAX_FRAMES &&
-        sizeof *sample + sample->site_count * sizeof(Site) + sample->copy_size <= size;
+        sizeof *sample + sample->site_count * sizeof(Site) + sample->copy_size <= size &&
+        (!sample->script_count || sizeof *sample + sample->scripts_offset +
+                                          sample->site_count * sizeof(uint64_t) +
+                                          sample->script_count * sizeof(ScriptFrame) <=
+                                      size);
     process->damaged_messages += !is_sound;
     return is_sound;
 }
@@ -71,8 +77,11 @@ static uint64_t write_stack(Process *process, const SampleMessage *sample, const
     process->space->may_refresh = true;
     g_array_set_size(process->sites, 0);
     g_array_append_vals(process->sites, sites, sample->site_count);
-    Ending ending = finish_stack(process, sample, sites + sample->site_count);
+    const Interpreted *interpreted = languages_take_frames(process, sample, sites);
+    Ending ending = finish_stack(process, sample, sites + sample->site_count,
+                                 interpreted ? interpreted->sps : NULL);
     ending = check_steps(process, last, sample, ending);
+    ending = runtimes_weave(process->runtimes, process->sites, ending);
     return stack_writer_add(process->stacks, process->sites, ending, last);
 }
 

@@ -8,6 +8,7 @@ enum { MAX_REMEMBERED_STACKS = 1 << 17 };
 struct StackWriter {
     StreamWriter *stream;
     AddressSpace *space;
+    Runtimes *runtimes;
     Describer *describer;
     GHashTable *modules;   /* Module -> id */
     GHashTable *functions; /* Function, or the owner of a marker -> id */
@@ -17,10 +18,12 @@ struct StackWriter {
     uint64_t stack_count;
 };
 
-StackWriter *stack_writer_new(StreamWriter *stream, AddressSpace *space, Describer *describer) {
+StackWriter *stack_writer_new(StreamWriter *stream, AddressSpace *space, Runtimes *runtimes,
+                              Describer *describer) {
     StackWriter *writer = g_new(StackWriter, 1);
     *writer = (StackWriter){.stream = stream,
                             .space = space,
+                            .runtimes = runtimes,
                             .describer = describer,
 
                             .modules = number_table_new(NULL),
@@ -40,9 +43,12 @@ void stack_writer_free(StackWriter *writer) {
 
 void write_module(StreamWriter *stream, const Module *module, uint64_t flags) {
     const Binary *binary = module->binary;
+    const ModuleOrigin *origin = &module->origin;
     STREAM_PUT(stream, RECORD_MODULE, TEXT(module->path),
-               NUMBER(flags | (binary && binary->has_debug_info ? MODULE_HAS_DEBUG_INFO : 0)),
-               TEXT(binary ? binary->identity : ""));
+               NUMBER(flags | origin->flags |
+                      (binary && binary->has_debug_info ? MODULE_HAS_DEBUG_INFO : 0)),
+               TEXT(binary && !(origin->flags & MODULE_IS_GENERATED) ? binary->identity : ""),
+               TEXT(origin->language ? origin->language : ""));
 }
 
 static uint64_t module_id(StackWriter *writer, const Module *module) {
@@ -93,7 +99,25 @@ static uint64_t location_id(StackWriter *writer, const CodePoint *point) {
     return id;
 }
 
+static uint64_t script_location_id(StackWriter *writer, const ScriptLine *line) {
+    const ScriptFunction *script = line->function;
+    uint64_t id = 0;
+    uint64_t function = 0;
+    if (!assign_id(writer->locations, line, &id)) return id;
+    if (assign_id(writer->functions, script, &function)) {
+        STREAM_PUT(writer->stream, RECORD_FUNCTION, NUMBER(module_id(writer, script->module)),
+                   TEXT(script->name), TEXT(""), TEXT(""), NUMBER(0), TEXT(script->file),
+                   NUMBER(script->first_line));
+        describer_add_file(writer->describer, script->module, script->file);
+    }
+    STREAM_PUT(writer->stream, RECORD_LOCATION, NUMBER(function), NUMBER(0), NUMBER(0),
+               NUMBER(line->line));
+    return id;
+}
+
 uint64_t stack_writer_location(StackWriter *writer, Site site) {
+    const ScriptLine *line = site_is_address(site) ? NULL : runtimes_line(writer->runtimes, site);
+    if (line) return script_location_id(writer, line);
     const CodePoint point = address_space_locate(writer->space, site);
     return location_id(writer, &point);
 }
@@ -121,8 +145,7 @@ bool stack_writer_is_ours(StackWriter *writer, Site site) {
 static uint64_t extend(StackWriter *writer, uint64_t parent, Site site) {
     if (site == writer->space->coroutine_return || stack_writer_is_ours(writer, site))
         return parent;
-    const CodePoint point = address_space_locate(writer->space, site);
-    const uint64_t location = location_id(writer, &point);
+    const uint64_t location = stack_writer_location(writer, site);
     gpointer key = pair_key((uint32_t)parent, (uint32_t)location);
     const uint64_t known = (uintptr_t)g_hash_table_lookup(writer->stacks, key);
     if (known) return known;

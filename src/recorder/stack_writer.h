@@ -1,8 +1,8 @@
 /* Writes each stack, and the functions and modules in it, to a stream once. */
 #pragma once
 
+#include "languages/runtimes.h"
 #include "recorder/describer.h"
-#include "unwind/address_space.h"
 
 typedef struct StackWriter StackWriter;
 
@@ -15,7 +15,8 @@ typedef struct {
 } LastStack;
 
 /* Frames in our own runtime are left out. */
-StackWriter *stack_writer_new(StreamWriter *stream, AddressSpace *space, Describer *describer);
+StackWriter *stack_writer_new(StreamWriter *stream, AddressSpace *space, Runtimes *runtimes,
+                              Describer *describer);
 void stack_writer_free(StackWriter *writer);
 
 LastStack last_stack_new(void);

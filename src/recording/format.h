@@ -55,13 +55,21 @@ typedef enum {
     RECORD_COUNTER = 31,
     RECORD_MACHINE = 32,
     RECORD_CODE_END = 60,
+    RECORD_WARM = 40,
 } RecordType;
 
 typedef enum { NOTE_WARNING = 0, NOTE_NO_PERF = 1, NOTE_UNCOUNTED = 2, NOTE_NO_OPS = 3 } NoteKind;
 
 enum { PROCESS_RANKED_BY_SLURM = 1, PROCESS_UNSAMPLED = 2 };
 
-enum { MODULE_IS_PROGRAM = 1, MODULE_HAS_DEBUG_INFO = 2 };
+enum {
+    MODULE_IS_PROGRAM = 1,
+    MODULE_HAS_DEBUG_INFO = 2,
+    MODULE_IS_RUNTIME = 4,   /* of a language */
+    MODULE_IS_INSTALLED = 8, /* with such a runtime, or by its package manager */
+    MODULE_IS_GENERATED =
+        16, /* it is no file, and stands for code that is compiled or interpreted */
+};
 
 typedef enum {
     SOURCE_UNSAMPLED = 0,

@@ -146,7 +146,7 @@ static bool begin_operation(Desk *desk, Hook *hook, const HookFrame *frame, uint
     } else {
         read_shape(desk, hook, frame, &shape);
     }
-    call->return_address = frame->return_address;
+    call->return_address = outer && outer->number ? frame->return_address : caller_of(desk, frame);
     if (!counters_find(desk, &shape, outer ? outer->number : 0, call)) return false;
     const Counter *counter = counter_at(call->number);
     if (hook->routine->family <= FAMILY_LEVEL3 && counter->shape.variant <= VARIANT_ROW_MAJOR &&
@@ -221,7 +221,8 @@ static inline long enter(Desk *desk, HookFrame *frame) {
     const uint32_t depth = depth_of(desk);
     const bool is_outermost = depth == 0 || (depth == 1 && desk->calls[0].number == 0);
     if (!is_outermost || !memo_matches(desk, memo, frame) ||
-        counter_at(memo->number)->region != region_thread_current(ledger_thread))
+        counter_at(memo->number)->region != region_thread_current(ledger_thread) ||
+        counter_at(memo->number)->caller != caller_of(desk, frame))
         return enter_afresh(desk, frame);
     Counter *counter = counter_at(memo->number);
     const uint32_t weight = counter_draw_weight(desk, counter);

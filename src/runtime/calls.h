@@ -67,6 +67,8 @@ typedef struct {
     MemoArgument arguments[MEMO_ARGUMENTS];
 } Memo;
 
+typedef struct PathMemos PathMemos;
+
 /* A thread's state. It outlives the thread, so that workers can look at any time. */
 typedef struct {
     _Alignas(64) _Atomic uint32_t tid; /* 0 while it is free */
@@ -84,6 +86,7 @@ typedef struct {
     uint64_t readable[READABLE_PAGES];
     Call calls[DEEPEST_CALL];
     Memo memos[MEMOS];
+    PathMemos *paths; /* see languages.c */
 } Desk;
 
 /* hooks.c */
@@ -164,6 +167,17 @@ static inline void counter_add(Counter *counter, uint64_t ticks, Work work) {
 bool counters_find(Desk *desk, const Shape *shape, uint32_t parent, Call *call);
 void counters_add(Desk *desk, const Call *call, uint64_t end_ticks);
 void counters_forget(Desk *desk);
+
+/* languages.c */
+
+uint64_t languages_find_caller(Desk *desk, const HookFrame *frame);
+
+/* What an outermost call is counted under: its return address, or a Site that is no address. */
+static inline uint64_t caller_of(Desk *desk, const HookFrame *frame) {
+    const ScriptSetup *setup = &runtime.channel->scripts.setup;
+    return setup->reader || setup->wants_paths ? languages_find_caller(desk, frame)
+                                               : frame->return_address;
+}
 
 /* workers.c */
 

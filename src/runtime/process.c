@@ -6,7 +6,11 @@
 Runtime runtime;
 
 static void start_recording(void) {
+    /* A forked child has its parent's interpreter, before the recorder can say so. */
+    const ScriptSetup inherited =
+        runtime.channel ? runtime.channel->scripts.setup : (ScriptSetup){0};
     if (!connection_open()) return;
+    if (inherited.reader) runtime.channel->scripts.setup = inherited;
     if (runtime.options & OPTION_PEEPHOLE) peephole_start();
     threads_enter_main();
 }

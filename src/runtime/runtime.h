@@ -123,6 +123,14 @@ Frame walk_first_frame(const ucontext_t *context);
 bool walk_and_send(MessageType type, const SampleMessage *sample, const Frame *first,
                    uint64_t stack_top);
 
+/* Waits, for a while at most, until the recorder has read the ring up to `end`. */
+void walk_hold_until_read(uint32_t end);
+
+/* languages.c */
+
+/* The calling thread's; see scripts_read_frames. */
+ScriptCount languages_read_frames(ScriptFrame *frames, uint32_t limit);
+
 /* What the sampler needs of the hooks; calls.h has the rest. */
 
 /* Hooks the modules that are new, and forgets those that have gone. */

@@ -35,9 +35,9 @@ typedef struct {
     Frame resume;
 } Walk;
 
-/* Stores up to `limit` sites, unless `sites` is NULL. After a miss, the recorder resumes one frame
-   earlier: the miss may be a bad return address from that frame's rule. */
-static Walk walk(const Frame *first, uint32_t limit, Site *sites) {
+/* Stores up to `limit` sites and their sps, in those that are not NULL. After a miss, the recorder
+   resumes one frame earlier: the miss may be a bad return address from that frame's rule. */
+static Walk walk(const Frame *first, uint32_t limit, Site *sites, uint64_t *sps) {
     const uint32_t generation = runtime.channel->generation;
     LiveStack stack = {{read_live}, UINT64_MAX};
     Frame frames[2] = {*first};
@@ -50,6 +50,7 @@ static Walk walk(const Frame *first, uint32_t limit, Site *sites) {
         if (!rule_cache_find(&runtime.channel->rules, generation, frame->site, &rule))
             return depth ? (Walk){depth - 1, REST_LOST, *other} : (Walk){0, REST_LOST, *frame};
         if (sites) sites[depth] = frame->site;
+        if (sps) sps[depth] = frame->registers[CPU_SP];
         if (rule.kind == RULE_OUTERMOST) return (Walk){depth + 1, REST_NONE, *frame};
         if (rule_step(&rule, frame, &stack.memory, other) != STEP_DONE)
             return (Walk){depth, REST_LOST, *frame};
@@ -88,20 +89,35 @@ static void hold_until_read(uint32_t end, uint64_t deadline_ns) {
     }
 }
 
+void walk_hold_until_read(uint32_t end) {
+    if (may_hold()) hold_until_read(end, clock_ns(CLOCK_MONOTONIC) + MAX_HOLD_NS);
+}
+
 /* Walks twice, first to size the message, so that no thread needs a buffer of MAX_FRAMES. */
 bool walk_and_send(MessageType type, const SampleMessage *sample, const Frame *first,
                    uint64_t stack_top) {
-    const Walk sized = walk(first, MAX_FRAMES, NULL);
+    const Walk sized = walk(first, MAX_FRAMES, NULL, NULL);
     const uint64_t copy_address = sized.resume.registers[CPU_SP] - CPU_RED_ZONE;
     const uint32_t room = sized.rest == REST_LOST ? copyable_size(copy_address, stack_top) : 0;
+
+    const ScriptCount script = languages_read_frames(NULL, MAX_SCRIPT_FRAMES);
+    const uint32_t words = sized.site_count + (room + 7) / 8;
+    const size_t script_bytes =
+        script.count ? sized.site_count * sizeof(uint64_t) + script.count * sizeof(ScriptFrame) : 0;
 
     uint32_t end = 0;
     SampleMessage *message =
         ring_reserve(&runtime.channel->ring,
-                     (uint32_t)(sizeof *message + sized.site_count * sizeof(Site)) + room, &end);
+                     (uint32_t)(sizeof *message + words * sizeof(Site) + script_bytes), &end);
     if (!message) return false;
-    const Walk walked = walk(first, sized.site_count, message->sites);
+    uint64_t *sps = script.count ? message->sites + words : NULL;
+    const Walk walked = walk(first, sized.site_count, message->sites, sps);
     *message = *sample;
+    message->scripts_offset = words * (uint32_t)sizeof(Site);
+    message->scripts_cut = script.is_cut;
+    if (sps)
+        message->script_count =
+            languages_read_frames((ScriptFrame *)(sps + walked.site_count), script.count).count;
     message->site_count = walked.site_count;
     message->resume = walked.resume;
     Rest rest = walked.rest;

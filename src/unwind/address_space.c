@@ -1,5 +1,7 @@
 #include "unwind/address_space.h"
 
+#include "channel/scripts.h"
+
 #include <string.h>
 
 typedef struct {
@@ -72,6 +74,16 @@ static bool parse_executable_mapping(char *line, Mapping *mapping, char **path) 
     return true;
 }
 
+static void tell_observer(const AddressSpace *space) {
+    g_autoptr(GArray) modules = ARRAY_OF(MappedModule);
+    for (unsigned i = 0; i < space->mappings->len; i++) {
+        const Mapping *mapping = AT(space->mappings, Mapping, i);
+        const MappedModule mapped = {mapping->module, mapping->range.start, mapping->offset};
+        if (mapped.module) g_array_append_val(modules, mapped);
+    }
+    space->observer.on_modules(space->observer.context, modules);
+}
+
 void address_space_load(AddressSpace *space, const char *maps, size_t size) {
     g_autofree char *text = g_strndup(maps, size);
     GArray *mappings = ARRAY_OF(Mapping);
@@ -87,19 +99,31 @@ void address_space_load(AddressSpace *space, const char *maps, size_t size) {
     g_array_unref(space->mappings);
     space->mappings = mappings;
     space->version++;
+    if (space->observer.context) tell_observer(space);
 }
 
 static Mapping *find_or_refresh(AddressSpace *space, uint64_t address) {
     Mapping *mapping = find_mapping(space, address);
-    if (mapping || !space->may_refresh) return mapping;
+    if (mapping || !space->may_refresh || !site_is_address(address)) return mapping;
     space->may_refresh = false;
     space->refresh(space->context);
     return find_mapping(space, address);
 }
 
+/* A compiler's memory is anonymous, or a file that it has deleted. */
+static Module *find_generated(const AddressSpace *space, const Mapping *mapping, uint64_t address,
+                              uint64_t *bias) {
+    const Module *file = mapping ? mapping->module : NULL;
+    return !space->observer.context || (file && (file->binary || file->fd >= 0))
+               ? NULL
+               : space->observer.find_generated(space->observer.context, address, mapping, bias);
+}
+
 Module *address_space_module(AddressSpace *space, uint64_t address) {
     const Mapping *mapping = find_or_refresh(space, address);
-    return mapping ? mapping->module : NULL;
+    uint64_t bias = 0;
+    Module *generated = find_generated(space, mapping, address, &bias);
+    return generated ? generated : mapping ? mapping->module : NULL;
 }
 
 Module *address_space_first_module(const AddressSpace *space, uint64_t address) {
@@ -118,6 +142,12 @@ Range address_space_mapping(const AddressSpace *space, const Module *module, uin
 
 CodePoint address_space_locate(AddressSpace *space, Site site) {
     Mapping *mapping = find_or_refresh(space, site_instruction(site));
+    uint64_t bias = 0;
+    Module *generated = find_generated(space, mapping, site_instruction(site), &bias);
+    if (generated)
+        return (CodePoint){
+            true, generated,
+            module_site(generated, (site_pc(site) - bias) | (site & SITE_INTERRUPTED)), false};
     CodePoint point = {mapping != NULL, mapping ? mapping->module : NULL, NULL,
                        range_has(space->runtime, site_instruction(site))};
     if (!point.module) return point;

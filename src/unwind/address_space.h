@@ -3,6 +3,19 @@
 
 #include "unwind/module.h"
 
+typedef struct {
+    Module *module;
+    uint64_t start, offset; /* of a mapping of it */
+} MappedModule;
+
+/* Knows of code that is in no file. */
+typedef struct {
+    void (*on_modules)(void *context, const GArray *modules); /* after each load */
+    /* NULL if there is none at `address`. Sets *bias to the process's addresses minus its own. */
+    Module *(*find_generated)(void *context, uint64_t address, bool is_executable, uint64_t *bias);
+    void *context; /* NULL if there is no observer */
+} SpaceObserver;
+
 typedef struct AddressSpace AddressSpace;
 struct AddressSpace {
     ModuleStore *store;
@@ -18,6 +31,8 @@ struct AddressSpace {
     void (*refresh)(void *context);
     void *context;
     bool may_refresh;
+
+    SpaceObserver observer;
 };
 
 /* Where a Site lies. `module` is NULL in anonymous memory; `info` is NULL in unreadable code. */

@@ -1,5 +1,7 @@
 #include "unwind/link.h"
 
+#include "recording/format.h"
+
 enum { MAX_TAIL_FUNCTIONS = 64 };
 
 /* A call that leaves the module may be passed on by code that we have not seen. */
@@ -17,7 +19,8 @@ static Link link_by_target(Module *module, Target target, const Function *callee
         return link_by_import(binary_import(module->binary, target.pointer), callee);
     if (!target.address) return LINK_POSSIBLE;
     Function *entered = function_index_find(module->functions, target.address);
-    if (!entered) return LINK_NONE;
+    /* Generated code calls directly into other modules. */
+    if (!entered) return module->origin.flags & MODULE_IS_GENERATED ? LINK_POSSIBLE : LINK_NONE;
     if (entered == callee) return LINK_CERTAIN;
     if (entered->bounds == BOUNDS_STUB)
         return link_by_import(function_stub_target(entered), callee);

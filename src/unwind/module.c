@@ -110,6 +110,13 @@ Module *module_store_vdso(ModuleStore *store, size_t size) {
     return add_module(store, name, name, fd);
 }
 
+Module *module_store_generated(ModuleStore *store, const char *path, int fd) {
+    g_autofree char *key =
+        g_strdup_printf("%s%u", path, fd < 0 ? 0 : g_hash_table_size(store->modules) + 1);
+    Module *module = g_hash_table_lookup(store->modules, key);
+    return module ? module : add_module(store, key, path, fd);
+}
+
 Binary *module_binary(Module *module) {
     if (module->fd >= 0) {
         module->binary = binary_open(module->path, module->fd);

@@ -24,6 +24,13 @@ typedef struct {
     Link last_link;
 } SiteInfo;
 
+/* What a language's runtime has to do with a module. It is set once, and its strings last. */
+typedef struct {
+    const char *language; /* whose runtime or code it is, or NULL */
+    const char *home;     /* of that runtime's installation */
+    uint64_t flags;       /* as in a Module record */
+} ModuleOrigin;
+
 typedef struct {
     char *path;
     int fd; /* until it is loaded; holding it keeps a replaced file readable */
@@ -32,6 +39,7 @@ typedef struct {
     GHashTable *sites; /* Site -> SiteInfo */
     EntryPoints *entry_points;
     bool was_offered_hooks;
+    ModuleOrigin origin;
 } Module;
 
 typedef struct ModuleStore ModuleStore;
@@ -49,6 +57,9 @@ Module *module_store_find(ModuleStore *store, const char *path, const char *sour
 
 /* Every process has the same vDSO, so this is the recorder's own. */
 Module *module_store_vdso(ModuleStore *store, size_t size);
+
+/* A new module for generated code in `fd`, which it takes over; for -1, the one without a file. */
+Module *module_store_generated(ModuleStore *store, const char *path, int fd);
 
 /* Reads the file on first use. NULL if it cannot be read. */
 Binary *module_binary(Module *module);

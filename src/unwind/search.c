@@ -51,6 +51,7 @@ static bool passes_through(Unwinder *unwinder, const GArray *chain, const Functi
 static uint64_t follow(Unwinder *unwinder, Candidate *candidate) {
     Unwinder trial = *unwinder;
     trial.cache = NULL;
+    trial.sps = NULL;
     trial.nesting++;
     candidate->chain = ARRAY_OF(Site);
     const Ending ending = unwind(&trial, candidate->caller, candidate->chain);

@@ -7,6 +7,7 @@ Ending unwind(Unwinder *unwinder, Frame frame, GArray *sites) {
     while (sites->len < MAX_FRAMES) {
         g_array_append_val(sites, frame.site);
         unwinder->last_sp = frame.registers[CPU_SP];
+        if (unwinder->sps) g_array_append_val(unwinder->sps, unwinder->last_sp);
         Step step = step_to_caller(unwinder->space, &frame, unwinder->memory);
         if (step.rule.kind != RULE_NONE) {
             if (unwinder->cache)

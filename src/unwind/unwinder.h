@@ -10,6 +10,7 @@ typedef struct {
     RuleCache *cache;    /* if not NULL, gets each rule that passed its check */
     uint32_t generation; /* of `cache` */
     GHashTable *hints;   /* from search_hints_new; if NULL, the stack is never searched */
+    GArray *sps;         /* if not NULL, gets the sp of each site */
 
     bool searched;    /* set if a frame's size came from a search */
     uint64_t last_sp; /* set to that of the last frame */

@@ -35,3 +35,6 @@ char *describe_count(uint64_t count, const char *one, const char *many);
 typedef void ShowSelection(const Report *report, const Selection *selection, int64_t thread,
                            void *context);
 void for_each_part(const Report *report, ShowSelection *show, void *context);
+
+/* Whether it is work of a language's runtime, such as garbage collection. */
+bool activity_is_chore(const Profile *profile, Activity activity);

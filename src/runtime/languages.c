@@ -1,0 +1,160 @@
+/* Finds the user's code in a Julia or Python process: for a sample, the interpreter's frames; for a
+   hooked call, the line that it is made for. Everything here is async-signal-safe. */
+#include "runtime/calls.h"
+
+#include <sys/mman.h>
+
+enum { PATH_MEMOS = 16, MOST_VAIN_LESSONS = 64 };
+
+typedef struct {
+    StackMemory memory;
+    Desk *desk;                        /* a hook trusts the pages that its thread has seen before */
+    uint64_t readable[READABLE_PAGES]; /* a handler only those that it has seen itself */
+} OwnMemory;
+
+static bool read_in_handler(StackMemory *memory, uint64_t address, uint64_t *word) {
+    const uint64_t page = address / CPU_PAGE;
+    uint64_t *known = &((OwnMemory *)memory)->readable[page % READABLE_PAGES];
+    if (*known != page + 1 && !is_readable(address)) return false;
+    *known = page + 1;
+    *word = *(const volatile uint64_t *)address;
+    return true;
+}
+
+static bool read_in_hook(StackMemory *memory, uint64_t address, uint64_t *word) {
+    if (address % sizeof *word || !can_read(((OwnMemory *)memory)->desk, address, sizeof *word))
+        return false;
+    *word = *(const volatile uint64_t *)address;
+    return true;
+}
+
+ScriptCount languages_read_frames(ScriptFrame *frames, uint32_t limit) {
+    if (!runtime.channel->scripts.setup.reader) return (ScriptCount){0};
+    OwnMemory own = {.memory = {read_in_handler}};
+    ScriptSource source = {&runtime.channel->scripts, &own.memory, false};
+    const uint64_t thread = cpython_own_thread(&source);
+    return scripts_read_frames(&source, thread, frames, limit);
+}
+
+/* The return addresses above a call, and where they lay. Comparing those places is some twenty
+   times as quick as unwinding again. */
+typedef struct {
+    const HookFrame *frame;
+    Site line, path;
+    uint32_t count;
+    uint64_t slots[MAX_PATH_SITES];
+    Site sites[MAX_PATH_SITES];
+} PathMemo;
+
+struct PathMemos {
+    pid_t pid; /* a forked child has another table */
+    uint32_t generation, next_victim, vain_lessons;
+    PathMemo memos[PATH_MEMOS];
+};
+
+static bool is_same_path(Desk *desk, const PathMemo *memo, const HookFrame *frame, Site line) {
+    if (memo->frame != frame || memo->line != line) return false;
+    for (uint32_t i = 0; i < memo->count; i++)
+        if (!can_read(desk, memo->slots[i], sizeof(Site)) ||
+            *(const Site *)memo->slots[i] != memo->sites[i])
+            return false;
+    return true;
+}
+
+/* False if it stopped for want of a rule. */
+static bool walk_path(const Frame *entry, StackMemory *memory, PathMemo *memo) {
+    const Channel *channel = runtime.channel;
+    Frame frame = *entry;
+    Rule rule = rule_for_depth(0);
+    for (memo->count = 0; memo->count < MAX_PATH_SITES && rule.kind == RULE_CALL;) {
+        Frame caller;
+        if (rule_step(&rule, &frame, memory, &caller) != STEP_DONE) break;
+        frame = caller;
+        memo->slots[memo->count] = frame.registers[CPU_SP] + CPU_RETURN_SLOT;
+        memo->sites[memo->count++] = frame.site;
+        if (!rule_cache_find(&channel->rules, channel->generation, frame.site, &rule)) return false;
+    }
+    return true;
+}
+
+/* The recorder caches the rules of a stack that it walks. With no stack top, the thread waits. */
+static void learn_rules(const Desk *desk, const Frame *entry) {
+    const uint64_t mask = block_signals();
+    const SampleMessage lesson = {.clocks.time_ns = recorder_time_ns(),
+                                  .involvement.master_tid = desk->tid,
+                                  .generation = runtime.channel->generation};
+    if (runtime_is_recording()) walk_and_send(MESSAGE_SERVED, &lesson, entry, 0);
+    restore_signals(mask);
+}
+
+static Site define_path(const PathMemo *memo) {
+    Scripts *scripts = &runtime.channel->scripts;
+    uint64_t key = key_mix(SITE_PATH, memo->line);
+    for (uint32_t i = 0; i < memo->count; i++) key = key_mix(key, memo->sites[i]);
+    uint32_t id = scripts_find(scripts, key);
+    const uint32_t size = (memo->count + 1) * (uint32_t)sizeof(Site);
+    if (!id && (id = scripts_reserve(scripts, size))) {
+        ScriptEntry *entry = scripts_entry(scripts, id);
+        *entry = (ScriptEntry){.data_size = size};
+        kernel_copy(entry->bytes, memo->sites, size - sizeof(Site));
+        kernel_copy(entry->bytes + size - sizeof(Site), &memo->line, sizeof(Site));
+        scripts_publish(scripts, key, id);
+    }
+    return id ? SITE_PATH | (uint64_t)id << 32 : memo->frame->return_address;
+}
+
+static PathMemos *memos_of(Desk *desk) {
+    if (!desk->paths)
+        desk->paths = map_memory(sizeof *desk->paths, PROT_READ | PROT_WRITE,
+                                 MAP_PRIVATE | MAP_ANONYMOUS, -1);
+    PathMemos *paths = desk->paths;
+    if (paths && (paths->pid != runtime.pid || paths->generation != runtime.channel->generation)) {
+        for (unsigned i = 0; i < PATH_MEMOS; i++) paths->memos[i].frame = NULL;
+        paths->pid = runtime.pid;
+        paths->generation = runtime.channel->generation;
+    }
+    return paths;
+}
+
+static Site find_path(Desk *desk, const HookFrame *frame, ScriptSource *source) {
+    PathMemos *paths = memos_of(desk);
+    if (!paths) return frame->return_address;
+    ScriptFrame line = {0};
+    scripts_read_frames(source, 0, &line, 1);
+    for (const PathMemo *memo = paths->memos; memo < paths->memos + PATH_MEMOS; memo++)
+        if (is_same_path(desk, memo, frame, line.site)) return memo->path;
+
+    PathMemo *memo = &paths->memos[paths->next_victim++ % PATH_MEMOS];
+    const Frame entry = hook_entry_frame(frame, ((const Hook *)frame->hook)->plan.address);
+    if (!walk_path(&entry, source->memory, memo) && paths->vain_lessons < MOST_VAIN_LESSONS) {
+        learn_rules(desk, &entry);
+        paths->vain_lessons += !walk_path(&entry, source->memory, memo);
+    }
+    memo->frame = frame;
+    memo->line = line.site;
+    return memo->path = define_path(memo);
+}
+
+uint64_t languages_find_caller(Desk *desk, const HookFrame *frame) {
+    OwnMemory own; /* a hook uses none of `readable`, so it is not cleared */
+    own.memory.read = read_in_hook;
+    own.desk = desk;
+    ScriptSource source = {&runtime.channel->scripts, &own.memory, false};
+    const uint64_t thread = cpython_own_thread(&source);
+    const Site site = thread ? cpython_read_caller(&source, thread) : 0;
+    if (site) return site;
+    return source.scripts->setup.wants_paths ? find_path(desk, frame, &source)
+                                             : frame->return_address;
+}
+
+/* A program calls this, through the Julia or Python module. */
+EXPORTED void flopwatch_end_warm_up(void) {
+    if (!runtime_is_recording()) return;
+    const uint64_t mask = block_signals();
+    uint32_t end = 0;
+    void *room = ring_reserve(&runtime.channel->ring, sizeof(uint64_t), &end);
+    if (room) ring_commit(room, MESSAGE_WARM);
+    /* The recorder must copy the counters before any further call adds to them. */
+    if (room) walk_hold_until_read(end);
+    restore_signals(mask);
+}
