@@ -12,12 +12,14 @@ from pathlib import Path
 import diff
 import growth
 import lines
+import machine
 import ops
 import regions
 import sampling
+import tune
 from tools import Flopwatch
 
-BENCHMARKS = {name: benchmark for module in (sampling, diff, growth, lines, ops, regions)
+BENCHMARKS = {name: benchmark for module in (sampling, diff, growth, lines, machine, ops, regions, tune)
               for name, benchmark in module.BENCHMARKS.items()}
 
 

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-enum { N = 1536, REPEATS = 2 };
+enum { N = 2048, REPEATS = 2 };
 
 static double from[N][N], to[N][N];
 

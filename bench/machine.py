@@ -1,0 +1,111 @@
+"""`flopwatch machine` beside likwid-bench, real dgemms and the reported sizes.
+
+The probe keeps its best trial, so likwid-bench also gets short runs and the best of its kernels.
+"""
+
+import json
+import re
+import time
+from typing import Any
+
+from ops import OPENBLAS, figure
+from tools import LIBRARIES, Flopwatch, call
+
+Json = dict[str, Any]
+PEER_RUN_S = 0.03
+PEAK_KERNELS = {"scalar": "", "sse2": "_sse", "avx": "_avx", "avx2": "_avx_fma", "avx512": "_avx512_fma"}
+TRAFFIC_KERNELS = {"read": "load", "write": "store", "copy": "copy", "update": "update", "axpy": "daxpy"}
+VECTORS = {"sse2": "sse", "avx": "avx", "avx2": "avx", "avx512": "avx512"}
+
+
+def probe(flopwatch: Flopwatch) -> Json:
+    return json.loads(call(flopwatch.command, "machine", "--no-save", "--json").stdout)
+
+
+def threads_of(machine: Json, crew: str) -> int:
+    return machine["threads"] if crew == "all_cores" else 1
+
+
+def likwid(machine: Json, kernel: str, crew: str, bytes_each: float, passes: float, unit: str) -> float:
+    """In thousands of `unit`, with one thread on each core."""
+    threads = threads_of(machine, crew)
+    group = f"N:{int(bytes_each * threads)}B:{threads}:1:{machine['hardware_threads'] // machine['cores']}"
+    output = call("likwid-bench", "-t", kernel, "-W", group, "-i", max(int(passes), 4)).stdout
+    return float(re.findall(rf"^{unit}:\s*(\S+)", output, re.M)[0]) / 1e3
+
+
+def best_dgemm(flopwatch: Flopwatch, threads: int) -> float:
+    libraries = (OPENBLAS, OPENBLAS | {"OPENBLAS_CORETYPE": "Haswell"}, {"LD_LIBRARY_PATH": str(LIBRARIES / "blis-pthread")})
+    crew = {"OPENBLAS_NUM_THREADS": str(threads), "BLIS_NUM_THREADS": str(threads)}
+    return max(figure(call(flopwatch.programs / "calls", "timed", 1000, env=library | crew).stdout, "rate")
+               for library in libraries)
+
+
+def peak(flopwatch: Flopwatch) -> bool:
+    """Peaks with extra additions are left out: neither peer has them, and no roof uses them."""
+    machine = probe(flopwatch)
+    rows = [row for row in machine["peaks"] if row["mix"] != "fma_add"]
+    print("| GFLOP/s | Cores | flopwatch | Peer | Ratio |\n|---|--:|--:|--:|--:|")
+    met = True
+    for crew in ("one_core", "all_cores"):
+        for row in rows:
+            ours = row["gflop_per_s"][crew]
+            kernel = f"peakflops{'_sp' if row['precision'] == 'single' else ''}{PEAK_KERNELS[row['instructions']]}"
+            peer = likwid(machine, kernel, crew, 16384, 20000, "MFlops/s")
+            print(f"| {kernel} | {threads_of(machine, crew)} | {ours:.1f} | {peer:.1f} | {ours / peer:.2f} |")
+            met &= ours >= 0.97 * peer
+        ours = max(row["gflop_per_s"][crew] for row in rows if row["precision"] == "double")
+        peer = best_dgemm(flopwatch, threads_of(machine, crew))
+        print(f"| best dgemm | {threads_of(machine, crew)} | {ours:.1f} | {peer:.1f} | {ours / peer:.2f} |")
+        met &= ours >= peer
+    return met
+
+
+def compare_level(machine: Json, name: str, level: Json, crew: str) -> bool:
+    """The peer gets the working set at which the probe read fastest."""
+    point = level["bandwidth"][crew]
+    if not point:
+        print(f"| {name} | {threads_of(machine, crew)} | no clear step |")
+        return False
+    widths = list(dict.fromkeys(VECTORS[row["instructions"]] for row in machine["peaks"] if row["instructions"] in VECTORS))[-2:]
+    cells, least = [], float("inf")
+    for traffic, stem in TRAFFIC_KERNELS.items():
+        ours = point["gbyte_per_s"][traffic]
+        stems = [stem, f"{stem}_mem"] if name == "memory" and traffic in ("write", "copy") else [stem]
+        passes = PEER_RUN_S * ours * 1e9 / threads_of(machine, crew) / point["bytes"]
+        peer = max(likwid(machine, f"{each}_{width}", crew, point["bytes"], passes, "MByte/s") for each in stems for width in widths)
+        cells.append(f"{ours:.0f} / {peer:.0f}")
+        least = min(least, ours / peer)
+    print(f"| {name} | {threads_of(machine, crew)} | {' | '.join(cells)} | {least:.2f} |", flush=True)
+    return least >= 0.95
+
+
+def bandwidth(flopwatch: Flopwatch) -> bool:
+    machine = probe(flopwatch)
+    levels = {f"L{cache['level']}": cache for cache in machine["caches"]} | {"memory": machine["memory"]}
+    print(f"| GB/s, flopwatch / likwid-bench | Cores | {' | '.join(TRAFFIC_KERNELS)} | Least ratio |\n|---|{'--:|' * 7}")
+    return all([compare_level(machine, name, level, crew) for crew in ("one_core", "all_cores") for name, level in levels.items()])
+
+
+def cache_sizes(flopwatch: Flopwatch) -> bool:
+    runs: list[Json] = []
+    longest_s = 0.0
+    for _ in range(20):
+        start = time.perf_counter()
+        runs.append(probe(flopwatch))
+        longest_s = max(longest_s, time.perf_counter() - start)
+    ratios = [[(cache["measured_bytes"] or 0) / cache["reported_bytes"] for cache in run["caches"] if cache["reported_bytes"]] for run in runs]
+    print("| Level | Measured over reported, least | Most |\n|---|--:|--:|")
+    for index, column in enumerate(zip(*ratios)):
+        print(f"| L{index + 1} | {min(column):.2f} | {max(column):.2f} |")
+    right = sum(all(abs(ratio - 1) <= 0.25 for ratio in row[:2]) for row in ratios)
+    print(f"\nL1 and L2 were within 25% in {right} of {len(runs)} runs. The longest took {longest_s:.1f} s, "
+          f"and the most disturbed had {min(run['cpu_share'] for run in runs):.0%} of a CPU.")
+    return right >= 19 and longest_s <= 10
+
+
+BENCHMARKS = {
+    "peak": (peak, "at least 0.97 of likwid-bench's peak, and no less than the best dgemm"),
+    "bandwidth": (bandwidth, "at least 0.95 of likwid-bench's bandwidth at each level"),
+    "cache-sizes": (cache_sizes, "L1 and L2 within 25% in 19 of 20 probes, each of at most 10 s"),
+}
