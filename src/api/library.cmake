@@ -23,3 +23,8 @@ configure_file(api/flopwatch.F90 ${PROJECT_BINARY_DIR}/include/flopwatch.F90 COP
 install(TARGETS library DESTINATION lib)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/lib/cmake ${PROJECT_BINARY_DIR}/lib/pkgconfig DESTINATION lib)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/include DESTINATION .)
+
+configure_file(bindings/flopwatch.py ${PROJECT_BINARY_DIR}/share/flopwatch/python/flopwatch.py COPYONLY)
+configure_file(bindings/Flopwatch.jl ${PROJECT_BINARY_DIR}/share/flopwatch/julia/Flopwatch.jl COPYONLY)
+install(FILES bindings/flopwatch.py DESTINATION share/flopwatch/python)
+install(FILES bindings/Flopwatch.jl DESTINATION share/flopwatch/julia)

@@ -64,6 +64,11 @@ typedef struct {
     uint32_t is_worker;
 } ThreadMessage;
 
+typedef struct {
+    uint64_t time_ns;
+    uint32_t tid;
+} WarmMessage;
+
 typedef enum { TRIGGER_USER_TICK, TRIGGER_KERNEL_TICK, TRIGGER_PERF } Trigger;
 
 /* What the handler did about the frames beyond those that it walked. */

@@ -2,6 +2,7 @@
 
 #include "base/source_file.h"
 #include "cli/memory.h"
+#include "profile/languages.h"
 #include "profile/load.h"
 #include "profile/recorded_machine.h"
 #include "profile/regions.h"
@@ -131,12 +132,19 @@ static bool check_regions(const Profile *profile, char **patterns, GError **erro
     return true;
 }
 
+static void skip_warm_up(Query *query, const Profile *profile) {
+    const double warm_s = profile_warm_s(profile);
+    query->starts_warm = warm_s > 0 && warm_s < query->end_s;
+    query->start_s = query->starts_warm ? warm_s : 0;
+}
+
 bool reading_load(Reading *reading, GError **error) {
     watch_memory();
     reading->profile = profile_load(reading->paths, reading->source_map, error);
     g_autoptr(GArray) threads =
         reading->profile ? query_threads(&reading->query, reading->profile, error) : NULL;
     if (!threads || !check_regions(reading->profile, reading->query.regions, error)) return false;
+    if (!reading->start) skip_warm_up(&reading->query, reading->profile);
     regions_stand_in_for_samples(reading->profile, &reading->query);
     reading->report.selection = selection_new(reading->profile, &reading->query, threads);
     reading->report.by_thread = reading->by_thread;

@@ -167,6 +167,12 @@ static unsigned find_launcher(const Profile *profile, const GArray *stack) {
     return found;
 }
 
+/* Julia stops a thread for a collection by making it fault. */
+static bool is_runtime_signal(const ProfileFunction *function, const ProfileFunction *inner) {
+    return inner && inner->is_runtime && !function->module &&
+           strcmp(function->name, "[signal handler]") == 0;
+}
+
 void languages_fold(const Profile *profile, GArray *stack) {
     const unsigned launcher = find_launcher(profile, stack);
     if (launcher == stack->len) return;
@@ -175,11 +181,14 @@ void languages_fold(const Profile *profile, GArray *stack) {
         module_of(profile, function_in(profile, stack, launcher))->runtime_marker;
     unsigned kept = 0;
     bool has_language = false;
+    const ProfileFunction *inner = work.depth ? function_in(profile, stack, work.depth - 1) : NULL;
     for (unsigned i = work.depth; i < stack->len; i++) {
         const uint32_t location = *AT(stack, uint32_t, i);
         const ProfileFunction *function = function_in(profile, stack, i);
+        const bool is_folded = function->is_runtime || is_runtime_signal(function, inner);
+        inner = function;
         /* What lies above the runtime is the C library's start of a process or thread. */
-        if (function->is_runtime ||
+        if (is_folded ||
             (i > launcher && !module_of(profile, function)->language &&
              function_is_library(profile, function)) ||
             (kept && repeats_inner(profile, location, *AT(stack, uint32_t, kept - 1))))
@@ -192,4 +201,13 @@ void languages_fold(const Profile *profile, GArray *stack) {
         g_array_prepend_val(stack, work.marker);
     else if (!has_language)
         g_array_append_val(stack, runtime_marker);
+}
+
+double profile_warm_s(const Profile *profile) {
+    double latest = 0;
+    for (unsigned i = 0; i < profile->processes->len; i++) {
+        const ProfileProcess *process = AT(profile->processes, ProfileProcess, i);
+        if (process->warm_s > 0) latest = MAX(latest, process->warm_s + process->shift_s);
+    }
+    return latest;
 }

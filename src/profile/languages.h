@@ -18,6 +18,9 @@ void languages_classify(Profile *profile);
    start then says what the runtime was doing, if it was doing anything. */
 void languages_fold(const Profile *profile, GArray *stack);
 
+/* When the last process to say so had warmed up, or 0. */
+double profile_warm_s(const Profile *profile);
+
 static inline bool function_is_chore(const ProfileFunction *function) {
     return function->module == 0 && function->chore;
 }

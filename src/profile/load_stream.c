@@ -284,14 +284,13 @@ static void on_record(Record *record, void *context) {
     if (!record->malformed) types[record->type].handle(loader, record);
 }
 
-static void add_thread(Profile *profile, PendingThread *pending, double period_s) {
-    const Balance unsampled =
-        weigh_samples(pending->own.raw_samples, pending->own.leftover, period_s);
-    pending->thread.first_sample = profile->samples->len;
-    for (unsigned i = 0; i < pending->own.raw_samples->len; i++)
-        g_array_append_val(profile->samples, AT(pending->own.raw_samples, RawSample, i)->sample);
+static void add_samples(Profile *profile, GArray *raws, Balance leftover, double end_s,
+                        double period_s) {
+    const Balance unsampled = weigh_samples(raws, leftover, period_s);
+    for (unsigned i = 0; i < raws->len; i++)
+        g_array_append_val(profile->samples, AT(raws, RawSample, i)->sample);
     for (ThreadState state = 0; state < STATE_COUNT; state++) {
-        Sample rest = {.time_s = pending->end_s,
+        Sample rest = {.time_s = end_s,
                        .wall_s = unsampled.clock_s[state] + unsampled.delay_s[state],
                        .cpu_s = state == STATE_BLOCKED ? 0 : unsampled.clock_s[state],
                        .state = (uint8_t)state};
@@ -299,6 +298,21 @@ static void add_thread(Profile *profile, PendingThread *pending, double period_s
         rest.stack = profile_stack(profile, 0, profile_marker(profile, "[not sampled]"));
         g_array_append_val(profile->samples, rest);
     }
+}
+
+/* A warm-up is weighed on its own, so that none of its time is dated after it. */
+static void add_thread(Profile *profile, PendingThread *pending, double period_s) {
+    const double warm_s = AT(profile->processes, ProfileProcess, pending->thread.process)->warm_s;
+    GArray *raws = pending->own.raw_samples;
+    pending->thread.first_sample = profile->samples->len;
+    unsigned early = 0;
+    while (early < raws->len && AT(raws, RawSample, early)->sample.time_s < warm_s) early++;
+    if (early && warm_s < pending->end_s) {
+        g_autoptr(GArray) warm_up = g_array_append_vals(ARRAY_OF(RawSample), raws->data, early);
+        add_samples(profile, warm_up, (Balance){0}, warm_s, period_s);
+        g_array_remove_range(raws, 0, early);
+    }
+    add_samples(profile, raws, pending->own.leftover, pending->end_s, period_s);
     pending->thread.sample_count = profile->samples->len - pending->thread.first_sample;
     g_array_append_val(profile->threads, pending->thread);
     g_array_unref(pending->own.raw_samples);

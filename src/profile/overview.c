@@ -141,6 +141,7 @@ Overview overview_of(const Selection *selection) {
         .processes = count_processes(selection),
         .is_sampled = profile->runs->len > 0,
         .launcher_cpu_s = launcher_cpu_s(selection),
+        .warm_up_s = selection->query->starts_warm ? selection->query->start_s : 0,
         .samples = selection->population.tally.samples,
         .incomplete = selection->population.tally.samples - quality->by_ending[STACK_COMPLETE],
         .by_perf = 2 * quality->by_perf > quality->by_state[STATE_USER],

@@ -9,6 +9,7 @@ typedef struct {
     unsigned ranks, processes, threads;
     bool is_sampled;       /* else it has only regions */
     double launcher_cpu_s; /* left out; negative if no launcher is */
+    double warm_up_s;      /* left out */
     uint64_t samples, incomplete;
     bool by_perf; /* perf events took most user-time samples */
     double running_hz,

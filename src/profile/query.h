@@ -8,9 +8,10 @@ typedef enum { TIME_WALL, TIME_CPU } TimeKind;
 typedef struct {
     TimeKind time;
     double start_s, end_s;
-    char **ranks;   /* numbers and ranges such as "2-5"; NULL for all */
-    char **threads; /* those, thread ids or names; NULL for all */
-    char **regions; /* patterns for "name" or "group:name"; NULL for no limit */
+    char **ranks;     /* numbers and ranges such as "2-5"; NULL for all */
+    char **threads;   /* those, thread ids or names; NULL for all */
+    char **regions;   /* patterns for "name" or "group:name"; NULL for no limit */
+    bool starts_warm; /* start_s was not asked for, but is where the program ended its warm-up */
     bool keeps_launcher;
     bool whole_regions; /* leave out those that the time window would cut */
 

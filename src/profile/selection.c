@@ -43,7 +43,8 @@ static uint32_t library_marker(Profile *profile, const GArray *stack) {
     const ProfileModule *module = outermost;
     for (unsigned i = stack->len; module == outermost && i-- > 0;)
         module = profile_module_at(profile, *AT(stack, uint32_t, i));
-    g_autofree char *name = g_strdup_printf("[in %s]", module->name);
+    g_autofree char *name =
+        g_strdup_printf("[in %s]", module->is_generated ? module->language->name : module->name);
     return profile_marker(profile, name);
 }
 
@@ -74,6 +75,18 @@ static void push_served(Builder *builder, uint32_t served) {
     push_stack(builder, served);
 }
 
+/* Whether all that is hidden at the end of the stack is a language's inlined code. */
+static bool ends_inlined(const Profile *profile, const GArray *stack, const bool *hidden) {
+    for (unsigned i = 0; i < stack->len; i++) {
+        const uint32_t location = *AT(stack, uint32_t, i);
+        if (!hidden[AT(profile->locations, ProfileLocation, location)->function]) return true;
+        if (!profile_module_at(profile, location)->language ||
+            !profile_place_of(profile, location)->caller)
+            break;
+    }
+    return false;
+}
+
 static void add_frames(Builder *builder, uint32_t stack_index, uint32_t served, Path *path) {
     Selection *selection = builder->selection;
     Profile *profile = selection->profile;
@@ -100,6 +113,9 @@ static void add_frames(Builder *builder, uint32_t stack_index, uint32_t served, 
     }
     const uint32_t leaf =
         AT(profile->locations, ProfileLocation, *AT(stack, uint32_t, 0))->function;
+    /* In Julia, even a sum is an inlined call. The summary has the line's text to say that. */
+    if (selection->query->folds_workers && ends_inlined(profile, stack, builder->hidden))
+        path->activity.callee = NO_FUNCTION;
     /* What the runtime was doing says more than which library function it was doing it for. */
     if (builder->hidden[leaf] && function_is_chore(AT(profile->functions, ProfileFunction, leaf)))
         path->activity =

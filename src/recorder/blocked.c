@@ -146,9 +146,13 @@ static void charge_marker(Process *process, Thread *thread, const char *marker, 
     thread->was_blocked = false;
 }
 
+void blocked_settle_with_us(Process *process, Thread *thread, uint64_t since_ns) {
+    charge_marker(process, thread, "[flopwatch: hooking libraries]", since_ns);
+}
+
 void blocked_charge_to_us(Process *process, Thread *thread, uint64_t since_ns) {
     if (monotonic_ns() >= since_ns + process->session->period_ns)
-        charge_marker(process, thread, "[flopwatch: hooking libraries]", since_ns);
+        blocked_settle_with_us(process, thread, since_ns);
 }
 
 void blocked_note_stop(Process *process, Thread *thread, uint64_t interval_ns) {

@@ -26,10 +26,13 @@ uint64_t languages_write_path(Process *process, Site path) {
 }
 
 /* The second flush finds nothing new, and dates what follows from after the mark. */
-void languages_end_warm_up(Process *process) {
+void languages_end_warm_up(Process *process, const WarmMessage *message) {
+    blocked_settle_with_us(process, thread_known_as(process, (pid_t)message->tid),
+                           message->time_ns);
     operations_define_new(process, process->channel->operations.counter_count);
     operations_flush(process, true);
-    regions_flush(process, true);
+    process->regions.next_flush_ns = 0;
+    regions_flush(process, false);
     g_usleep(2);
     STREAM_PUT(process->stream, RECORD_WARM, run_time(process, monotonic_ns()));
     g_usleep(2);

@@ -35,6 +35,14 @@ char *launch_find_runtime(GError **error) {
     return g_steal_pointer(&path);
 }
 
+/* The Julia and Python modules load the library that belongs to this flopwatch. */
+static void name_library(void) {
+    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
+    g_autofree char *path =
+        self ? g_canonicalize_filename("../../lib/libflopwatch.so.1", self) : NULL;
+    if (path) setenv("FLOPWATCH_LIBRARY", path, 1);
+}
+
 static void extend_variable(const char *name, const char *addition) {
     const char *old = getenv(name);
     g_autofree char *joined =
@@ -108,6 +116,7 @@ int launch(char **command, const char *runtime, const char *channel_setting, Lau
         setenv(CHANNEL_VARIABLE, channel_setting, 1);
         extend_variable("LD_PRELOAD", runtime);
         languages_set_environment();
+        name_library();
         /* Or a program built with AddressSanitizer refuses to start. */
         extend_variable("ASAN_OPTIONS", "verify_asan_link_order=0");
         execvp(command[0], command);

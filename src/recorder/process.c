@@ -143,6 +143,7 @@ static void dispatch(Process *process, const RingMessage *message) {
         ThreadMessage thread;
         HookRequest request;
         CallMessage call;
+        WarmMessage warm;
         MapsMessage maps;
     } copy = {.request = {0}};
     memcpy(&copy, message->payload, MIN(message->size, sizeof copy));
@@ -163,7 +164,7 @@ static void dispatch(Process *process, const RingMessage *message) {
         operations_on_call(process, &copy.call);
         break;
     case MESSAGE_WARM:
-        languages_end_warm_up(process);
+        languages_end_warm_up(process, &copy.warm);
         break;
     case MESSAGE_MAPS:
         if (load_maps_message(process, message))

@@ -189,7 +189,7 @@ Interpreted *languages_take_frames(Process *process, const SampleMessage *sample
                                    const Site *sites);
 /* Returns the id of the stack that a SITE_PATH stands for, or 0. */
 uint64_t languages_write_path(Process *process, Site path);
-void languages_end_warm_up(Process *process);
+void languages_end_warm_up(Process *process, const WarmMessage *message);
 void languages_note_gaps(Process *process);
 
 /* blocked.c */
@@ -200,4 +200,6 @@ bool blocked_poll(Process *process, Thread *thread, uint64_t interval_ns);
 void blocked_charge_to_us(Process *process, Thread *thread, uint64_t since_ns);
 /* Records the time since the last poll as a stop, if that poll is overdue. */
 void blocked_note_stop(Process *process, Thread *thread, uint64_t interval_ns);
+/* The same however short it is, and along with any other wait that no sample has seen. */
+void blocked_settle_with_us(Process *process, Thread *thread, uint64_t since_ns);
 void blocked_flush(Process *process, Thread *thread);

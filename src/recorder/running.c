@@ -92,6 +92,7 @@ void running_on_served(Process *process, const SampleMessage *shared, uint32_t s
     const uint64_t stack = write_stack(process, &served, shared->sites, &master->last_served);
     STREAM_PUT(process->stream, RECORD_SERVED, NUMBER(master->id),
                NUMBER(served.involvement.serial), NUMBER(stack));
+    if (served.rest == REST_HELD) blocked_charge_to_us(process, master, served.clocks.time_ns);
 }
 
 static void add_involvement(Process *process, const Involvement *involvement, Stay *stay) {

@@ -65,10 +65,9 @@ enum { PROCESS_RANKED_BY_SLURM = 1, PROCESS_UNSAMPLED = 2 };
 enum {
     MODULE_IS_PROGRAM = 1,
     MODULE_HAS_DEBUG_INFO = 2,
-    MODULE_IS_RUNTIME = 4,   /* of a language */
-    MODULE_IS_INSTALLED = 8, /* with such a runtime, or by its package manager */
-    MODULE_IS_GENERATED =
-        16, /* it is no file, and stands for code that is compiled or interpreted */
+    MODULE_IS_RUNTIME = 4,    /* of a language */
+    MODULE_IS_INSTALLED = 8,  /* with such a runtime, or by its package manager */
+    MODULE_IS_GENERATED = 16, /* no file, but code that such a runtime made or interpreted */
 };
 
 typedef enum {

@@ -152,9 +152,12 @@ EXPORTED void flopwatch_end_warm_up(void) {
     if (!runtime_is_recording()) return;
     const uint64_t mask = block_signals();
     uint32_t end = 0;
-    void *room = ring_reserve(&runtime.channel->ring, sizeof(uint64_t), &end);
-    if (room) ring_commit(room, MESSAGE_WARM);
-    /* The recorder must copy the counters before any further call adds to them. */
-    if (room) walk_hold_until_read(end);
+    WarmMessage *message = ring_reserve(&runtime.channel->ring, sizeof *message, &end);
+    if (message) {
+        *message = (WarmMessage){recorder_time_ns(), (uint32_t)KERNEL_CALL(SYS_gettid)};
+        ring_commit(message, MESSAGE_WARM);
+        /* The recorder must copy the counters before any further call adds to them. */
+        walk_hold_until_read(end);
+    }
     restore_signals(mask);
 }

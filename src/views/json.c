@@ -66,7 +66,7 @@ json_t *json_overview(const Selection *selection, bool is_about_lines) {
     json_t *warnings = json_array();
     for (unsigned i = 0; i < overview.warnings->len; i++)
         json_array_append_new(warnings, json_text(overview.warnings->pdata[i]));
-    return json_pack("{so so ss sf sf sf si si sI sf so s{ss sf sf} so}", "name",
+    return json_pack("{so so ss sf sf sf si si sI sf so s{ss sf sf} so sf}", "name",
                      json_text(overview.name), "runs", json_runs(selection->profile), "time",
                      selection->query->time == TIME_CPU ? "cpu" : "wall", "total_s",
                      selection->population.tally.seconds, "elapsed_s", overview.elapsed_s, "cpu_s",
@@ -75,7 +75,8 @@ json_t *json_overview(const Selection *selection, bool is_about_lines) {
                      "standard_error", greatest_standard_error(&selection->population), "stacks",
                      json_stacks(&selection->quality, overview.incomplete), "sampling", "source",
                      overview.by_perf ? "perf" : "timers", "running_hz", overview.running_hz,
-                     "blocked_hz", overview.blocked_hz, "warnings", warnings);
+                     "blocked_hz", overview.blocked_hz, "warnings", warnings, "warm_up_s",
+                     overview.warm_up_s);
 }
 
 void json_add_share(json_t *row, const char *name, Share share) {

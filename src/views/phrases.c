@@ -54,6 +54,11 @@ void print_overview(Terminal *terminal, const Overview *overview, const Quality 
                                    10);
     terminal_paragraph(terminal, STYLE_BOLD, "", text->str);
     print_sampling(terminal, overview, quality);
+    if (overview->warm_up_s > 0) {
+        g_string_printf(text, "The warm-up (%.2f s) is left out; -s 0 keeps it.",
+                        overview->warm_up_s);
+        terminal_paragraph(terminal, STYLE_DIM, "", text->str);
+    }
     if (overview->launcher_cpu_s < 0) return;
     g_string_printf(text,
                     "The launcher's own time (%.2f s of CPU) is left out; --launcher keeps it.",

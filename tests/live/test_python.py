@@ -1,0 +1,159 @@
+"""Python programs. PYTHON names an interpreter with NumPy and SciPy, if python3 on PATH is not one.
+OTHER_PYTHONS lists more, separated by colons, for the tests that depend on the version."""
+
+import json
+import os
+import shutil
+import subprocess
+import unittest
+from pathlib import Path
+
+from harness import BUILD, Case
+
+SCRIPTS = Path(__file__).resolve().parent.parent / "programs/python"
+HABITS = SCRIPTS / "habits.py"
+ENV = {"PYTHONPATH": str(BUILD / "share/flopwatch/python"), "PYTHONDONTWRITEBYTECODE": "1", "OPENBLAS_NUM_THREADS": "1"}
+
+
+def passes(python, code):
+    return bool(python) and subprocess.run([python, "-c", code], capture_output=True).returncode == 0
+
+
+def is_readable(python):
+    return passes(python, "import sys; assert (3, 12) <= sys.version_info < (3, 15)")
+
+
+PYTHON = os.environ.get("PYTHON") or shutil.which("python3")
+IS_USABLE = bool(os.environ.get("PYTHON")) or (is_readable(PYTHON) and passes(PYTHON, "import scipy"))
+OTHERS = [python for python in os.environ.get("OTHER_PYTHONS", "").split(":") if python]
+SYSTEM = shutil.which("python3", path="/usr/bin")
+
+
+def line_of(mark):
+    return next(number for number, text in enumerate(HABITS.read_text().splitlines(), 1) if text.endswith(f"# {mark}"))
+
+
+class PythonCase(Case):
+    def run_case(self, *words, python=PYTHON, flags=(), env=None):
+        return self.record(python, HABITS, *words, flags=flags, env=ENV | (env or {}))
+
+    def calls_by_line(self):
+        return {(row["name"], row["function"], row["line"]): row["calls"]
+                for row in self.report("ops", "--by", "line")["ops"]
+                if row["file"] == str(HABITS) and row["name"] in ("dgemm", "dgesv")}
+
+
+@unittest.skipUnless(IS_USABLE, "no Python 3.12 to 3.14 with SciPy was found; set PYTHON to run these tests")
+class Python(PythonCase):
+    def assert_mostly_complete(self):
+        """A signal may find a frame half linked."""
+        report = self.report()
+        causes = report["stacks"]["incomplete_by_cause"]
+        self.assertLessEqual(causes.pop("moved"), 3 + 0.03 * report["samples"])
+        self.assertLessEqual(sum(causes.values()), 1 + 0.01 * report["samples"], causes)
+
+    def test_functions_and_lines(self):
+        for python in PYTHON, *OTHERS:
+            with self.subTest(python):
+                self.assert_times(self.run_case("stacks", python=python))
+                self.assert_mostly_complete()
+                callers = {tuple(frames[:frames.index("spin")]) for frames, _ in self.stacks()
+                           if "spin" in frames and not frames[0].startswith("[")}
+                self.assertEqual(callers, {("<module>", "stacks", *inner) for inner in (
+                    ("timed", "größe_λ"), ("Solver.__init__",), ("as_key",), ("produce",), ("descend",) * 501)})
+                lines = {row["line"]: row for row in self.report("lines", "--file", "habits.py")["lines"]}
+                self.assertIn("time.sleep(0.3)", lines[line_of("sleeps")]["text"])
+                self.assertEqual({line for line, row in lines.items() if row["function"] == "Solver.__init__" and
+                                  row["samples"] > 2}, {line_of("first"), line_of("second")})
+
+    def test_native_frames_lie_between_and_the_runtime_can_be_shown(self):
+        self.run_case("callback")
+        seen = [frames for frames, _ in self.stacks() if "spin" in frames and not frames[0].startswith("[")]
+        self.assertTrue(seen)
+        for frames in seen:
+            between = frames[frames.index("callback"):frames.index("callback.<locals>.compare")]
+            self.assertTrue([name for name in between if "qsort" in name], frames)
+        self.assertNotIn("_PyEval_EvalFrameDefault", self.rows())
+        self.assert_callers("callback.<locals>.compare", ["_PyEval_EvalFrameDefault"], "--show-runtime", "--no-inlined")
+        self.assertAlmostEqual(self.report()["total_s"], self.report("flat", "--show-runtime")["total_s"])
+
+    def test_freed_functions_keep_their_own_names(self):
+        self.run_case("short_lived", flags=("--rate", "1000"))
+        made = [row for name, row in self.rows().items() if name.startswith("made_")]
+        self.assertGreater(len(made), 50)
+        for row in made:
+            self.assertEqual(row["file"], f"<{row['function']}>")
+
+    def test_threads_share_the_gil(self):
+        for flags in (), ("--no-ptrace",):
+            self.run_case("threads", flags=flags)
+            self.assert_mostly_complete()
+            ends = {frames[-1] for frames, _ in self.stacks() if frames[-3:-1] == ["in_thread", "spin"]}
+            self.assertIn("[waiting for the GIL]", ends)
+            rows = self.report("flat", "--by-thread", "--time", "cpu")["flat"]
+            self.assertEqual(len([row for row in rows if row["function"] == "in_thread"]), 2)
+
+    def test_child_processes(self):
+        for method in "fork", "spawn", "forkserver":
+            self.run_case("processes", method)
+            self.assertIn("in_process", self.rows(), method)
+
+    def test_collection_is_on_its_line(self):
+        self.run_case("litter")
+        row = next(row for row in self.report("lines", "--file", "habits.py")["lines"]
+                   if row["line"] == line_of("collects"))
+        self.assertEqual((row["parts"][0]["kind"], row["parts"][0]["function"]), ("runtime", "[garbage collection]"))
+
+    def test_operations_are_on_the_users_lines(self):
+        self.run_case("algebra")
+        self.assertEqual(self.calls_by_line(), {("dgemm", "algebra", line_of("first product")): 100,
+                                                ("dgemm", "algebra", line_of("second product")): 100,
+                                                ("dgesv", "algebra", line_of("solves")): 100})
+
+    @unittest.skipUnless(len(os.sched_getaffinity(0)) > 1, "OpenBLAS starts no worker on one CPU")
+    def test_workers_serve_the_python_caller(self):
+        self.run_case("multiply", env={"OPENBLAS_NUM_THREADS": "2"})
+        served = [frames for frames, _ in self.stacks("--time", "cpu", "--thread", "1")
+                  if frames[-1].startswith("dgemm_kernel") and not frames[0].startswith("[")]
+        self.assertTrue(served)
+        for frames in served:
+            self.assertEqual(frames[:2], ["<module>", "multiply"])
+
+    def test_scipy_and_no_files_left(self):
+        before = set(Path("/tmp").glob("perf-*.map")) | set(Path("/tmp").glob("jit-*.dump"))
+        self.record(PYTHON, SCRIPTS / "scientific.py", 6, env=ENV)
+        self.assert_mostly_complete()
+        own = {row["function"] for row in self.report("flat", "--hide-libraries")["flat"] if row["self_s"] > 0}
+        self.assertLessEqual({"solve", "decompose", "transform", "solve_sparse"}, own)
+        self.assertIn(("dgesdd", "decompose"), {(row["name"], row["function"])
+                                                for row in self.report("ops", "--by", "line")["ops"]})
+        self.assertEqual([path.name for path in self.folder.iterdir()], ["out.fwp"])
+        self.assertEqual(set(Path("/tmp").glob("perf-*.map")) | set(Path("/tmp").glob("jit-*.dump")), before)
+
+    def test_regions_and_warm_up(self):
+        self.assertEqual(self.run_case("regions"), {"value": 42})
+        for flags, steps in ((), 5), (("-s", "0"), 8):
+            report = self.report("regions", *flags)
+            self.assertEqual({row["name"]: (row["calls"], row["flops"], row["bytes"]) for row in report["regions"]},
+                             {"step": (steps, 5000, 10000), "fails": (1, 0, 0), "decorated": (1, 10, 0)})
+            self.assertEqual("spin" in self.rows(*flags), bool(flags))
+            self.assertEqual(report["warm_up_s"] > 0.15, not flags)
+        alone = self.call(PYTHON, HABITS, "regions", env=ENV)
+        self.assertEqual((alone.stdout, alone.stderr), ("value 42\n", ""))
+
+    def test_the_module_refuses_mistakes(self):
+        for code, complaint in (("region('a', 'b', flops=-1)", "flops must be from 0"),
+                                ("region(print, 'b')", "needs a group and a name"),
+                                ("region('a', 'b')(lambda: (yield))", "returns before its body runs")):
+            self.assertIn(complaint, self.call(PYTHON, "-c", f"from flopwatch import *; {code}", env=ENV, status=1).stderr)
+
+
+@unittest.skipUnless(passes(SYSTEM, "import numpy"), "the system's Python has no NumPy")
+class SystemPython(PythonCase):
+    def test_calls_are_counted_and_what_is_missing_is_said(self):
+        self.run_case("algebra", python=SYSTEM)
+        calls = {row["name"]: row["calls"] for row in self.report("ops", "--by", "routine")["ops"]}
+        self.assertEqual((calls["dgemm"], calls["dgesv"]), (200, 100))
+        self.assertEqual("Python functions and lines are missing" in json.dumps(self.report()["warnings"]),
+                         not is_readable(SYSTEM))
+        self.assertEqual("_PyEval_EvalFrameDefault" in self.rows(), not is_readable(SYSTEM))
