@@ -11,6 +11,7 @@ from pathlib import Path
 
 import diff
 import growth
+import languages
 import lines
 import machine
 import ops
@@ -19,7 +20,7 @@ import sampling
 import tune
 from tools import Flopwatch
 
-BENCHMARKS = {name: benchmark for module in (sampling, diff, growth, lines, machine, ops, regions, tune)
+BENCHMARKS = {name: benchmark for module in (sampling, diff, growth, languages, lines, machine, ops, regions, tune)
               for name, benchmark in module.BENCHMARKS.items()}
 
 

@@ -10,6 +10,17 @@ static const Usage usage = {
     "  flopwatch annotate solver.fwp multiply\n"
     "  flopwatch annotate solver.fwp 'heat::*' --time cpu --all\n"};
 
+static bool is_interpreted(const Profile *profile, const char *pattern) {
+    for (unsigned i = 0; i < profile->functions->len; i++) {
+        const ProfileFunction *function = AT(profile->functions, ProfileFunction, i);
+        const ProfileModule *module = AT(profile->modules, ProfileModule, function->module);
+        if (function_matches(pattern, function->name) &&
+            !(module->is_generated && module->language->interprets))
+            return false;
+    }
+    return true;
+}
+
 int annotate_command(char **argv) {
     gboolean shows_all = false;
     const GOptionEntry entries[] = {{"all", 0, 0, G_OPTION_ARG_NONE, &shows_all,
@@ -30,7 +41,12 @@ int annotate_command(char **argv) {
     if (!reading_load(&reading, &error)) return complain(error, EXIT_ERROR);
 
     Terminal terminal = terminal_for(stdout);
-    if (!annotate_print(&reading.report, function, shows_all, &terminal))
+    if (is_interpreted(reading.profile, function))
+        fail(&error,
+             "%s is interpreted, and has no machine code; `flopwatch report --view source "
+             "--function` shows its lines",
+             function);
+    else if (!annotate_print(&reading.report, function, shows_all, &terminal))
         fail(&error,
              "%s has no sampled code in this selection; `flopwatch report --view flat` lists what "
              "has",

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { CACHED_BLOCKS = 16, BLOCK_BYTES = 1024 };
+enum { CACHED_BLOCKS = 64, BLOCK_BYTES = 1024 };
 
 typedef struct {
     ScriptFunction function;
@@ -97,7 +97,10 @@ static bool read_heap(StackMemory *memory, uint64_t address, uint64_t *word) {
 
 void runtimes_read_thread(Runtimes *runtimes, uint32_t tid) {
     enum { USUAL_FRAMES = 128 };
-    RemoteHeap heap = {.memory = {read_heap}, .runtimes = runtimes};
+    RemoteHeap heap; /* its blocks need no clearing */
+    heap.memory.read = read_heap;
+    heap.runtimes = runtimes;
+    memset(heap.numbers, 0, sizeof heap.numbers);
     ScriptSource source = {runtimes->scripts, &heap.memory, false};
     const uint64_t thread = cpython_find_thread(&source, tid);
     GArray *frames = runtimes->stack.frames;
@@ -111,10 +114,15 @@ void runtimes_read_thread(Runtimes *runtimes, uint32_t tid) {
     }
 }
 
+/* Once one frame has shown where the function lies, no other needs looking up. */
 static bool is_host(Runtimes *runtimes, Site site, const char *name) {
+    if (runtimes->host.end) return range_has(runtimes->host, site_instruction(site));
     const SiteInfo *info = address_space_locate(runtimes->space, site).info;
-    const Symbol *symbol = info && info->function ? info->function->symbol : NULL;
-    return symbol && g_str_has_prefix(symbol->name, name);
+    const Function *function = info ? info->function : NULL;
+    if (!function || !function->symbol || strcmp(function->symbol->name, name) != 0) return false;
+    const uint64_t bias = site_pc(site) - site_pc(info->site);
+    runtimes->host = (Range){function->range.start + bias, function->range.end + bias};
+    return true;
 }
 
 /* The first of the native frames from `first` on that runs `frame`, or else their count. */

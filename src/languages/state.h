@@ -21,6 +21,7 @@ struct Runtimes {
     const char *interpreter_homes[READER_COUNT];
     GHashTable *functions; /* the id of an entry -> KnownFunction */
     GHashTable *lines;     /* Site -> ScriptLine */
+    Range host;            /* of the language's script_host, once it is known */
     Interpreted stack;
 };
 

@@ -50,6 +50,8 @@ Describer *describer_new(const Folder *folder, const SourceSettings *settings) {
 
 void describer_add(Describer *describer, const Module *module, SiteInfo *site) {
     if (site->is_described || !site->function || site->is_signal_return) return;
+    /* A language's runtime is folded away, and reading its DWARF takes half a second. */
+    if (module->origin.flags & MODULE_IS_RUNTIME) return;
     site->is_described = true;
     Function *function = site->function;
     /* A stub's name is read from the Binary, which only this thread may do. */

@@ -46,7 +46,7 @@ static Ending finish_stack(Process *process, const SampleMessage *sample, const 
 static Ending check_steps(Process *process, const LastStack *last, const SampleMessage *sample,
                           Ending ending) {
     GArray *sites = process->sites;
-    const unsigned shared = last_stack_shared(last, process->space, sites, ending);
+    const unsigned shared = last_stack_shared_natives(last, process->space, sites, ending);
     const unsigned unchecked = MIN(sites->len - (shared ? shared - 1 : 0), sample->site_count + 1);
     const unsigned linked = linked_length(process->space, (const Site *)sites->data, unchecked);
     if (linked == unchecked) return ending;

@@ -60,11 +60,14 @@ static uint64_t module_id(StackWriter *writer, const Module *module) {
     return id;
 }
 
-static void write_function(StackWriter *writer, uint64_t module, const Function *function) {
+static void write_function(StackWriter *writer, uint64_t module, const Function *function,
+                           bool is_language) {
     g_autofree char *name = function_name(function);
     g_autofree char *stem = function->symbol ? symbol_stem(function->symbol->name) : g_strdup("");
-    const char *scope =
-        function->symbol ? symbols_scope(function->binary->symbols, function->symbol) : "";
+    /* A language's own functions go by their files, and its images hold thousands of clones. */
+    const char *scope = function->symbol && !is_language
+                            ? symbols_scope(function->binary->symbols, function->symbol)
+                            : "";
     STREAM_PUT(writer->stream, RECORD_FUNCTION, NUMBER(module), TEXT(name), TEXT(stem), TEXT(scope),
                NUMBER(function->range.start));
 }
@@ -80,7 +83,7 @@ static uint64_t function_id(StackWriter *writer, const CodePoint *point) {
     if (!assign_id(writer->functions, key, &id)) return id;
     const uint64_t module = is_signal ? 0 : module_id(writer, point->module);
     if (function)
-        write_function(writer, module, function);
+        write_function(writer, module, function, point->module->origin.language);
     else
         STREAM_PUT(writer->stream, RECORD_FUNCTION, NUMBER(module),
                    TEXT(is_signal ? signal_marker : "[unknown code]"));
@@ -181,6 +184,19 @@ unsigned last_stack_shared(const LastStack *last, const AddressSpace *space, con
     while (shared < sites->len && shared < last->sites->len &&
            *AT(last->sites, Site, shared) == *AT(sites, Site, sites->len - 1 - shared))
         shared++;
+    return shared;
+}
+
+unsigned last_stack_shared_natives(const LastStack *last, const AddressSpace *space,
+                                   const GArray *sites, Ending ending) {
+    if (last->ending != ending || last->space_version != space->version) return 0;
+    unsigned shared = 0;
+    for (unsigned i = 0; i < last->sites->len && shared < sites->len; i++) {
+        const Site site = *AT(last->sites, Site, i);
+        if (!site_is_address(site)) continue;
+        if (site != *AT(sites, Site, sites->len - 1 - shared)) break;
+        shared++;
+    }
     return shared;
 }
 

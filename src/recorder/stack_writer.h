@@ -26,6 +26,10 @@ void last_stack_clear(LastStack *last);
 unsigned last_stack_shared(const LastStack *last, const AddressSpace *space, const GArray *sites,
                            Ending ending);
 
+/* The same for `sites` that have no interpreter's frames among them yet. */
+unsigned last_stack_shared_natives(const LastStack *last, const AddressSpace *space,
+                                   const GArray *sites, Ending ending);
+
 /* Returns the stack's id, and makes it the `last`. */
 uint64_t stack_writer_add(StackWriter *writer, const GArray *sites, Ending ending, LastStack *last);
 

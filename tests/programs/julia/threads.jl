@@ -27,4 +27,7 @@ function main(steps)
 end
 
 main(1)
+println("ready")
+flush(stdout)
 println("seconds ", @elapsed main(parse(Int, ARGS[1])))
+flush(stdout)

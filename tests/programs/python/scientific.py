@@ -40,4 +40,5 @@ def main(rounds):
 
 
 main(1)
-print("seconds", main(int(sys.argv[1])))
+print("ready", flush=True)
+print("seconds", main(int(sys.argv[1])), flush=True)

@@ -1,0 +1,134 @@
+"""Julia and Python. JULIA and PYTHON name the interpreters, if they are not on PATH."""
+
+import os
+import select
+import shutil
+import signal
+import subprocess
+import time
+from pathlib import Path
+from statistics import median
+
+from tools import ONE_THREAD, Flopwatch, Workload, call
+
+PROGRAMS = Path(__file__).resolve().parent.parent / "tests/programs"
+JULIA = os.environ.get("JULIA") or shutil.which("julia")
+PYTHON = os.environ.get("PYTHON") or shutil.which("python3")
+DEFAULT_RATE = 200
+TURN_S = 0.04
+
+
+def figures(output: str) -> dict[str, float]:
+    return {words[0]: float(words[1]) for words in map(str.split, output.splitlines()) if len(words) == 2}
+
+
+def has_scipy() -> bool:
+    code = "import scipy, sys; assert sys.version_info >= (3, 12)"
+    return PYTHON is not None and call(PYTHON, "-c", code, check=False).returncode == 0
+
+
+def ratio_after_start_up(first: Workload, second: Workload) -> float:
+    """Each prints a line when it is ready, and another when it is done. In between they take short
+    turns on the machine, whose speed drifts by more than a profiler costs."""
+    started: list[tuple[subprocess.Popen[bytes], int]] = []
+    seconds = [0.0, 0.0]
+    try:
+        for workload in first, second:
+            process = subprocess.Popen([str(word) for word in workload.command], bufsize=0, start_new_session=True,
+                                       env=os.environ | ONE_THREAD | workload.env, stdout=subprocess.PIPE)
+            assert process.stdout
+            started.append((process, process.stdout.fileno()))
+            if process.stdout.readline() != b"ready\n":
+                raise RuntimeError(f"{workload.name} did not start")
+            os.killpg(process.pid, signal.SIGSTOP)
+        running = [0, 1]
+        while running:
+            for index in list(running):
+                process, output = started[index]
+                begin = time.perf_counter()
+                os.killpg(process.pid, signal.SIGCONT)
+                if select.select([output], [], [], TURN_S)[0]:
+                    running.remove(index)
+                os.killpg(process.pid, signal.SIGSTOP)
+                seconds[index] += time.perf_counter() - begin
+    finally:
+        for process, _ in started:
+            os.killpg(process.pid, signal.SIGCONT)
+            process.communicate()
+    if any(process.returncode for process, _ in started):
+        raise RuntimeError(f"{first.name} failed")
+    return seconds[0] / seconds[1]
+
+
+def slowdown(workload: Workload, changed: Workload) -> tuple[float, str]:
+    ratios = [ratio_after_start_up(changed, workload) for _ in range(3)]
+    return median(ratios), f"{median(ratios):.3f} ({min(ratios):.3f}-{max(ratios):.3f})"
+
+
+def profiled(flopwatch: Flopwatch, workload: Workload) -> Workload:
+    return Workload(workload.name, [*flopwatch.prefix("--quiet"), *workload.command], workload.env)
+
+
+def julia_product(flopwatch: Flopwatch) -> bool:
+    if not JULIA:
+        print("Not measured: Julia was not found. Set JULIA.")
+        return False
+    half = Workload("half", [JULIA, PROGRAMS / "julia/half.jl", 1500, 20], {"OPENBLAS_CORETYPE": "Haswell"})
+    own = figures(call(*half.command, "own", env=half.env).stdout)
+    ours = figures(flopwatch.record(half, DEFAULT_RATE))
+    totals = {row["function"]: row["total_s"] for row in flopwatch.report("flat", "--thread", 0)["flat"]}
+    share = totals["multiply"] / (totals["multiply"] + totals["nap"])
+    print("| Profiler | Share that it gives the product | By the program's clock |\n|---|--:|--:|")
+    for name, found, run in ("Julia's `@profile`", own["own_share"], own), ("flopwatch", share, ours):
+        print(f"| {name} | {found:.1%} | {run['multiply'] / (run['multiply'] + run['nap']):.1%} |")
+    return abs(share - ours["multiply"] / (ours["multiply"] + ours["nap"])) <= 0.02
+
+
+def cost(flopwatch: Flopwatch, workload: Workload) -> bool:
+    ratio, text = slowdown(workload, profiled(flopwatch, workload))
+    flopwatch.record(workload, DEFAULT_RATE)
+    shares = []
+    for kind in "wall", "cpu":
+        report = flopwatch.report("flat", "--time", kind)
+        shares.append(report["stacks"]["complete"] / report["samples"])
+    print("| Workload | Run time after start-up | Stacks complete | Of running threads |\n|---|--:|--:|--:|")
+    print(f"| {workload.name} | {text} | {shares[0]:.2%} | {shares[1]:.2%} |")
+    return ratio <= 1.03 and min(shares) >= 0.99
+
+
+def julia_cost(flopwatch: Flopwatch) -> bool:
+    if not JULIA:
+        print("Not measured: Julia was not found. Set JULIA.")
+        return False
+    threads = max(len(os.sched_getaffinity(0)), 2)
+    return cost(flopwatch, Workload(f"Julia, {threads} threads",
+                                    [JULIA, f"--threads={threads}", PROGRAMS / "julia/threads.jl", 200]))
+
+
+def scipy_cost(flopwatch: Flopwatch) -> bool:
+    if not PYTHON or not has_scipy():
+        print("Not measured: no Python 3.12 or later with SciPy was found. Set PYTHON.")
+        return False
+    return cost(flopwatch, Workload("SciPy", [PYTHON, PROGRAMS / "python/scientific.py", 80]))
+
+
+def python_calls(flopwatch: Flopwatch) -> bool:
+    if not PYTHON or not has_scipy():
+        print("Not measured: no Python 3.12 or later with SciPy was found. Set PYTHON.")
+        return False
+    calls = Workload("calls", [PYTHON, PROGRAMS / "python/calls.py"])
+    ratio, ours = slowdown(calls, profiled(flopwatch, calls))
+    # The script removes the map that the trampolines write.
+    _, trampolines = slowdown(calls, Workload("calls", calls.command, {"PYTHONPERFSUPPORT": "1"}))
+    print(f"Run time of small Python calls: {ours} under flopwatch, and {trampolines} with the interpreter's perf "
+          "trampolines and no profiler")
+    return ratio <= 1.03
+
+
+COST_TARGET = "99% of stacks are complete, and run time after start-up is at most 1.03"
+BENCHMARKS = {
+    "julia-product": (julia_product, "the product's share is right to 2 points"),
+    "julia-cost": (julia_cost, COST_TARGET),
+    "scipy-cost": (scipy_cost, COST_TARGET),
+    "python-calls": (python_calls, "run time is at most 1.03"),
+}
