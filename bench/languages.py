@@ -35,7 +35,8 @@ def ratio_after_start_up(first: Workload, second: Workload) -> float:
     try:
         for workload in first, second:
             process = subprocess.Popen([str(word) for word in workload.command], bufsize=0, start_new_session=True,
-                                       env=os.environ | ONE_THREAD | workload.env, stdout=subprocess.PIPE)
+                                       env=os.environ | ONE_THREAD | workload.env, stdout=subprocess.PIPE,
+                                       stderr=subprocess.DEVNULL)
             assert process.stdout
             started.append((process, process.stdout.fileno()))
             if process.stdout.readline() != b"ready\n":

@@ -1,11 +1,18 @@
 #include "languages/jit_list.h"
 
+#include <string.h>
+
 enum { MAX_OBJECT_BYTES = 64 << 20, MAX_KEPT_BYTES = 1 << 30, MOST_NEW_ENTRIES = 1 << 18 };
 
 typedef struct {
     uint32_t version, action;
     uint64_t relevant_entry, first_entry;
 } Descriptor;
+
+typedef struct {
+    uint64_t address;
+    Descriptor last;
+} KnownDescriptor;
 
 typedef struct {
     uint64_t next, previous, object, size;
@@ -19,7 +26,7 @@ typedef struct {
 struct JitList {
     ReadMemory *read;
     void *context;
-    GArray *descriptors; /* addresses */
+    GArray *descriptors; /* KnownDescriptors */
     GHashTable *seen;    /* the address of an entry -> that of its object */
     GPtrArray *objects;
     GArray *pieces; /* sorted and disjoint */
@@ -35,7 +42,7 @@ JitList *jit_list_new(ReadMemory *read, void *context) {
     JitList *list = g_new(JitList, 1);
     *list = (JitList){read,
                       context,
-                      ARRAY_OF(uint64_t),
+                      ARRAY_OF(KnownDescriptor),
                       number_table_new(NULL),
                       g_ptr_array_new_with_free_func(object_free),
                       ARRAY_OF(Piece),
@@ -52,7 +59,7 @@ void jit_list_free(JitList *list) {
 }
 
 void jit_list_add_descriptor(JitList *list, uint64_t address) {
-    g_array_append_val(list->descriptors, address);
+    g_array_append_vals(list->descriptors, &(KnownDescriptor){.address = address}, 1);
 }
 
 /* Any code that lay there before has been freed. */
@@ -91,12 +98,15 @@ static void read_new_entries(JitList *list, uint64_t address) {
 }
 
 void jit_list_update(JitList *list) {
-    Descriptor descriptor;
-    for (unsigned i = 0; i < list->descriptors->len; i++)
-        if (list->read(list->context, *AT(list->descriptors, uint64_t, i), &descriptor,
-                       sizeof descriptor) &&
-            descriptor.version == 1)
-            read_new_entries(list, descriptor.first_entry);
+    for (unsigned i = 0; i < list->descriptors->len; i++) {
+        KnownDescriptor *known = AT(list->descriptors, KnownDescriptor, i);
+        Descriptor now;
+        if (!list->read(list->context, known->address, &now, sizeof now) || now.version != 1 ||
+            memcmp(&now, &known->last, sizeof now) == 0)
+            continue;
+        known->last = now;
+        read_new_entries(list, now.first_entry);
+    }
 }
 
 JitObject *jit_list_find(const JitList *list, uint64_t address) {
