@@ -2,6 +2,7 @@
 # made it fail. An ordinary build only replays those, as a test.
 add_library(reading_commands STATIC reading_commands.c)
 target_link_libraries(reading_commands PUBLIC commands)
+target_compile_definitions(reading_commands PRIVATE IS_FUZZING=$<BOOL:${FLOPWATCH_FUZZ}>)
 add_library(replay STATIC replay.c)
 target_link_libraries(replay PUBLIC core)
 

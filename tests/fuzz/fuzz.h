@@ -11,7 +11,7 @@ const char *scratch_folder(void);
 /* Writes a file there, and returns its path for the caller to free. */
 char *scratch_file(const char *name, const void *bytes, size_t size);
 
-/* Gives `path` to each view and export in turn, unless the first refuses it. A refusal must be
+/* Gives `path` to the views and exports, unless the first refuses it. A refusal must be
    explained, text must be safe for a terminal, and JSON must parse. */
 void try_reading_commands(const char *path);
 

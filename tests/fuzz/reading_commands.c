@@ -18,6 +18,7 @@ typedef struct {
 } Trial;
 
 static char *folder;
+static guint input_hash; /* of the files since the last trials */
 
 static void empty_folder(void) {
     g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
@@ -44,6 +45,8 @@ const char *scratch_folder(void) {
 }
 
 char *scratch_file(const char *name, const void *bytes, size_t size) {
+    g_autoptr(GBytes) contents = g_bytes_new_static(bytes, size);
+    input_hash = input_hash * 31 + g_bytes_hash(contents);
     char *path = g_build_filename(folder ? folder : scratch_folder(), name, NULL);
     g_assert_true(g_file_set_contents_full(path, size ? bytes : "", (gssize)size,
                                            G_FILE_SET_CONTENTS_NONE, 0600, NULL));
@@ -104,8 +107,12 @@ static void abort_on_log(const char *domain, GLogLevelFlags level, const char *m
 
 static void try_all(const Trial *trials, size_t count, const char *path) {
     g_log_set_default_handler(abort_on_log, NULL);
+    const guint hash = input_hash;
+    input_hash = 0;
     if (!succeeds(&trials[0], path)) return;
-    for (size_t i = 1; i < count; i++) succeeds(&trials[i], path);
+    /* A fuzzer gets further if each input has only a few of the commands. A replay has them all. */
+    const size_t stride = IS_FUZZING ? (count + 1) / 3 : 1;
+    for (size_t i = 1 + hash % stride; i < count; i += stride) succeeds(&trials[i], path);
 }
 
 void try_reading_commands(const char *path) {
