@@ -9,7 +9,7 @@ compile = cmake -S . -B '$(1)' --log-level=WARNING $(2) >/dev/null && \
 STRICT = -DFLOPWATCH_TESTS=ON -DFLOPWATCH_WERROR=ON
 C_FILES = $(shell find src tests bench examples -name '*.[ch]' -o -name '*.cpp')
 
-.PHONY: all install demo test test-sanitized fuzz lint format bench clean
+.PHONY: all install package check-install demo test test-sanitized fuzz lint format bench clean
 
 all:
 	@scripts/packages --check build
@@ -17,6 +17,15 @@ all:
 
 install: all
 	@cmake --install '$(BUILD)' --prefix '$(PREFIX)'
+
+package:
+	@scripts/packages build package
+	@$(call compile,$(BUILD))
+	@packaging/build-packages '$(BUILD)'
+
+check-install: package
+	@scripts/packages check-install
+	@packaging/check-install '$(BUILD)' $(ONLY)
 
 demo:
 	@scripts/packages build demo

@@ -59,4 +59,10 @@ target_link_libraries(flopwatch PRIVATE commands)
 add_dependencies(flopwatch flopwatch-runtime)
 set_target_properties(flopwatch PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
+# The tarball brings its libraries. Unlike a RUNPATH, an RPATH also serves what those need, and a
+# cluster's LD_LIBRARY_PATH cannot override it.
+set_target_properties(flopwatch PROPERTIES INSTALL_RPATH $ORIGIN/../${RUNTIME_DIR}/bundled
+  INSTALL_RPATH_USE_LINK_PATH ON)
+target_link_options(flopwatch PRIVATE LINKER:--disable-new-dtags)
+
 install(TARGETS flopwatch DESTINATION bin)

@@ -9,7 +9,13 @@ int complain(const GError *error, int status) {
     return status;
 }
 
+/* GLib would turn its help into ASCII, and "…" into "?". */
+static void print_as_it_is(const char *text) {
+    fputs(text, stdout);
+}
+
 GOptionContext *options_new(const Usage *usage, const GOptionEntry *entries) {
+    g_set_print_handler(print_as_it_is);
     GOptionContext *options = g_option_context_new(usage->arguments);
     g_option_context_set_summary(options, usage->summary);
     g_option_context_set_description(options, usage->examples);
