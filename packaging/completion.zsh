@@ -26,10 +26,10 @@ _flopwatch_choices() {
 for line in ${(f)"$($program $command --help 2>/dev/null)"}; do
     [[ $line == (#b)'  '(-?, |)(--[a-z-]##)(=[^ ]##|)' '##(*) ]] || continue
     option=$match[2]
-    case $match[3] in
+    case ${match[3]#=} in
     '') found+=("${option}[${match[4]//]/\\]}]") && continue ;;
-    =(FORMAT|KEY|KIND|MODE|VIEW|[a-z]##)) action="{_flopwatch_choices $option}" ;;
-    =(FILE|FOLDER|RECORDING)) action=_files ;;
+    FORMAT|KEY|KIND|MODE|VIEW|[a-z]##) action="{_flopwatch_choices $option}" ;;
+    FILE|FOLDER|RECORDING) action=_files ;;
     *) action=' ' ;;
     esac
     found+=("*$option=[${match[4]//]/\\]}]:${match[3]#=}:$action")

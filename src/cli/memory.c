@@ -14,8 +14,8 @@
 
 enum { CHECK_EVERY_US = 10000, MB = 1000000 };
 
-static const char advice[] = "; read it where there is more, name only some ranks' .fws files, or "
-                             "record at a lower --rate\n";
+static const char advice[] =
+    "; choose some ranks with --rank, read it where there is more, or record at a lower --rate\n";
 
 static int statm_fd = -1;
 static uint64_t most_pages;

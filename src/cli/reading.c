@@ -140,7 +140,8 @@ static void skip_warm_up(Query *query, const Profile *profile) {
 
 bool reading_load(Reading *reading, GError **error) {
     watch_memory();
-    reading->profile = profile_load(reading->paths, reading->source_map, error);
+    reading->profile =
+        profile_load_ranks(reading->paths, reading->source_map, reading->query.ranks, error);
     g_autoptr(GArray) threads =
         reading->profile ? query_threads(&reading->query, reading->profile, error) : NULL;
     if (!threads || !check_regions(reading->profile, reading->query.regions, error)) return false;

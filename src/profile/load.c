@@ -26,13 +26,6 @@ static GPtrArray *list_streams(const char *path, GError **error) {
     return streams;
 }
 
-static double cpu_seconds(const Profile *profile, unsigned first_sample) {
-    double sum = 0;
-    for (unsigned i = first_sample; i < profile->samples->len; i++)
-        sum += AT(profile->samples, Sample, i)->cpu_s;
-    return sum;
-}
-
 static void warn_of_lost_regions(Profile *profile, const RecordingTotals *totals) {
     if (totals->untraced_regions)
         profile_warn(profile,
@@ -93,13 +86,12 @@ static void warn_of_unseen_cpu(Profile *profile, double used_s, double recorded_
             used_s - recorded_s, used_s);
 }
 
-static bool load_recording(Profile *profile, const char *path, uint32_t index, GError **error) {
+static bool load_recording(Profile *profile, const char *path, RecordingTotals totals,
+                           GError **error) {
     g_autoptr(GPtrArray) streams = list_streams(path, error);
     if (!streams) return false;
-    RecordingTotals totals = {.index = index};
     const unsigned first_run = profile->runs->len;
     const unsigned first_process = profile->processes->len;
-    const unsigned first_sample = profile->samples->len;
     for (unsigned i = 0; i < streams->len; i++)
         if (!load_stream(profile, streams->pdata[i], &totals, error)) return false;
     if (streams->len == 0)
@@ -127,8 +119,7 @@ static bool load_recording(Profile *profile, const char *path, uint32_t index, G
     job_assemble(profile, first_process, path);
     warn_of_losses(profile, path, &totals, all_ended);
     if (!totals.cut_streams && !totals.open_processes)
-        warn_of_unseen_cpu(profile, used_s, cpu_seconds(profile, first_sample),
-                           profile->processes->len - first_process);
+        warn_of_unseen_cpu(profile, used_s, totals.cpu_s, profile->processes->len - first_process);
     return true;
 }
 
@@ -154,8 +145,8 @@ static void warn_of_repeated_ranks(Profile *profile, unsigned first_process) {
 }
 
 /* Files that ranks wrote by themselves make one recording together. */
-static bool load_files(Profile *profile, const GPtrArray *files, uint32_t index, GError **error) {
-    RecordingTotals totals = {.index = index};
+static bool load_files(Profile *profile, const GPtrArray *files, RecordingTotals totals,
+                       GError **error) {
     const unsigned first_process = profile->processes->len;
     for (unsigned i = 0; i < files->len; i++) {
         const char *path = files->pdata[i];
@@ -166,7 +157,8 @@ static bool load_files(Profile *profile, const GPtrArray *files, uint32_t index,
                         path);
         if (!(is_stream(path)
                   ? load_stream(profile, path, &totals, error)
-                  : import_file(profile, &(ImportSource){path, index, rank_of_file(files, i)},
+                  : import_file(profile,
+                                &(ImportSource){path, totals.index, rank_of_file(files, i)},
                                 error)))
             return false;
     }
@@ -196,17 +188,21 @@ static void warn_of_newer_sources(Profile *profile) {
                      first, others);
 }
 
-Profile *profile_load(char *const *paths, char *const *source_map, GError **error) {
+Profile *profile_load_ranks(char *const *paths, char *const *source_map, char *const *ranks,
+                            GError **error) {
     g_autoptr(Profile) profile = profile_new();
     g_autoptr(GPtrArray) files = g_ptr_array_new();
     uint32_t recordings = 0;
     for (char *const *path = paths; *path; path++) {
         if (!g_file_test(*path, G_FILE_TEST_IS_DIR))
             g_ptr_array_add(files, *path);
-        else if (!load_recording(profile, *path, recordings++, error))
+        else if (!load_recording(profile, *path, (RecordingTotals){recordings++, .ranks = ranks},
+                                 error))
             return NULL;
     }
-    if (files->len && !load_files(profile, files, recordings, error)) return NULL;
+    if (files->len &&
+        !load_files(profile, files, (RecordingTotals){recordings, .ranks = ranks}, error))
+        return NULL;
     release_unused_workers(profile);
     source_place_locations(profile);
     languages_classify(profile);

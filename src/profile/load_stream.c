@@ -1,5 +1,6 @@
 #include "profile/languages.h"
 #include "profile/loader.h"
+#include "profile/query.h"
 
 #include <string.h>
 
@@ -318,6 +319,32 @@ static void add_thread(Profile *profile, PendingThread *pending, double period_s
     g_array_unref(pending->own.raw_samples);
 }
 
+static bool is_unwanted_rank(const Loader *loader) {
+    const GArray *processes = loader->profile->processes;
+    if (loader->kind != STREAM_OF_PROCESS || !loader->totals->ranks) return false;
+    const int64_t rank = AT(processes, ProfileProcess, processes->len - 1)->rank;
+    return rank >= 0 && !list_names_number(loader->totals->ranks, (uint64_t)rank);
+}
+
+static void add_threads(Loader *loader) {
+    Profile *profile = loader->profile;
+    const bool is_unwanted = is_unwanted_rank(loader);
+    g_autoptr(GPtrArray) later_threads = g_ptr_array_new();
+    for (unsigned i = 1; i < loader->threads->len; i++)
+        g_ptr_array_add(later_threads, &AT(loader->threads, PendingThread, i)->own);
+    pool_brief_threads(later_threads, loader->period_s);
+    for (unsigned i = 0; i < loader->threads->len; i++) {
+        PendingThread *pending = AT(loader->threads, PendingThread, i);
+        find_served_stacks(loader, pending->own.raw_samples);
+        add_thread(profile, pending, loader->period_s);
+        ProfileThread *thread = AT(profile->threads, ProfileThread, profile->threads->len - 1);
+        for (unsigned j = thread->first_sample; j < profile->samples->len; j++)
+            loader->totals->cpu_s += AT(profile->samples, Sample, j)->cpu_s;
+        if (is_unwanted) thread->sample_count = 0;
+        g_array_set_size(profile->samples, thread->first_sample + thread->sample_count);
+    }
+}
+
 bool load_stream(Profile *profile, const char *path, RecordingTotals *totals, GError **error) {
     Loader loader = {.profile = profile,
                      .totals = totals,
@@ -329,21 +356,15 @@ bool load_stream(Profile *profile, const char *path, RecordingTotals *totals, GE
     for (size_t i = 0; i < G_N_ELEMENTS(ids); i++)
         *ids[i] = g_array_set_size(ARRAY_OF(uint32_t), 1);
 
+    const unsigned first_calls = profile->calls->len;
     const StreamResult result = stream_read(path, on_record, &loader, error);
     finish_regions(&loader, path);
     totals->cut_streams += result == STREAM_CUT;
     totals->open_processes += loader.lacks_code_end;
     totals->open_processes +=
         loader.kind & (STREAM_UNKNOWN | STREAM_OF_PROCESS) && !loader.process_ended;
-    g_autoptr(GPtrArray) later_threads = g_ptr_array_new();
-    for (unsigned i = 1; i < loader.threads->len; i++)
-        g_ptr_array_add(later_threads, &AT(loader.threads, PendingThread, i)->own);
-    pool_brief_threads(later_threads, loader.period_s);
-    for (unsigned i = 0; i < loader.threads->len; i++) {
-        PendingThread *pending = AT(loader.threads, PendingThread, i);
-        find_served_stacks(&loader, pending->own.raw_samples);
-        add_thread(profile, pending, loader.period_s);
-    }
+    add_threads(&loader);
+    if (is_unwanted_rank(&loader)) g_array_set_size(profile->calls, first_calls);
 
     for (size_t i = 0; i < G_N_ELEMENTS(ids); i++) g_array_unref(*ids[i]);
     g_array_unref(loader.threads);

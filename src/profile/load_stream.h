@@ -6,6 +6,8 @@
 /* What the streams of one recording have in common, and add up to. */
 typedef struct {
     uint32_t index;
+    char *const *ranks; /* see profile_load_ranks */
+    double cpu_s;       /* of the samples, kept or not */
     const char *run_id; /* NULL until a stream gives it */
     bool mixed;         /* some stream gave another */
     uint64_t lost_samples, refused_timers, cut_streams, open_processes, abandoned_processes;

@@ -15,6 +15,11 @@ static bool names_number(const char *item, uint64_t number) {
     return !*rest && number >= low && number <= high;
 }
 
+bool list_names_number(char *const *items, uint64_t number) {
+    while (*items && !names_number(*items, number)) items++;
+    return *items;
+}
+
 /* A process outside MPI counts as rank 0, unless there are real ranks. */
 static bool names_rank(const char *item, const Profile *profile, uint32_t thread, bool has_ranks) {
     const int64_t rank = profile_process_of(profile, thread)->rank;

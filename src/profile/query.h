@@ -47,3 +47,6 @@ double query_overlap(const Query *query, const Sample *sample);
 
 /* `pattern` may have * and ?. The name of a function also finds its OpenMP bodies. */
 bool function_matches(const char *pattern, const char *name);
+
+/* Whether any item, such as "3" or "2-5", takes in the number. */
+bool list_names_number(char *const *items, uint64_t number);

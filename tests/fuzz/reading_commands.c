@@ -124,7 +124,7 @@ void try_reading_commands(const char *path) {
         {report_command, "report @ --view flat --addresses --region * --json", OUTPUT_JSON},
         {report_command, "report @ --view lines --time cpu", OUTPUT_TEXT},
         {report_command, "report @ --view lines --json", OUTPUT_JSON},
-        {report_command, "report @ --view source", OUTPUT_TEXT},
+        {report_command, "report @ --view source --rank 0-1", OUTPUT_TEXT},
         {report_command, "report @ --view ops --by line", OUTPUT_TEXT},
         {report_command, "report @ --view ops -s 0.01 -e 0.1 --json", OUTPUT_JSON},
         {report_command, "report @ --view regions", OUTPUT_TEXT},

@@ -1,5 +1,6 @@
 """Recordings that are cut, corrupt, or past a limit. unit/test_recording.c tries every byte and bit."""
 
+import json
 import os
 import resource
 import shutil
@@ -93,6 +94,15 @@ class Damage(Case):
     def test_outgrowing_the_memory_is_explained(self):
         self.deep_stacks(65536)
         self.assertIn("more memory than the 200 MB", self.refusal(preexec_fn=limit(resource.RLIMIT_RSS, 200)))
+
+    @unittest.skipIf(IS_SANITIZED, "ASan keeps freed memory")
+    def test_a_job_that_is_too_large_is_read_a_rank_at_a_time(self):
+        for rank in range(16):
+            invent(self.folder / "out.fwp", {("main",): 100_000 + rank}, rank=rank)
+        capped = {"preexec_fn": limit(resource.RLIMIT_RSS, 60)}
+        self.assertIn("--rank", self.refusal(**capped))
+        report = json.loads(self.flopwatch("report", "out.fwp", "--json", "--rank", "7", **capped).stdout)
+        self.assertEqual((report["samples"], report["warnings"]), (100_007, []))
 
     @unittest.skipIf(IS_SANITIZED, "ASan cannot start under a limit on address space")
     def test_a_failed_allocation_is_explained_and_leaves_nothing(self):

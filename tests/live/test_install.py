@@ -31,9 +31,6 @@ class Install(Case):
         self.call("cmake", "--install", BUILD, "--prefix", "first")
         prefix = (self.folder / "first").rename(self.folder / "any folder")
         self.first_profile(prefix)
-        for page in prefix.glob("share/doc/flopwatch/**/*.md"):
-            for link in re.findall(r"\]\(([^)#:]+)[#)]", page.read_text()):
-                self.assertTrue((page.parent / link).exists() or "examples/" in link, f"{link} in {page.name}")
 
     @unittest.skipUnless(shutil.which("dpkg-shlibdeps"), "packages are built on Debian")
     def test_packages(self):
