@@ -38,8 +38,9 @@ static ProfileProcess *add_process(Profile *profile, const ImportSource *source)
     return AT(profile->processes, ProfileProcess, profile->processes->len - 1);
 }
 
-bool import_text(Profile *profile, const ImportSource *source, const char *text, size_t size,
-                 GError **error) {
+/* `text` is `size` bytes and a terminator. */
+static bool import_text(Profile *profile, const ImportSource *source, const char *text, size_t size,
+                        GError **error) {
     g_autoptr(GArray) spans = ARRAY_OF(ImportedSpan);
     Importer importer = {profile, source->path, text, text + size, NULL, spans, error};
     if (g_str_has_prefix(text, "\xef\xbb\xbf")) importer.text += 3;

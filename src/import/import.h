@@ -13,7 +13,3 @@ typedef struct {
 } ImportSource;
 
 bool import_file(Profile *profile, const ImportSource *source, GError **error);
-
-/* `text` is `size` bytes and a terminator. */
-bool import_text(Profile *profile, const ImportSource *source, const char *text, size_t size,
-                 GError **error);

@@ -36,6 +36,12 @@ static json_t *take_value(Parser *parser) {
     const Importer *importer = parser->importer;
     json_error_t fault;
     parser->entry = parser->at += strspn(parser->at, " \t\r\n");
+    if (*parser->at == ']' || *parser->at == '}') {
+        import_fail(importer, parser->at,
+                    "a value is missing before this %c; add it, or remove the last comma",
+                    *parser->at);
+        return NULL;
+    }
     json_t *value = json_loadb(parser->at, (size_t)(importer->end - parser->at),
                                JSON_DISABLE_EOF_CHECK | JSON_DECODE_ANY, &fault);
     parser->at += fault.position;

@@ -46,7 +46,8 @@ static void find_launchers(ProfileProcess *first, const ProfileProcess *end) {
     }
 }
 
-char *describe_ranks(const GArray *ranks) {
+/* Such as "2, 5-7". `ranks` holds int64_t in order. The caller frees it. */
+static char *describe_ranks(const GArray *ranks) {
     enum { LONGEST = 120 };
     GString *text = g_string_new("");
     for (unsigned i = 0, last = 0; i < ranks->len; i = ++last) {

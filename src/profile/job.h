@@ -7,9 +7,6 @@
 /* For the processes from `first` on. `name` is the recording's, for warnings. */
 void job_assemble(Profile *profile, uint32_t first, const char *name);
 
-/* Such as "2, 5-7". `ranks` holds int64_t in order. The caller frees it. */
-char *describe_ranks(const GArray *ranks);
-
 typedef enum {
     CLOCKS_SHARED,         /* one kernel */
     CLOCKS_SYNCHRONISED,   /* by the hosts' wall clocks, within `uncertainty_s` */

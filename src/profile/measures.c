@@ -143,15 +143,6 @@ static void measure_ops(RunMeasures *run, const Selection *selection, Grouping g
     }
 }
 
-static bool is_inside_itself(const Profile *profile, const GArray *rows, const RegionRow *row) {
-    const char *title = profile_region_at(profile, row->region)->title;
-    while (row->parent >= 0) {
-        row = AT(rows, RegionRow, row->parent);
-        if (g_str_equal(title, profile_region_at(profile, row->region)->title)) return true;
-    }
-    return false;
-}
-
 /* A name is one row wherever it is nested. Returns the time in the outermost regions. */
 static double measure_regions(RunMeasures *run, const Selection *selection) {
     g_autoptr(GArray) rows = region_rows_build(selection);
@@ -163,7 +154,7 @@ static double measure_regions(RunMeasures *run, const Selection *selection) {
         const ProfileRegion *region = profile_region_at(selection->profile, row->region);
         if (region->kind == REGION_INSTANT) continue;
         add_timed(measure_named(run, MEASURE_REGION, region->title),
-                  is_inside_itself(selection->profile, rows, row) ? 0 : totals->seconds,
+                  region_row_is_in_namesake(selection->profile, rows, row) ? 0 : totals->seconds,
                   (long double[]){totals->flops, totals->bytes, totals->calls});
         if (row->parent < 0) outermost_s += totals->seconds;
     }

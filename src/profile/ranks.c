@@ -95,15 +95,6 @@ static void add_path(Builder *builder, const Selection *selection, const Query *
     tally_add(working, &path->tally);
 }
 
-static bool is_inside_namesake(const Profile *profile, const GArray *rows, const RegionRow *row) {
-    const char *title = profile_region_at(profile, row->region)->title;
-    while (row->parent >= 0) {
-        row = AT(rows, RegionRow, row->parent);
-        if (profile_region_at(profile, row->region)->title == title) return true;
-    }
-    return false;
-}
-
 static void add_regions(Builder *builder, const Selection *selection) {
     g_autoptr(GArray) rows = region_rows_build(selection);
     for (unsigned i = 0; i < rows->len; i++) {
@@ -112,7 +103,7 @@ static void add_regions(Builder *builder, const Selection *selection) {
         if (region->kind == REGION_INSTANT) continue;
         Entry *entry =
             entry_for(builder, SPREAD_REGION, region->group, region->name, region->title);
-        if (!is_inside_namesake(selection->profile, rows, row))
+        if (!region_row_is_in_namesake(selection->profile, rows, row))
             entry->tally.seconds += row->totals.seconds;
         entry->flops += row->totals.flops;
         entry->bytes += row->totals.bytes;

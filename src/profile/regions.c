@@ -156,6 +156,15 @@ bool region_row_is_too_short(const RegionRow *row) {
     return row->totals.seconds < (double)row->totals.calls * row->shortest_measurable_s;
 }
 
+bool region_row_is_in_namesake(const Profile *profile, const GArray *rows, const RegionRow *row) {
+    const char *title = profile_region_at(profile, row->region)->title;
+    while (row->parent >= 0) {
+        row = AT(rows, RegionRow, row->parent);
+        if (profile_region_at(profile, row->region)->title == title) return true;
+    }
+    return false;
+}
+
 bool region_row_is_inflated(const RegionRow *row) {
     return MEASURABLE_FACTOR * row->markers_s > row->totals.seconds && row->totals.calls > 0;
 }

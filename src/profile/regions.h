@@ -35,3 +35,6 @@ GArray *counters_build(const Selection *selection);
 /* Gives threads that were not sampled a sample for each region's self time in the query's window,
    so that every view and export has something to show. */
 void regions_stand_in_for_samples(Profile *profile, const Query *query);
+
+/* Whether a row above it has the same name, and so already counts its time. */
+bool region_row_is_in_namesake(const Profile *profile, const GArray *rows, const RegionRow *row);

@@ -32,8 +32,5 @@ void tally_add(Tally *sum, const Tally *more);
 
 Share share_of(const Tally *part, const Population *whole);
 
-/* How many equal, independent samples would be as precise as those in the stratum. */
-double effective_samples(const Population *whole, Stratum stratum);
-
 /* The greatest standard error that any share has: that of one half of each stratum. */
 double greatest_standard_error(const Population *whole);

@@ -13,7 +13,8 @@ static int decimals_for(double value) {
     return value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
 }
 
-void print_scaled(Terminal *terminal, double value, const char *const *units) {
+/* Three significant digits, with the largest of `units` that fits; each is 1000 times the last. */
+static void print_scaled(Terminal *terminal, double value, const char *const *units) {
     for (; value >= 999.5 && units[1]; units++) value /= 1000;
     g_autofree char *text = g_strdup_printf("%.*f%s", decimals_for(value), value, *units);
     print_right(terminal, STYLE_PLAIN, text);

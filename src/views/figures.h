@@ -5,8 +5,6 @@
 
 enum { FIGURE_COLUMNS = 9 };
 
-/* Three significant digits, with the largest of `units` that fits; each is 1000 times the last. */
-void print_scaled(Terminal *terminal, double value, const char *const *units);
 void print_duration(Terminal *terminal, double seconds);
 /* Such as "1.50 G". */
 void print_amount(Terminal *terminal, double amount);

@@ -96,6 +96,7 @@ class Exchange(Case):
         for text, message in (
                 (neso.replace('"push",1.875', '"pu"sh",1.875'), "line 8: .*name needs"),
                 (neso[:neso.index("1.875")], "line 8: the file is cut short"),
+                (neso.rstrip("}\n") + ",}", "line 10: .*remove the last comma"),
                 (neso.replace("1.5,", '"soon",'), "line 7: a region must begin"),
                 (neso.replace("48000", "-1", 1), "line 7: .*0 or more"),
                 (neso.replace('"rank"', '"rang"'), 'line 1: there is no "rank"'),
