@@ -99,12 +99,11 @@ def size(flopwatch: Flopwatch) -> bool:
 
 
 def memory(flopwatch: Flopwatch) -> bool:
-    """The shell reads the recorder's peak as the program ends, before the summary loads the recording.
-    Both runs begin in the C library, whose debug information is read once if it is sampled."""
+    """The shell reads the recorder's peak as the program ends, before the summary loads the recording."""
     peaks = []
     for seconds in (4, 40):
         workload = sized("gemm", [flopwatch.programs / "kernels", "gemm"], OPENBLAS, seconds)
-        workload.command = ["sh", "-c", '"$1" libc 50; "$@"; cat /proc/$PPID/status', "sh", *workload.command]
+        workload.command = ["sh", "-c", '"$@"; cat /proc/$PPID/status', "sh", *workload.command]
         peaks.append(int(re.findall(r"VmHWM:\s*(\d+)", flopwatch.record(workload, 5000))[0]) / 1024)
         print(f"Recorder's peak over {flopwatch.report('flat')['samples']} samples: {peaks[-1]:.1f} MiB", flush=True)
     return peaks[1] <= 1.1 * peaks[0]

@@ -1,6 +1,7 @@
 #include "profile/load.h"
 
 #include "import/import.h"
+#include "profile/application.h"
 #include "profile/job.h"
 #include "profile/languages.h"
 #include "profile/load_stream.h"
@@ -205,6 +206,7 @@ Profile *profile_load_ranks(char *const *paths, char *const *source_map, char *c
         return NULL;
     release_unused_workers(profile);
     source_place_locations(profile);
+    application_find(profile);
     languages_classify(profile);
     source_read_mapped(profile, source_map);
     warn_of_newer_sources(profile);

@@ -129,6 +129,7 @@ uint32_t profile_module(Profile *profile, const char *path, const char *build_id
 }
 
 bool module_is_library(const ProfileModule *module) {
+    if (module->is_application) return false;
     if (module->language || module->is_installed) return !module->is_generated;
     return !module->is_program && (is_system_path(module->path) || !module->has_debug_info ||
                                    g_str_has_prefix(module->name, "libflopwatch"));

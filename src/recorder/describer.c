@@ -4,13 +4,14 @@
 
 #include <errno.h>
 
-/* The C library is in every stack, and reading its DWARF takes a tenth of a second. So a system
-   library is described only once it has this many sampled instructions of its own. */
-enum { SITES_WORTH_DESCRIBING = 8 };
+/* The C library is in every stack, and reading its DWARF takes a tenth of a second and 20 MiB. So a
+   system library is described only once it has this many samples of its own, and one in so many of
+   all. A count alone would be reached by any run that was long enough. */
+enum { SAMPLES_WORTH_DESCRIBING = 8, SHARE_WORTH_DESCRIBING = 200 };
 
 typedef struct {
-    GArray *sites; /* SampledCodes */
-    unsigned leaves;
+    GArray *sites; /* SampledCodes; NULL once it is being described */
+    uint64_t samples;
 } Deferred;
 
 struct Describer {
@@ -18,6 +19,7 @@ struct Describer {
     const SourceSettings *settings;
     GArray *noted;        /* SampledCodes */
     GHashTable *deferred; /* Module -> Deferred */
+    uint64_t samples;
     GThreadPool *worker;
     /* The worker's, until it has finished: */
     CodeWriter *writer;
@@ -35,7 +37,7 @@ static void describe(void *batch, void *context) {
 }
 
 static void deferred_free(void *deferred) {
-    g_array_unref(((Deferred *)deferred)->sites);
+    g_clear_pointer(&((Deferred *)deferred)->sites, g_array_unref);
     g_free(deferred);
 }
 
@@ -58,17 +60,21 @@ void describer_add(Describer *describer, const Module *module, SiteInfo *site) {
     if (!function->name) function->name = function_name(function);
     const SampledCode sampled = {site_instruction(site->site), module, function, NULL};
     Deferred *deferred = g_hash_table_lookup(describer->deferred, module);
-    if (!deferred) {
+    if (!deferred && !module->binary->has_debug_info && is_system_path(module->path)) {
         deferred = g_memdup2(&(Deferred){ARRAY_OF(SampledCode), 0}, sizeof *deferred);
         g_hash_table_insert(describer->deferred, (gpointer)module, deferred);
     }
-    g_array_append_val(deferred->sites, sampled);
-    deferred->leaves += (site->site & SITE_INTERRUPTED) != 0;
-    if (deferred->leaves < SITES_WORTH_DESCRIBING && !module->binary->has_debug_info &&
-        is_system_path(module->path))
+    g_array_append_val(deferred && deferred->sites ? deferred->sites : describer->noted, sampled);
+}
+
+void describer_count_sample(Describer *describer, const Module *module) {
+    describer->samples++;
+    Deferred *deferred = g_hash_table_lookup(describer->deferred, module);
+    if (!deferred || !deferred->sites || ++deferred->samples < SAMPLES_WORTH_DESCRIBING ||
+        deferred->samples * SHARE_WORTH_DESCRIBING < describer->samples)
         return;
     g_array_append_vals(describer->noted, deferred->sites->data, deferred->sites->len);
-    g_array_set_size(deferred->sites, 0);
+    g_clear_pointer(&deferred->sites, g_array_unref);
 }
 
 void describer_add_file(Describer *describer, const Module *module, const char *path) {

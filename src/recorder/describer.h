@@ -26,3 +26,6 @@ void describer_submit(Describer *describer);
 
 /* Waits for the work, and frees. Returns 0, or the errno of the first failure to write. */
 int describer_finish(Describer *describer);
+
+/* A running thread was sampled in `module`, which may be NULL. Call it after describer_add. */
+void describer_count_sample(Describer *describer, const Module *module);

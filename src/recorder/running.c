@@ -121,6 +121,9 @@ void running_on_sample(Process *process, const SampleMessage *shared, uint32_t s
                  .nominal_ns = charge.nominal,
                  .clock_ns = charge.clock};
     add_involvement(process, &sample.involvement, &stay);
+    const Site innermost = process->sites->len ? *AT(process->sites, Site, 0) : 0;
+    describer_count_sample(process->session->describer,
+                           address_space_module(process->space, site_instruction(innermost)));
     thread_write_sample(process, thread, &stay, charge.state, charge.delay);
 
     thread->has_runtime = true;

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -172,8 +173,24 @@ static gboolean is_ended_and_gone(gpointer tid, gpointer thread, gpointer presen
     return ((const Thread *)thread)->ended && !g_hash_table_contains(present, tid);
 }
 
+static gboolean is_ended(gpointer tid, gpointer thread, gpointer unused) {
+    (void)tid;
+    (void)unused;
+    return ((const Thread *)thread)->ended;
+}
+
+/* The folder has a link for each thread, and two more. */
+static bool knows_every_thread(const Process *process) {
+    struct stat folder;
+    return fstat(process->tasks_fd, &folder) == 0 &&
+           folder.st_nlink == 2 + g_hash_table_size(process->threads) +
+                                  (process->channel->peephole.own_tid != 0) &&
+           !g_hash_table_find(process->threads, is_ended, NULL);
+}
+
 /* A thread must be a stranger in two scans running: one just starting will introduce itself. */
 void threads_scan(Process *process) {
+    if (knows_every_thread(process)) return;
     g_autoptr(GHashTable) present = number_table_new(NULL);
     g_autoptr(GHashTable) earlier = process->strangers;
     process->strangers = number_table_new(NULL);

@@ -8,7 +8,7 @@
 
 enum {
     SHORTEST_POLL_NS = 1000000,
-    LONGEST_DRAIN_NS = 20000000,
+    LONGEST_DRAIN_NS = 50000000,
     POLL_NS_PER_THREAD = 50000, /* a look at a thread takes some 2 µs */
     /* Waking costs the recorder more than a sample costs the program. So while no thread blocks or
        wakes, the gap between polls grows, to this fraction of the quiet time. */

@@ -19,6 +19,13 @@ enum {
     LONGEST_TICK_NS = 10000000,
     PERF_SILENCE_PERIODS = 8, /* after this long without perf, the tick samples user time again */
     MAIN_STACK_SLACK = 16,
+
+    /* See thin_ticks. */
+    TICK_STRIDE = 8,
+    THIN_AFTER_NS = 1000000000,
+    THIN_FROM_PERIOD_NS = 1000000,
+    KERNEL_SHARE_OF_THINNED = 32, /* one part in this, at most */
+    KERNEL_MEMORY_NS = 400000000,
 };
 
 /* Their addresses mark our timers' signals. */
@@ -34,6 +41,9 @@ typedef struct {
     uint64_t credit_ns[2];                     /* unsampled tick time, by Trigger */
     uint64_t perf_expires_user_ns;
     uint64_t rest_until_cpu_ns;
+    uint64_t recent_kernel_ns; /* fading over KERNEL_MEMORY_NS */
+    ThreadClocks thinned;      /* when thin_ticks last chose */
+    bool is_thinned, is_listening;
     bool lost_sample;
 } Sampler;
 
@@ -44,6 +54,10 @@ extern void *__libc_stack_end; // NOLINT(bugprone-reserved-identifier): glibc's 
 
 static clockid_t thread_clock(pid_t tid, unsigned kind) {
     return (clockid_t)(~(unsigned)tid << 3 | CLOCK_OF_THREAD | kind);
+}
+
+static uint64_t scramble(uint64_t number) {
+    return number * UINT64_C(0x9e3779b97f4a7c15) >> 24;
 }
 
 static void read_clocks(void) {
@@ -76,6 +90,12 @@ void sampler_report_thread(ThreadEvent event) {
     restore_signals(mask);
 }
 
+static void set_timer(int timer, uint64_t first_ns, long interval_ns) {
+    const struct itimerspec schedule = {
+        {0, interval_ns}, {(time_t)(first_ns / 1000000000), (long)(first_ns % 1000000000)}};
+    KERNEL_CALL(SYS_timer_settime, timer, 0, &schedule, NULL);
+}
+
 /* Returns the timer, or -1. An interval of 0 makes it fire once. */
 static int start_timer(pid_t tid, const char *mark, long interval_ns) {
     const unsigned kind =
@@ -84,10 +104,9 @@ static int start_timer(pid_t tid, const char *mark, long interval_ns) {
                                    .sigev_signo = SAMPLE_SIGNAL,
                                    .sigev_notify = SIGEV_THREAD_ID,
                                    ._sigev_un._tid = tid};
-    const struct itimerspec schedule = {{0, interval_ns}, {0, EVERY_TICK_NS}};
     int timer = -1;
     if (KERNEL_CALL(SYS_timer_create, thread_clock(tid, kind), &event, &timer) < 0) return -1;
-    KERNEL_CALL(SYS_timer_settime, timer, 0, &schedule, NULL);
+    set_timer(timer, EVERY_TICK_NS, interval_ns);
     return timer;
 }
 
@@ -112,7 +131,7 @@ void sampler_start_thread(void) {
     self.ticked_user_ns = self.clocks.user_ns;
     self.ticked_system_ns = self.clocks.system_ns;
     /* A random head start gives a thread shorter than a period its fair chance of a sample. */
-    const uint64_t head_start = (self.clocks.time_ns * 0x9e3779b97f4a7c15 >> 8) % runtime.period_ns;
+    const uint64_t head_start = scramble(self.clocks.time_ns) % runtime.period_ns;
     self.credit_ns[TRIGGER_USER_TICK] = self.credit_ns[TRIGGER_KERNEL_TICK] = head_start;
     threads_watch_exit();
     self.timer = start_timer(self.tid, &tick_timer_mark, EVERY_TICK_NS);
@@ -160,6 +179,40 @@ void sampler_send_served(Frame entry, Involvement call) {
     walk_and_send(MESSAGE_SERVED, &served, &entry, self.stack_top);
 }
 
+static uint64_t longest_unheard_ns(void) {
+    return 2 * runtime.period_ns + LONGEST_TICK_NS;
+}
+
+/* A tick's signal costs more than perf's, and in a thread that stays in user space it finds
+   nothing. There, ticks are heard after a random one in TICK_STRIDE of the perf samples, and stand
+   for the others. They are also heard once perf falls silent, so no long system call is missed. */
+static void thin_ticks(void) {
+    if (self.timer < 0 || runtime.period_ns < THIN_FROM_PERIOD_NS) return;
+    const uint64_t ran = self.clocks.cpu_ns - self.thinned.cpu_ns;
+    self.recent_kernel_ns += self.clocks.system_ns - self.thinned.system_ns;
+    self.recent_kernel_ns -= self.recent_kernel_ns / 1024 * (1024 * ran / (ran + KERNEL_MEMORY_NS));
+    self.thinned = self.clocks;
+    const bool was_deaf = self.is_thinned && !self.is_listening;
+    if (was_deaf) {
+        self.ticked_user_ns = self.clocks.user_ns;
+        self.ticked_system_ns = self.clocks.system_ns;
+    }
+    self.is_thinned = self.clocks.cpu_ns > THIN_AFTER_NS &&
+                      self.recent_kernel_ns < KERNEL_MEMORY_NS / KERNEL_SHARE_OF_THINNED;
+    self.is_listening = scramble(self.clocks.time_ns) % TICK_STRIDE == 0;
+    if (self.is_thinned && !self.is_listening)
+        set_timer(self.timer, longest_unheard_ns(), EVERY_TICK_NS);
+    else if (was_deaf)
+        set_timer(self.timer, EVERY_TICK_NS, EVERY_TICK_NS);
+}
+
+/* How many ticks like it the one in hand stands for. */
+static uint64_t tick_weight(void) {
+    const uint64_t since =
+        self.clocks.user_ns + self.clocks.system_ns - self.thinned.user_ns - self.thinned.system_ns;
+    return self.is_thinned && self.is_listening && since < longest_unheard_ns() ? TICK_STRIDE : 1;
+}
+
 static void on_tick(const ucontext_t *context) {
     const uint64_t user = self.clocks.user_ns - self.ticked_user_ns;
     const uint64_t system = self.clocks.system_ns - self.ticked_system_ns;
@@ -172,7 +225,9 @@ static void on_tick(const ucontext_t *context) {
     const Trigger trigger = in_kernel ? TRIGGER_KERNEL_TICK : TRIGGER_USER_TICK;
     /* One system call may span many ticks. User time that does had the signal blocked, elsewhere.
      */
-    const uint64_t ticked = in_kernel ? system : user < LONGEST_TICK_NS ? user : LONGEST_TICK_NS;
+    const uint64_t ticked = in_kernel                ? system * tick_weight()
+                            : user < LONGEST_TICK_NS ? user
+                                                     : LONGEST_TICK_NS;
     const uint64_t credit = self.credit_ns[trigger] + ticked;
     self.credit_ns[trigger] = credit % runtime.period_ns;
     if (credit >= runtime.period_ns)
@@ -193,6 +248,7 @@ static bool skip_user_tick(void) {
 static void on_perf(const ucontext_t *context) {
     self.perf_expires_user_ns =
         self.clocks.user_ns + PERF_SILENCE_PERIODS * (runtime.period_ns + LONGEST_TICK_NS);
+    thin_ticks();
     /* A very deep stack at a high rate could take the thread's every cycle, and signals that queued
        while they were blocked would all land on one address. */
     if (self.clocks.cpu_ns < self.rest_until_cpu_ns) {

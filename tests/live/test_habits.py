@@ -56,6 +56,10 @@ class Files(Case):
         self.assert_complete(allowed_share=0.05)
         self.assert_times({"work": 0.6}, "--time", "cpu")
 
+    def test_an_application_that_lies_in_a_library_is_summed_up_by_its_functions(self):
+        self.record("launcher")
+        self.assertRegex(self.summary, r"function\n.* application_work ")
+
 
 class Static(Case):
     def link(self, source, *flags):

@@ -54,6 +54,9 @@ class Sampler(Case):
             self.assertGreater(rows["touch_pages"]["kernel_s"], 0.2 * rows["touch_pages"]["total_s"])
             self.assertLess(rows["compute"]["kernel_s"], rows["compute"]["user_s"])
 
+    def test_time_in_the_kernel_after_a_long_stay_outside_it(self):
+        self.assert_times(self.record("timing", "late_kernel") | {"[not sampled]": 0})
+
     def test_cpu_time_leaves_out_waits(self):
         self.record("timing", "halves")
         self.assert_times({"compute": 0.6, "in_poll": 0}, "--time", "cpu")

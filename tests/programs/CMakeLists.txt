@@ -40,6 +40,11 @@ foreach(which first second)
   target_compile_definitions(plugin_${which} PRIVATE PLUGIN_WORK=${which}_work)
 endforeach()
 
+add_library(application SHARED plugin.c)
+target_compile_definitions(application PRIVATE PLUGIN_WORK=application_work)
+target_link_options(application PRIVATE LINKER:--strip-debug)
+program(launcher launcher.c LIBRARIES application -s)
+
 set(SYSTEM_LIBS /usr/lib/${CMAKE_LIBRARY_ARCHITECTURE})
 set(CALLED fftw3 fftw3f pthread dl m)
 program(calls calls.c LIBRARIES lapack blas ${CALLED} OPTIONS -fopenmp)

@@ -98,10 +98,26 @@ static void kernel(char **unused) {
     truth("cut_short", cut_short);
 }
 
+KEEP static void long_calls(void) {
+    const double goal = now() + 0.25;
+    for (size_t size = 16 << 20; now() < goal; size += size / 2)
+        munmap(mmap(NULL, size, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0),
+               size);
+}
+
+/* After a second in user space, most ticks go unheard. */
+static void late_kernel(char **unused) {
+    spin(1.1);
+    TIMED(long_calls);
+    spin(1.5);
+    TIMED(read_zeros);
+}
+
 static void halves(char **unused) {
     TIMED(compute);
     TIMED(in_poll);
     TIMED(in_epoll);
 }
 
-RUN_SCENARIOS(SCENARIO(waits), SCENARIO(paced), SCENARIO(kernel), SCENARIO(halves))
+RUN_SCENARIOS(SCENARIO(waits), SCENARIO(paced), SCENARIO(kernel), SCENARIO(late_kernel),
+              SCENARIO(halves))
