@@ -9,6 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import applications
 import diff
 import growth
 import languages
@@ -20,7 +21,8 @@ import sampling
 import tune
 from tools import Flopwatch
 
-BENCHMARKS = {name: benchmark for module in (sampling, diff, growth, languages, lines, machine, ops, regions, tune)
+BENCHMARKS = {name: benchmark
+              for module in (sampling, applications, diff, growth, languages, lines, machine, ops, regions, tune)
               for name, benchmark in module.BENCHMARKS.items()}
 
 

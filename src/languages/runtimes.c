@@ -60,7 +60,7 @@ static void try_to_attach(Runtimes *runtimes, const MappedModule *mapped) {
     /* A process that has gone refuses nothing. */
     uint8_t byte = 0;
     if (note && runtimes_read(runtimes, mapped->start, &byte, 1))
-        g_ptr_array_add(runtimes->notes, g_steal_pointer(&note));
+        g_hash_table_insert(runtimes->notes, mapped->module, g_steal_pointer(&note));
     g_free(note);
     if (attachment != ATTACH_DONE) return;
     runtimes->attached = language;
@@ -146,7 +146,7 @@ Runtimes *runtimes_new(AddressSpace *space, Scripts *scripts, int memory_fd) {
                            .scripts = scripts,
                            .memory_fd = memory_fd,
                            .examined = number_table_new(NULL),
-                           .notes = g_ptr_array_new_with_free_func(g_free),
+                           .notes = number_table_new(g_free),
                            .jit = jit_list_new(runtimes_read, runtimes),
                            .functions = number_table_new(known_function_free),
                            .lines = number_table_new(g_free),
@@ -157,7 +157,7 @@ Runtimes *runtimes_new(AddressSpace *space, Scripts *scripts, int memory_fd) {
 
 void runtimes_free(Runtimes *runtimes) {
     g_hash_table_unref(runtimes->examined);
-    g_ptr_array_unref(runtimes->notes);
+    g_hash_table_unref(runtimes->notes);
     jit_list_free(runtimes->jit);
     g_hash_table_unref(runtimes->functions);
     g_hash_table_unref(runtimes->lines);
@@ -170,6 +170,6 @@ void runtimes_update(Runtimes *runtimes) {
     jit_list_update(runtimes->jit);
 }
 
-const GPtrArray *runtimes_notes(const Runtimes *runtimes) {
-    return runtimes->notes;
+const char *runtimes_note(const Runtimes *runtimes, const Module *module) {
+    return g_hash_table_lookup(runtimes->notes, module);
 }

@@ -14,8 +14,8 @@ void runtimes_free(Runtimes *runtimes);
 /* Copies the code that has been published since, in case the process is about to end. */
 void runtimes_update(Runtimes *runtimes);
 
-/* Sentences on what the profile lacks, so far. */
-const GPtrArray *runtimes_notes(const Runtimes *runtimes);
+/* Why the runtime in `module` cannot be read, as a sentence for the user; or NULL. */
+const char *runtimes_note(const Runtimes *runtimes, const Module *module);
 
 /* A function that is interpreted. Its strings last as long as its module. */
 typedef struct {

@@ -9,7 +9,7 @@ struct Runtimes {
     Scripts *scripts;
     int memory_fd;
     GHashTable *examined; /* Modules */
-    GPtrArray *notes;
+    GHashTable *notes;    /* Module -> text */
 
     const Language *attached; /* the latest, or NULL */
     const char *home;         /* of its installation */

@@ -30,6 +30,9 @@ static Sighting read_stack(Process *process, Thread *thread, TaskPosition positi
                            const SchedulerClocks *before) {
     Frame frame = {.site = position.pc | SITE_INTERRUPTED, .known = 1U << CPU_SP};
     frame.registers[CPU_SP] = position.sp;
+    /* vfork keeps its return address there, since its child uses the stack. */
+    frame.registers[CPU_FIRST_ARGUMENT] = position.first_argument;
+    if (position.syscall != NO_SYSCALL) frame.known |= 1U << CPU_FIRST_ARGUMENT;
     RemoteStack stack;
     Sighting sighting = {.position = position};
     const Peephole *peephole = &process->channel->peephole;

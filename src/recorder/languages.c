@@ -41,11 +41,14 @@ void languages_end_warm_up(Process *process, const WarmMessage *message) {
 }
 
 void languages_note_gaps(Process *process) {
-    const GPtrArray *notes = runtimes_notes(process->runtimes);
     if (process->channel->scripts.refused)
         STREAM_PUT(process->stream, RECORD_NOTE, NUMBER(NOTE_WARNING),
                    TEXT("The program ran more functions than flopwatch has room for, so later ones "
                         "are missing from stacks and calls."));
-    for (unsigned i = 0; i < notes->len; i++)
-        STREAM_PUT(process->stream, RECORD_NOTE, NUMBER(NOTE_WARNING), TEXT(notes->pdata[i]));
+    /* An application may link a runtime that it never calls. */
+    g_autoptr(GList) sampled = stack_writer_modules(process->stacks);
+    for (const GList *item = sampled; item; item = item->next) {
+        const char *note = runtimes_note(process->runtimes, item->data);
+        if (note) STREAM_PUT(process->stream, RECORD_NOTE, NUMBER(NOTE_WARNING), TEXT(note));
+    }
 }

@@ -67,6 +67,7 @@ TaskPosition task_parse_position(const char *text) {
     char *next = NULL;
     TaskPosition position = {.state = TASK_BLOCKED, .syscall = g_ascii_strtoll(text, &next, 10)};
     if (next == text) return (TaskPosition){.state = TASK_RUNNING};
+    position.first_argument = g_ascii_strtoull(next, NULL, 16);
     while (g_str_has_prefix(next, " 0x")) {
         position.sp = position.pc;
         position.pc = g_ascii_strtoull(next, &next, 16);

@@ -25,7 +25,8 @@ typedef struct {
     TaskState state;
     long syscall; /* these three with TASK_BLOCKED */
     uint64_t sp, pc;
-    bool from_peephole; /* which then holds the top of the stack */
+    uint64_t first_argument; /* of the system call */
+    bool from_peephole;      /* which then holds the top of the stack */
 } TaskPosition;
 
 Task task_open(int tasks_fd, pid_t tid);

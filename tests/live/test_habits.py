@@ -20,7 +20,8 @@ class Processes(Case):
         self.record("habits", "children")
         self.assert_complete(allowed_share=0.05)
         self.assert_times({"only_work": 0.6}, "--time", "cpu")
-        self.assertNotIn("Warning", self.summary)
+        self.assertNotIn("not in the profile", self.summary)
+        self.assertIn("vfork", [doing["syscall"] for doing in self.rows("--hide-libraries")["by_vfork"]["activities"]])
         self.assertEqual(self.rows("--hide-libraries")["by_system"]["activities"][0]["syscall"], "wait4")
 
     def test_a_daemon_runs_on_and_is_reported(self):

@@ -40,6 +40,7 @@ static void await(pid_t child) {
 KEEP static void by_vfork(void) {
     const pid_t child = vfork(); // NOLINT(clang-analyzer-security.insecureAPI.vfork)
     if (child == 0) {
+        nap(0.05); // NOLINT(clang-analyzer-unix.Vfork): the parent is to be seen waiting
         execl("/proc/self/exe", "habits", "only_work", NULL);
         _exit(1);
     }

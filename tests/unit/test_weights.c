@@ -80,7 +80,43 @@ TEST(no_time_is_made_or_lost) {
     }
 }
 
-RUN_TESTS(CASE(a_sample_does_not_inherit_the_time_before_it),
+/* Each of `count` threads runs for `cpu_s`, and the first two have a sample. Returns the time that
+   is left unsampled. */
+static double weigh_pool(unsigned count, double cpu_s, double seconds[2]) {
+    g_autofree ThreadSamples *threads = g_new0(ThreadSamples, count);
+    g_autoptr(GPtrArray) all = g_ptr_array_new();
+    for (unsigned i = 0; i < count; i++) {
+        threads[i] = (ThreadSamples){ARRAY_OF(RawSample), {.clock_s[STATE_USER] = cpu_s}};
+        if (i < 2) add(threads[i].raw_samples, i ? STATE_KERNEL : STATE_USER, period, 0, 0, 0);
+        g_ptr_array_add(all, &threads[i]);
+    }
+    pool_brief_threads(all, period);
+    double unsampled_s = 0;
+    for (unsigned i = 0; i < count; i++) {
+        g_autoptr(GArray) raws = threads[i].raw_samples;
+        unsampled_s += weigh_samples(raws, threads[i].leftover, period).clock_s[STATE_USER];
+        if (i < 2) seconds[i] = sample(raws, 0)->cpu_s;
+    }
+    return unsampled_s;
+}
+
+TEST(brief_threads_share_their_samples) {
+    double seconds[2] = {0};
+    assert_exact(weigh_pool(10, 0.001, seconds), 0);
+    assert_exact(seconds[0], 0.005);
+    assert_exact(seconds[1], 0.005);
+}
+
+TEST(threads_that_are_few_long_or_starved_do_not) {
+    double seconds[2] = {0};
+    assert_exact(weigh_pool(5, 0.001, seconds), 0.003);
+    assert_exact(weigh_pool(10, 5 * period, seconds), 9 * 5 * period);
+    assert_exact(weigh_pool(1000, 0.001, seconds), 0.998);
+}
+
+RUN_TESTS(CASE(brief_threads_share_their_samples),
+          CASE(threads_that_are_few_long_or_starved_do_not),
+          CASE(a_sample_does_not_inherit_the_time_before_it),
           CASE(delay_is_elapsed_time_and_not_cpu_time),
           CASE(delay_stays_in_its_own_part_of_the_run),
           CASE(unseen_short_waits_do_not_inflate_a_long_one),
