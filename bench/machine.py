@@ -1,6 +1,6 @@
 """`flopwatch machine` beside likwid-bench, real dgemms and the reported sizes.
 
-The probe keeps its best trial, so likwid-bench also gets short runs and the best of its kernels.
+The probe keeps its best trial, so likwid-bench gets short runs, and the best of its like kernels counts.
 """
 
 import json

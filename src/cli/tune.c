@@ -206,6 +206,7 @@ int tune_command(char **argv) {
     if (!is_tuned || !print_tuning(&tuning, typed.json, &error)) return complain(error, EXIT_ERROR);
     if (tuning.stop == STOP_INTERRUPTED) return 128 + interrupt_pending();
     if (tuning.best != NO_CANDIDATE) return 0;
-    fail(&error, "no value could be timed; try the command by itself with one of them");
+    fail(&error, "no value could be timed; try one by itself, and give --budget time for several "
+                 "runs of each");
     return complain(error, EXIT_ERROR);
 }

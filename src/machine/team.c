@@ -136,6 +136,7 @@ static void touch_memory(Member *member, void *context G_GNUC_UNUSED) {
 }
 
 Team *team_new(const GArray *cpus, size_t first_bytes, size_t other_bytes, GError **error) {
+    g_assert(cpus->len > 0);
     g_autoptr(Team) team = g_malloc0(sizeof(Team) + cpus->len * sizeof(Member));
     for (unsigned i = 0; i < cpus->len; i++) {
         team->members[team->size++] = (Member){.team = team,

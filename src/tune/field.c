@@ -13,11 +13,12 @@
 #define CURIOSITY 0.7
 
 /* Two runs show a disturbed one as such. With two rivals, the leader takes a third of the runs. */
-enum { LEAST_RUNS = 2, LEAST_ROUNDS = 3, LEAST_RIVALS = 2 };
+enum { LEAST_RUNS = 2, LEAST_ROUNDS = 3, LEAST_RIVALS = 2, MOST_CHEAP_RUNS = 8 };
 
 typedef struct {
     unsigned index;
     double log_odds; /* against its being faster than the leader */
+    bool is_due;
 } Rival;
 
 static bool is_in_race(const Race *race, const Candidate *candidates, unsigned index) {
@@ -44,6 +45,15 @@ static bool is_settled(const Race *race, unsigned index, Ratio over_leader, doub
            over_leader.low > (over_leader.value > 1 + tolerance ? 1 : 1 / (1 + tolerance / 2));
 }
 
+/* A value that can hardly win still runs while a few cheap runs should show that it is slower.
+ * Otherwise it would end among those that cannot be told from the best. */
+static bool is_due(const Race *race, unsigned index, Ratio over_leader) {
+    const unsigned runs = race->entries[index].runs;
+    const double needed = runs * pow(1 - log(over_leader.low) / log(over_leader.value), 2);
+    const double cheap = fmin((double)race->laps->len / race->count / 2, MOST_CHEAP_RUNS);
+    return runs < LEAST_RUNS || (over_leader.value > 1 && needed <= cheap);
+}
+
 static double log_odds_against(const Race *race, unsigned index, unsigned leader,
                                double tolerance) {
     const Entry *entry = &race->entries[index];
@@ -66,17 +76,18 @@ GArray *choose_field(const Race *race, const Candidate *candidates, double toler
     const double critical = critical_for_losing(race);
     g_autoptr(GArray) rivals = ARRAY_OF(Rival);
     for (unsigned i = 0; i < race->count; i++) {
-        if ((int)i == leader || !is_in_race(race, candidates, i) ||
-            is_settled(race, i, race_ratio(race, i, leader, critical), tolerance))
-            continue;
-        const Rival rival = {i, log_odds_against(race, i, leader, tolerance)};
+        if ((int)i == leader || !is_in_race(race, candidates, i)) continue;
+        const Ratio ratio = race_ratio(race, i, leader, critical);
+        if (is_settled(race, i, ratio, tolerance)) continue;
+        const Rival rival = {i, log_odds_against(race, i, leader, tolerance),
+                             is_due(race, i, ratio)};
         g_array_append_val(rivals, rival);
     }
     g_array_sort(rivals, compare_odds);
     g_array_append_val(field, leader);
     for (unsigned i = 0; i < rivals->len; i++) {
         const Rival *rival = AT(rivals, Rival, i);
-        if (race->entries[rival->index].runs < LEAST_RUNS || i < LEAST_RIVALS ||
+        if (rival->is_due || i < LEAST_RIVALS ||
             rival->log_odds <= AT(rivals, Rival, 0)->log_odds + ODDS_WINDOW)
             g_array_append_val(field, rival->index);
     }

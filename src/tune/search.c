@@ -74,7 +74,10 @@ static double run_once(Search *search, unsigned index) {
         stop(search, STOP_BUDGET);
     else
         leave_out(candidate, STANDING_TIMED_OUT,
-                  g_strdup_printf("was stopped after %.3g s; --timeout allows longer", limit_s));
+                  g_strdup_printf("was stopped after %.3g s; %s allows longer", limit_s,
+                                  search->plan->timeout_s > 0 || search->longest_s > 0
+                                      ? "--timeout"
+                                      : "a larger --budget"));
     if (run.end == RUN_UNFIT && search->longest_s == 0) {
         fail(&search->error, "the run with %s=%" PRId64 " %s", search->plan->parameter.name,
              candidate->value, run.failure);

@@ -98,7 +98,7 @@ TEST(noise_and_a_steady_climb_have_no_steps) {
         MachineFacts machine = invented_machine(&machines[0]);
         for (unsigned i = 0; i < machine.latency_count; i++)
             machine.latency[i].ns = pow((double)machine.latency[i].bytes, slope) *
-                                    g_rand_double_range(random, 1, slope ? 1.1 : 1.6);
+                                    g_rand_double_range(random, 1, slope > 0 ? 1.1 : 1.6);
         assert_int_equal(steps_of(&machine).count, 0);
     }
     assert_int_equal(find_steps(NULL, 0).count, 0);

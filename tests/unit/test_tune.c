@@ -68,7 +68,7 @@ TEST(without_noise_every_figure_is_exact) {
     g_autoptr(Trial) trial = trial_new(valley, 0, 1000, 1);
     const Tuning *tuning = finish(trial);
     assert_int_equal(tuning->stop, STOP_SETTLED);
-    assert_in_range(tuning->runs, 2 * 16, 4 * 16);
+    assert_in_range(tuning->runs, 2 * 16, 5 * 16);
     for (int i = 0; i < 16; i++) {
         assert_exact(tuning->candidates[i].seconds, valley(i));
         assert_int_equal(tuning->candidates[i].standing, i == 5   ? STANDING_BEST
@@ -101,6 +101,8 @@ TEST(clear_losers_get_few_runs) {
     const Tuning *tuning = finish(trial);
     assert_in_range(tuning->best, 5, 6);
     assert_true(tuning->candidates[5].runs > 50);
+    for (int i = 0; i < 16; i++)
+        assert_int_equal(tuning->candidates[i].standing == STANDING_SLOWER, i != 5 && i != 6);
     for (int i = 10; i < 16; i++) assert_in_range(tuning->candidates[i].runs, 2, 4);
 }
 
