@@ -30,7 +30,7 @@ check-install: package
 demo:
 	@scripts/packages build demo
 	@$(call compile,$(BUILD))
-	cd '$(BUILD)' && OPENBLAS_NUM_THREADS=1 bin/flopwatch run -- examples/solver
+	@cd '$(BUILD)' && '$(CURDIR)/scripts/demo'
 
 NODE_TOOLS = node_modules/.package-lock.json
 $(NODE_TOOLS): package-lock.json
@@ -59,6 +59,7 @@ lint: $(NODE_TOOLS)
 	@scripts/packages build demo test lint
 	@$(call compile,$(BUILD),$(STRICT))
 	@npx eslint
+	@npx tsc --checkJs
 	@clang-format --dry-run --Werror $(C_FILES)
 	@printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 4 clang-tidy --quiet --config-file=.clang-tidy -p '$(BUILD)' --extra-arg=-fno-caret-diagnostics
 

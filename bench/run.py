@@ -16,13 +16,14 @@ import languages
 import lines
 import machine
 import ops
+import page
 import regions
 import sampling
 import tune
 from tools import Flopwatch
 
 BENCHMARKS = {name: benchmark
-              for module in (sampling, applications, diff, growth, languages, lines, machine, ops, regions, tune)
+              for module in (sampling, applications, diff, growth, languages, lines, machine, ops, page, regions, tune)
               for name, benchmark in module.BENCHMARKS.items()}
 
 

@@ -38,6 +38,7 @@ target_compile_definitions(core PUBLIC
   RUNTIME_FROM_BINDIR="../${RUNTIME_DIR}/libflopwatch-runtime.so")
 target_link_libraries(core PUBLIC settings PkgConfig::LIBS ${ZYDIS_LIBRARY} ${IBERTY_LIBRARY} m)
 include(export/pprof.cmake)
+include(page/page.cmake)
 if(FLOPWATCH_SANITIZE)
   set(SANITIZERS -fsanitize=address,undefined -fno-sanitize-recover=all)
   target_compile_options(core PUBLIC ${SANITIZERS})

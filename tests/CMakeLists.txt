@@ -27,3 +27,12 @@ foreach(source ${live_tests})
   set_tests_properties(live/${name} PROPERTIES
     ENVIRONMENT FLOPWATCH_BUILD=${PROJECT_BINARY_DIR} RUN_SERIAL ON)
 endforeach()
+
+# Page tests drive the HTML page in Chromium.
+find_program(NODE node REQUIRED)
+file(GLOB page_tests CONFIGURE_DEPENDS page/test_*.js)
+foreach(source ${page_tests})
+  get_filename_component(name ${source} NAME_WE)
+  add_test(NAME page/${name} COMMAND ${NODE} ${source})
+  set_tests_properties(page/${name} PROPERTIES ENVIRONMENT FLOPWATCH_BUILD=${PROJECT_BINARY_DIR})
+endforeach()

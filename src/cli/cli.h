@@ -9,10 +9,15 @@ enum { EXIT_ERROR = 1, EXIT_USAGE = 2 };
 int run_command(char **argv);
 int report_command(char **argv);
 int annotate_command(char **argv);
+int html_command(char **argv);
 int export_command(char **argv);
 int diff_command(char **argv);
 int machine_command(char **argv);
 int tune_command(char **argv);
+
+/* Takes over `data`, and says where the page is. `inputs` are files not to overwrite. */
+bool save_page(json_t *data, const char *title, const char *path, char *const *inputs,
+               GError **error);
 
 /* Prints the error and returns `status`. */
 int complain(const GError *error, int status);

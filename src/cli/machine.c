@@ -16,13 +16,14 @@ static const Usage usage = {
     "  taskset -c 0-7 flopwatch machine --no-save --json > socket.json\n"};
 
 typedef struct {
-    char *budget, *from;
+    char *budget, *from, *html;
     gboolean json, csv, saved, no_save;
 } Typed;
 
 static void typed_clear(Typed *typed) {
     g_free(typed->budget);
     g_free(typed->from);
+    g_free(typed->html);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Typed, typed_clear)
 
@@ -80,6 +81,8 @@ int machine_command(char **argv) {
     const GOptionEntry entries[] = {
         {"json", 0, 0, G_OPTION_ARG_NONE, &typed.json, "Print JSON", NULL},
         {"csv", 0, 0, G_OPTION_ARG_NONE, &typed.csv, "Print the curves and peaks as CSV", NULL},
+        {"html", 0, 0, G_OPTION_ARG_FILENAME, &typed.html, "Also write a page with the curves",
+         "FILE"},
         {"budget", 0, 0, G_OPTION_ARG_FILENAME, &typed.budget,
          "How long to measure (default " G_STRINGIFY(DEFAULT_BUDGET_S) ")", "SECONDS"},
         {"no-save", 0, 0, G_OPTION_ARG_NONE, &typed.no_save, "Keep the earlier saved result", NULL},
@@ -104,5 +107,8 @@ int machine_command(char **argv) {
     if (saves) machine_save(&machine, &unsaved);
     if (!print_machine(&typed, &machine, &error)) return complain(error, EXIT_ERROR);
     if (saves) tell_of_saving(unsaved);
+    if (typed.html && !save_page(json_pack("{so}", "machine", machine_to_json(&machine)),
+                                 machine.cpu, typed.html, (char *[]){typed.from, NULL}, &error))
+        return complain(error, EXIT_ERROR);
     return 0;
 }

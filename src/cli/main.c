@@ -10,6 +10,7 @@ static const struct {
     {"run", run_command, "Profile a program, and print a summary"},
     {"report", report_command, "Show where the time went"},
     {"annotate", annotate_command, "Show a function's source and machine code"},
+    {"html", html_command, "Write one page with graphs, source and a timeline"},
     {"export", export_command, "Write a profile for other tools"},
     {"diff", diff_command, "Show what changed between runs, beyond noise"},
     {"machine", machine_command, "Measure caches, bandwidth and peak arithmetic"},

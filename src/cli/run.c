@@ -40,8 +40,8 @@ static void print_ending(const char *path, const RecorderResult *result, bool qu
     }
     if (!result->saved || quiet || rank > 0) return;
     g_autofree char *word = shell_word(path);
-    terminal_print(&terminal, STYLE_PLAIN, "Saved %s. Next: flopwatch report %s%s%s", path,
-                   path[0] == '-' ? "./" : "", word, rank < 0 ? " --view tree" : "");
+    terminal_print(&terminal, STYLE_PLAIN, "Saved %s. Next: flopwatch %s %s%s", path,
+                   rank < 0 ? "html" : "report", path[0] == '-' ? "./" : "", word);
     terminal_end_line(&terminal);
 }
 

@@ -36,14 +36,14 @@ static const struct {
 
 typedef struct {
     char **params, **command;
-    char *model, *region, *baseline, *budget, *timeout, *tolerance, *seed;
+    char *model, *region, *baseline, *budget, *timeout, *tolerance, *seed, *html;
     char *sizes[SIZE_COUNT];
     gboolean json, warm_each;
 } Typed;
 
 static void typed_clear(Typed *typed) {
     char *texts[] = {typed->model,   typed->region,    typed->baseline, typed->budget,
-                     typed->timeout, typed->tolerance, typed->seed};
+                     typed->timeout, typed->tolerance, typed->seed,     typed->html};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) g_free(texts[i]);
     for (int i = 0; i < SIZE_COUNT; i++) g_free(typed->sizes[i]);
     g_strfreev(typed->params);
@@ -74,6 +74,8 @@ static bool parse(Typed *typed, char **argv, GError **error) {
          "Do not count the first run of any value", NULL},
         {"seed", 0, 0, G_OPTION_ARG_FILENAME, &typed->seed, "For the order of the runs", "N"},
         {"json", 0, 0, G_OPTION_ARG_NONE, &typed->json, "Print JSON", NULL},
+        {"html", 0, 0, G_OPTION_ARG_FILENAME, &typed->html, "Also write a page with the curve",
+         "FILE"},
         {"model", 0, 0, G_OPTION_ARG_FILENAME, &typed->model,
          "Tune the batch size of a built-in model, with:", "trees"},
         {0}};
@@ -204,6 +206,9 @@ int tune_command(char **argv) {
     const bool is_tuned = tune(&plan, subject, &tuning, &error);
     progress_erase();
     if (!is_tuned || !print_tuning(&tuning, typed.json, &error)) return complain(error, EXIT_ERROR);
+    if (typed.html && !save_page(json_pack("{so}", "tuning", tuning_to_json(&tuning)),
+                                 plan.parameter.name, typed.html, (char *[]){NULL}, &error))
+        return complain(error, EXIT_ERROR);
     if (tuning.stop == STOP_INTERRUPTED) return 128 + interrupt_pending();
     if (tuning.best != NO_CANDIDATE) return 0;
     fail(&error, "no value could be timed; try one by itself, and give --budget time for several "

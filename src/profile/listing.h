@@ -41,6 +41,8 @@ typedef struct {
     int32_t instruction;
 } Suspect;
 
+enum { LEAST_SUSPECT_SAMPLES = 5 }; /* at an instruction, for its suspect to be shown */
+
 /* A timer's interrupt waits for the instruction in progress, so its sample lands after the slow
    one. Returns the likely cause of the samples at instruction `index`. */
 Suspect listing_suspect(const Listing *listing, uint32_t index);

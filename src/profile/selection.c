@@ -185,6 +185,23 @@ static void note_quality(Selection *selection, const Sample *sample, const Tally
     quality->sampled_blocked_s += tally->by_state[STATE_BLOCKED];
 }
 
+Tally selection_tally(const Selection *selection, const Sample *sample) {
+    const double overlap = selection_part(selection, sample);
+    Tally tally = {.seconds = overlap *
+                              (selection->query->time == TIME_CPU ? sample->cpu_s : sample->wall_s),
+                   .cpu_s = overlap * sample->cpu_s};
+    tally.by_state[sample->state] = tally.seconds;
+    if (sample->flags & SAMPLE_WAITING) tally.waiting = tally.seconds;
+    if (sample->draws) {
+        const Stratum stratum = sample->state == STATE_BLOCKED ? STRATUM_BLOCKED : STRATUM_RUNNING;
+        tally.samples = MAX((uint64_t)(overlap * sample->draws), 1);
+        tally.drawn[stratum] = MAX(tally.seconds - overlap * sample->certain_s, 0);
+    } else if (!(sample->flags & SAMPLE_OF_REGION)) {
+        tally.unsampled = tally.seconds;
+    }
+    return tally;
+}
+
 static void add_sample(Builder *builder, const Sample *sample, bool is_folded) {
     Selection *selection = builder->selection;
     const bool is_cpu = selection->query->time == TIME_CPU;
@@ -196,19 +213,10 @@ static void add_sample(Builder *builder, const Sample *sample, bool is_folded) {
         return;
     }
 
-    Tally tally = {.seconds = overlap * (is_cpu ? sample->cpu_s : sample->wall_s),
-                   .cpu_s = overlap * sample->cpu_s};
-    tally.by_state[sample->state] = tally.seconds;
-    if (sample->flags & SAMPLE_WAITING) tally.waiting = tally.seconds;
-    if (sample->draws) {
-        const Stratum stratum = sample->state == STATE_BLOCKED ? STRATUM_BLOCKED : STRATUM_RUNNING;
-        tally.samples = MAX((uint64_t)(overlap * sample->draws), 1);
-        tally.drawn[stratum] = MAX(tally.seconds - overlap * sample->certain_s, 0);
+    const Tally tally = selection_tally(selection, sample);
+    for (Stratum stratum = 0; stratum < STRATUM_COUNT; stratum++)
         selection->population.squared_weights[stratum] +=
             tally.drawn[stratum] * tally.drawn[stratum];
-    } else if (!(sample->flags & SAMPLE_OF_REGION)) {
-        tally.unsampled = tally.seconds;
-    }
     Path *path = path_for(builder, sample);
     tally_add(&path->tally, &tally);
     if (selection->query->keeps_visits) {

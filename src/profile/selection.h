@@ -66,6 +66,9 @@ static inline bool selection_has_region(const Selection *selection, uint32_t reg
 /* The part of a sample that the selection takes, from 0 to 1, if it takes its thread. */
 double selection_part(const Selection *selection, const Sample *sample);
 
+/* What that part adds to a path. */
+Tally selection_tally(const Selection *selection, const Sample *sample);
+
 static inline const ProfileProcess *selection_process(const Selection *selection, unsigned index) {
     return AT(selection->profile->processes, ProfileProcess,
               *AT(selection->processes, uint32_t, index));

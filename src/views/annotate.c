@@ -10,7 +10,6 @@ enum {
     CONTEXT_INSTRUCTIONS = 6,
     SHORT_FUNCTION = 120, /* instructions; it is shown whole, as is a sampled loop this short */
     DEEPEST_GUTTER = 6,
-    LEAST_SUSPECT_SAMPLES = 5,
 };
 
 typedef struct {

@@ -1,5 +1,7 @@
 """A measurement of a machine with round figures, as `flopwatch machine --json` writes it."""
 
+import json
+
 KIB, MIB = 1 << 10, 1 << 20
 # Bytes, nanoseconds and GB/s of one core. Four cores share memory at MEMORY_GB_PER_S.
 LEVELS = [(32 * KIB, 1, 200), (MIB, 4, 100), (1 << 40, 100, 10)]
@@ -27,3 +29,7 @@ def round_machine(speed=1):
                    "bandwidth": {crew: [bandwidth(size, cores) for size in sizes[::2]]
                                  for crew, cores in (("one_core", 1), ("all_cores", 4))}},
     }
+
+
+if __name__ == "__main__":
+    print(json.dumps(round_machine()))

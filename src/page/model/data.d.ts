@@ -1,0 +1,270 @@
+// What the C files beside this folder put in a page. Rows are those of docs/json.md.
+
+type Columns<Key extends string> = Record<Key, number[]>;
+type Span = { start: number; end: number };
+type Share = { value: number; low: number; high: number };
+
+/** Seconds. `running` and `blocked` are the parts that are estimated from samples. */
+type Tally = { seconds: number; running: number; blocked: number; unsampled: number; samples: number };
+type Population = Tally & { runningSquares: number; blockedSquares: number };
+
+interface PageData {
+  version: string;
+  profile?: Profile;
+  machine?: Machine | null;
+  tuning?: Tuning;
+}
+
+interface Profile {
+  name: string;
+  command: string;
+  runs: { command: string; host: string; rate_hz: number; exit_status: number | null }[];
+  start_s: number;
+  end_s: number | null;
+  time: "wall" | "cpu";
+  elapsed_s: number;
+  cpu_s: number;
+  launcher_cpu_s: number;
+  rank_count: number;
+  processes: number;
+  threads: number;
+  is_sampled: boolean;
+  samples: number;
+  standard_error: number;
+  stacks: { complete: number; incomplete: number };
+  sampling: { source: string; running_hz: number; blocked_hz: number };
+  warnings: string[];
+  findings: { kind: string; text: string }[];
+  summary: SummaryRow[];
+  ops: OperationRow[];
+  shapes: number;
+  no_ops: string | null;
+  regions: RegionRow[];
+  counters: { group: string; name: string; integer: number; real: number | null }[];
+  instants: { path: string[]; calls: number; value: number }[];
+  marker_cost_s: number | null;
+  ranks: SpreadRow[];
+  by_rank: RankRow[];
+  roofline?: RooflineRow[];
+  /** GB/s by level, for "threads sharers". */
+  ceilings?: Record<string, Record<string, number>>;
+  functions: FunctionFacts[];
+  files: SourceFile[];
+  frames: Columns<"function" | "file" | "line" | "inlined">;
+  /** Stacks as a tree: a node's parent is `back` places before it, or -1. */
+  nodes: Columns<"back" | "frame">;
+  wall: Samples;
+  cpu: Samples;
+  line_facts: LineFacts[];
+  listings: Listing[];
+  timeline: TimelineData;
+}
+
+interface FunctionFacts {
+  name: string;
+  full_name?: string;
+  /** Empty for a marker. */
+  module: string;
+  library: boolean;
+  state?: "kernel" | "blocked";
+}
+
+interface SourceFile {
+  path: string;
+  name: string;
+  doubt: string;
+  /** A null line was left out. */
+  lines: (string | null)[] | null;
+}
+
+/**
+ * Times are in units. `start` counts from the entry before, and an entry lasts `seconds` plus `slack`.
+ * `draws` is a hundred times its effective number of samples. Part 0 is the main threads.
+ */
+interface Samples {
+  unit_s: number;
+  resolution_s: number;
+  entries: Columns<"part" | "node" | "start" | "slack" | "seconds" | "certain" | "unsampled" | "samples" | "draws">;
+}
+
+interface LineFacts {
+  file: number;
+  line: number;
+  code: string;
+  causes: { text: string; seconds: number }[];
+}
+
+/** Places are files and lines, innermost first. */
+type Instruction = [address: string, text: string, samples: number, loops: number, places: [number, number][], remark: string];
+
+interface Listing {
+  function: number;
+  /** A null stands for some that were left out. */
+  instructions: (Instruction | null)[];
+}
+
+interface Subject {
+  kind: "region" | "added" | "instant" | "operation" | "activity";
+  name: string;
+  detail?: string;
+  parent?: number;
+  node?: number;
+  sizes?: number[];
+  has_formula?: boolean;
+}
+
+interface Lane {
+  rank: number;
+  process: number;
+  program: string;
+  host: string;
+  number: number;
+  name: string;
+  worker: boolean;
+}
+
+/** Items follow each other series by series. In nanoseconds, `gap` counts from the end of the one before. */
+interface TimelineData {
+  lanes: Lane[];
+  subjects: Subject[];
+  series: Columns<"lane" | "subject" | "count">;
+  items: Columns<"gap" | "length" | "idle" | "millicalls" | "flops" | "bytes" | "spread">;
+  resolution_s: number;
+  has_untraced_regions: boolean;
+  clocks: string;
+}
+
+interface SummaryRow {
+  function: string;
+  part: "main" | "other_threads" | "other_programs";
+  self_s: number;
+  self_cpu_s: number;
+  self_share: number;
+  self_share_low: number;
+  self_share_high: number;
+  self_lines: { file: string; line: number }[];
+  activities: { state: string; syscall: string | null; callee: string | null; seconds: number }[];
+}
+
+interface WorkRow {
+  calls: number;
+  seconds: number;
+  flops: number | null;
+  bytes: number | null;
+  too_short?: boolean;
+}
+
+interface OperationRow extends WorkRow {
+  name: string;
+  precision?: string;
+  shape: string | null;
+  sizes: number[] | null;
+  function?: string | null;
+  file?: string | null;
+  line?: number | null;
+  threads?: number;
+  efficiency?: number | null;
+  efficiency_low?: number | null;
+  time_estimated?: boolean;
+}
+
+interface RegionRow extends WorkRow {
+  path: string[];
+  self_s: number;
+  min_s: number | null;
+  max_s: number | null;
+  inflated?: boolean;
+  unfinished?: boolean;
+  overlapped?: boolean;
+  added?: boolean;
+  cut?: boolean;
+}
+
+interface SpreadRow {
+  kind: "function" | "mpi" | "region";
+  group: string | null;
+  name: string;
+  min_s: number;
+  mean_s: number;
+  max_s: number;
+  max_rank: number;
+  margin_s: number;
+}
+
+interface RankRow {
+  rank: number;
+  host: string | null;
+  elapsed_s: number;
+  working_s: number;
+  margin_s: number;
+  mpi_s: number;
+  mpi_start_end_s: number;
+}
+
+interface RooflineRow extends WorkRow {
+  kind: "operation" | "region";
+  name: string;
+  precision: string;
+  intensity: number | null;
+  gflop_per_s: number;
+  gbyte_per_s: number;
+  threads: number;
+  sharers: number;
+  working_set_bytes: number | null;
+  roof: string;
+  roof_gflop_per_s: number;
+  share_of_roof: number;
+  saving_s: number | null;
+  impossible: boolean;
+  threads_guessed: boolean;
+  extrapolated: boolean;
+}
+
+type Crew = "one_core" | "all_cores";
+type Bandwidth = { bytes: number; gbyte_per_s: Record<string, number | null> };
+
+interface MemoryLevel {
+  level?: number;
+  measured_bytes?: number | null;
+  measured_bytes_low?: number | null;
+  measured_bytes_high?: number | null;
+  reported_bytes?: number | null;
+  latency_ns: number | null;
+  bandwidth: Record<Crew, Bandwidth | null> | null;
+}
+
+interface Machine {
+  cpu: string;
+  measured_at: string;
+  cores: number;
+  threads: number;
+  caches: MemoryLevel[];
+  memory: MemoryLevel;
+  line: { measured_bytes: number | null; reported_bytes: number | null };
+  peaks: { instructions: string; mix: string; precision: string; gflop_per_s: Record<Crew, number> }[];
+  warnings: string[];
+  curves: { latency: { bytes: number; latency_ns: number }[]; bandwidth: Record<Crew, Bandwidth[]> };
+}
+
+interface Candidate {
+  value: number;
+  status: string;
+  runs: number;
+  seconds: number | null;
+  ratio: number | null;
+  ratio_low: number | null;
+  ratio_high: number | null;
+  failure: string | null;
+}
+
+interface Tuning {
+  parameter: string;
+  verdict: string;
+  best: number | null;
+  baseline: number | null;
+  runs: number;
+  elapsed_s: number;
+  advice: string[];
+  warnings: string[];
+  curve: Candidate[];
+}

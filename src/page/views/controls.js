@@ -1,0 +1,65 @@
+// The controls and notes that several views share.
+import { button, el, note, segments } from "#page/draw/dom.js";
+import { counted, duration, spanEnds } from "#page/model/format.js";
+
+/** @typedef {import("#page/model/page.js").Page} Page */
+
+/** @param {Page} page @param {Span} span */
+export function commandFor(page, span) {
+  const [start, end] = spanEnds({ start: Math.max(span.start, 0), end: span.end });
+  return `${page.profile.command} -s ${start} -e ${end}`;
+}
+
+/** @param {Page} page @param {number} resolution seconds within which the view's data is merged, or 0 */
+export function spanBanner(page, resolution) {
+  const { span } = page;
+  if (!span) return "";
+  const [start, end] = spanEnds(span);
+  return el("div", { class: "span", id: "span" },
+    el("b", {}, `Only ${start} s to ${end} s`),
+    button("clear-span", "Show the whole run", () => page.change({ s: null, e: null }, { isStep: true })),
+    resolution > 0 && el("span", {}, `Data is merged within ${duration(resolution)}, so the span's edges are estimates. For exact figures: `, el("code", {}, commandFor(page, span))));
+}
+
+/** @param {Page} page */
+export const samplesBanner = (page) =>
+  spanBanner(page, page.profile.is_sampled ? page.profile[page.filter.time].resolution_s : page.profile.timeline.resolution_s);
+
+/** Which time and threads. @param {Page} page */
+export function sampleControls(page) {
+  if (!page.profile.is_sampled) return [];
+  const { time, threads } = page.filter;
+  const hasOthers = page.profile.wall.entries.part.some((part) => part > 0);
+  return [
+    segments("time", "Kind of time", { wall: "Elapsed", cpu: "CPU" }, time, (value) => page.change({ time: value, zoom: null })),
+    hasOthers && segments("threads", "Threads", { main: "Main threads", other: "Others", all: "All" }, threads, (value) => page.change({ threads: value, zoom: null })),
+  ];
+}
+
+/** Says what 100% is. @param {Page} page @param {Population} whole */
+export function describeWhole(page, whole) {
+  if (!page.profile.is_sampled) return `${duration(whole.seconds)} in regions, summed over the threads`;
+  const { time, threads } = page.filter;
+  const who = { main: time === "cpu" ? "main threads and their workers" : "main threads", other: "other threads", all: "threads" }[threads];
+  return `${duration(whole.seconds)} of ${time === "cpu" ? "CPU" : "elapsed"} time, summed over the ${who} (${counted(whole.samples, "sample")})`;
+}
+
+/** For a view that a span does not filter. @param {Page} page */
+export const wholeRunNote = (page) => (page.span ? note(`This view is of the whole run. For the selected span: \`${commandFor(page, page.span)}\``) : "");
+
+/** A link to a line of source, if the page has its file.
+ * @param {Page} page @param {string | null | undefined} path @param {number | null | undefined} line */
+export function sourceLink(page, path, line) {
+  const file = page.profile.files.findIndex((one) => one.path === path);
+  if (!path || !line) return "";
+  const text = `${path.split("/").at(-1)}:${line}`;
+  return file < 0 ? text : el("a", { href: page.link({ view: "source", file, line }) }, text);
+}
+
+/** Signs beside a row, each with its meaning.
+ * @template Row @param {Row} row @param {[keyof Row, string, string][]} marks the key, the sign and its meaning */
+export const marksOf = (row, marks) => marks.filter(([key]) => row[key]).map(([, sign, meaning]) => el("abbr", { class: "mark", title: meaning }, sign));
+
+/** @template Row @param {Row[]} rows @param {[keyof Row, string, string][]} marks */
+export const explainMarks = (rows, marks) =>
+  el("ul", { class: "note marks" }, marks.filter(([key]) => rows.some((row) => row[key])).map(([, sign, meaning]) => el("li", {}, el("b", { class: "mark" }, sign), meaning)));

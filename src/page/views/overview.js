@@ -1,0 +1,115 @@
+// What ran, where its time went, and how far the data can be trusted.
+import { el, note, notice, section, shareBar, tiles } from "#page/draw/dom.js";
+import { numberColumn, table, textColumn } from "#page/draw/table.js";
+import { count, counted, duration, figure, percent, rateOf } from "#page/model/format.js";
+import { operationTitle } from "#page/model/work.js";
+import { sourceLink, wholeRunNote } from "#page/views/controls.js";
+
+/** @typedef {import("#page/model/page.js").Page} Page */
+
+const PARTS = { main: "Where the time went", other_threads: "Other threads", other_programs: "Other programs" };
+const MOST_ROWS = 8;
+
+/** @param {SummaryRow} row */
+function describeActivities({ activities }) {
+  const total = activities.reduce((sum, { seconds }) => sum + seconds, 0);
+  const phrases = activities.slice(0, 3).filter(({ seconds }) => seconds >= 0.05 * total).map(({ state, syscall, callee, seconds }) => {
+    const doing = { blocked: `blocked${syscall ? ` in ${syscall}` : ""}`, kernel: "in the kernel", waiting: "waiting busily" }[state] ?? (callee && `in ${callee}`);
+    return doing && (seconds < 0.95 * total ? `${doing} ${percent(seconds / total)}` : doing);
+  });
+  return phrases.filter(Boolean).join(", ");
+}
+
+/** @param {Page} page @param {string} part @param {SummaryRow[]} rows */
+const summaryTable = (page, part, rows) =>
+  table(page, `summary-${part}`, rows, [
+    { title: page.profile.time === "cpu" ? "Of CPU time" : "Of elapsed time", value: (row) => row.self_share,
+      show: (row) => row.self_s > 0 && shareBar({ value: row.self_share, low: row.self_share_low, high: row.self_share_high }) },
+    numberColumn("CPU", (row) => row.self_cpu_s, duration),
+    { title: "Function", isText: true, value: (row) => row.function, show: (row) => el("b", {}, row.function) },
+    { title: "Hottest line", isText: true, value: (row) => row.self_lines[0]?.file, show: (row) => sourceLink(page, row.self_lines[0]?.file, row.self_lines[0]?.line) },
+    { title: "Doing", isText: true, value: describeActivities, show: describeActivities },
+  ]);
+
+/** Where nothing was sampled. @param {Page} page */
+function regionsSection(page) {
+  const rows = page.profile.regions.filter((row) => !row.added).sort((a, b) => b.self_s - a.self_s);
+  const total = rows.reduce((sum, row) => sum + row.self_s, 0);
+  return section(PARTS.main, table(page, "summary-regions", rows.slice(0, MOST_ROWS), [
+    numberColumn("Of regions' time", (row) => row.self_s / total, percent),
+    numberColumn("Self", (row) => row.self_s, duration),
+    textColumn("Region", (row) => row.path.join(" › ")),
+  ]));
+}
+
+/** @param {Page} page */
+function ratesSection(page) {
+  const { ops, regions, roofline } = page.profile;
+  const rows = [
+    ...ops.map((row) => ({ ...row, title: operationTitle(row), view: "operations" })),
+    ...regions.map((row) => ({ ...row, title: row.path[row.path.length - 1], view: "regions" })),
+  ].filter((row) => row.flops || row.bytes).sort((a, b) => b.seconds - a.seconds).slice(0, MOST_ROWS);
+  if (rows.length === 0) return "";
+  const placed = (/** @type {typeof rows[0]} */ row) => roofline?.find(({ name, seconds }) => name === row.title && seconds === row.seconds);
+  const rate = (/** @type {string} */ title, /** @type {"flops" | "bytes"} */ work) => ({
+    title,
+    value: (/** @type {WorkRow} */ row) => rateOf(row[work], row.seconds),
+    show: (/** @type {WorkRow} */ row) => `${row.too_short && row[work] ? "~" : ""}${figure(rateOf(row[work], row.seconds))}`,
+  });
+  return section("How fast the arithmetic ran",
+    table(page, "rates", rows, [
+      { title: "Operation or region", isText: true, value: (row) => row.title, show: (row) => el("a", { href: page.link({ view: row.view }) }, row.title) },
+      numberColumn("Calls", (row) => row.calls, count),
+      numberColumn("Time", (row) => row.seconds, duration),
+      rate("GFLOP/s", "flops"),
+      rate("GB/s", "bytes"),
+      { title: "Of attainable", value: (row) => placed(row)?.share_of_roof, show: (row) => `${placed(row)?.impossible ? "wrong count: " : ""}${percent(placed(row)?.share_of_roof)}` },
+    ]),
+    !roofline && note("For the attainable rates, run `flopwatch machine` once, and write this page again."));
+}
+
+/** @param {Page} page @returns {[string, import("#page/draw/dom.js").Content][]} */
+function factsOf({ profile, data: { machine } }) {
+  const { runs, sampling, stacks } = profile;
+  const distinct = (/** @type {string[]} */ texts) => [...new Set(texts)].filter(Boolean);
+  const hosts = distinct(profile.timeline.lanes.map((lane) => lane.host));
+  const statuses = distinct(runs.map((run) => String(run.exit_status ?? "unknown: the run had not ended")));
+  const rates = [
+    sampling.running_hz > 0 && `running threads by ${sampling.source === "perf" ? "perf events" : "timers"} at ${count(sampling.running_hz)} Hz`,
+    sampling.blocked_hz > 0 && `blocked threads at ${count(sampling.blocked_hz)} Hz`,
+  ];
+  return [
+    ["Command", runs.length > 0 && distinct(runs.map((run) => run.command)).slice(0, 3).map((command) => el("code", {}, command))],
+    ["Exit status", statuses.join(", ")],
+    ["Window", (profile.start_s > 0 || profile.end_s !== null) && `${profile.start_s} s to ${profile.end_s === null ? "the end" : `${profile.end_s} s`}`],
+    ["Hosts", `${hosts.slice(0, 8).join(", ")}${hosts.length > 8 ? ` and ${hosts.length - 8} more` : ""}`],
+    ["Machine", machine && `${machine.cpu}, ${counted(machine.cores, "core")}`],
+    ["Sampled", profile.is_sampled ? rates.filter(Boolean).join(", and ") : "nothing: this recording has only regions"],
+    ["Stacks", profile.is_sampled && `${count(stacks.complete)} complete, ${count(stacks.incomplete)} incomplete`],
+    ["Left out", profile.launcher_cpu_s >= 0 && `the launcher's own ${duration(profile.launcher_cpu_s)} of CPU time`],
+  ];
+}
+
+/** @param {Page} page @param {HTMLElement} into */
+export function overviewView(page, into) {
+  const { profile } = page;
+  const { complete, incomplete } = profile.stacks;
+  /** @type {[string, string][]} */
+  const headline = [[duration(profile.elapsed_s), "elapsed"]];
+  if (profile.is_sampled) headline.push([duration(profile.cpu_s), "CPU time"]);
+  if (profile.rank_count > 1) headline.push([count(profile.rank_count), "ranks"]);
+  headline.push([count(profile.threads), profile.threads === 1 ? "thread" : "threads"]);
+  if (profile.samples) headline.push([count(profile.samples), "samples"], [`${Math.floor((1000 * complete) / (complete + incomplete)) / 10}%`, "of stacks complete"]);
+  into.append(
+    wholeRunNote(page),
+    tiles(headline),
+    ...profile.findings.map(({ text }) => notice("finding", text)),
+    ...profile.warnings.map((text) => notice("warning", text)));
+  if (!profile.is_sampled && profile.regions.length) into.append(regionsSection(page));
+  for (const [part, title] of Object.entries(PARTS)) {
+    const rows = profile.summary.filter((row) => row.part === part);
+    if (rows.length) into.append(section(title, summaryTable(page, part, rows)));
+    if (part === "main") into.append(ratesSection(page));
+  }
+  into.append(section("The run", el("dl", { class: "facts" }, factsOf(page).flatMap(([label, value]) => (value ? [el("dt", {}, label), el("dd", {}, value)] : [])))));
+}

@@ -1,0 +1,67 @@
+// The program's own regions, counters and instants.
+import { el, empty, note, section } from "#page/draw/dom.js";
+import { numberColumn, table, textColumn } from "#page/draw/table.js";
+import { amount, count, duration, figure, rateOf } from "#page/model/format.js";
+import { explainMarks, marksOf, spanBanner } from "#page/views/controls.js";
+
+/** @typedef {import("#page/model/page.js").Page} Page */
+
+/** @type {[keyof RegionRow, string, string][]} */
+const MARKS = [
+  ["too_short", "~", "too short to measure well"],
+  ["inflated", "+", "over a tenth of its time is the markers inside it"],
+  ["unfinished", "!", "some calls never ended, and count up to where they were left"],
+  ["overlapped", "x", "some calls outlasted the region around them, or ended on another thread"],
+  ["added", "@", "timed by the program, and not part of its parent's time"],
+  ["cut", "/", "cut by the time window, with its work shared out by time"],
+];
+
+/** @param {RegionRow} row @param {boolean} isSorted */
+const nameCell = (row, isSorted) => [
+  el("b", { style: `margin-left:${isSorted ? 0 : 1.2 * Math.min(row.path.length - 1, 16)}em`, title: row.path.join(" › ") }, row.path.at(-1)),
+  ...marksOf(row, MARKS),
+  isSorted && row.path.length > 1 && el("small", {}, `in ${row.path.at(-2)}`),
+];
+
+/** @param {Page} page @param {RegionRow[]} rows */
+const regionsTable = (page, rows) =>
+  table(page, "regions", rows, [
+    { title: "Region", isText: true, value: (row) => row.path.at(-1), show: nameCell },
+    numberColumn("Calls", (row) => row.calls, count),
+    numberColumn("Total", (row) => row.seconds, duration),
+    numberColumn("Self", (row) => row.self_s, duration),
+    numberColumn("Min", (row) => row.min_s, duration),
+    numberColumn("Mean", (row) => (row.calls ? row.seconds / row.calls : null), duration),
+    numberColumn("Max", (row) => row.max_s, duration),
+    numberColumn("Flops a call", (row) => (row.calls ? (row.flops ?? 0) / row.calls : null), amount),
+    numberColumn("GFLOP/s", (row) => rateOf(row.flops, row.seconds), figure),
+    numberColumn("GB/s", (row) => rateOf(row.bytes, row.seconds), figure),
+  ]);
+
+/** @param {Page} page @param {HTMLElement} into */
+export function regionsView(page, into) {
+  const { counters, instants, regions, marker_cost_s: cost, timeline } = page.profile;
+  const rows = page.regions();
+  into.append(spanBanner(page, timeline.resolution_s));
+  if (rows.length) {
+    into.append(regionsTable(page, rows), explainMarks(rows, MARKS),
+      note(`Time is elapsed, summed over the calls, threads and ranks; so a rate is that of one thread's calls.${cost ? ` A pair of markers costs ${duration(cost)}, which is not taken out.` : ""}`));
+  } else {
+    into.append(empty("No regions", regions.length ? "None fell in this span."
+      : "Name your loops with `FW_BEGIN` and `FW_END` from `<flopwatch.h>`, link with `pkg-config --libs flopwatch`, and record again."));
+  }
+  if (counters.length) {
+    into.append(section("Counters of the whole run", table(page, "counters", counters, [
+      textColumn("Counter", ({ group, name }) => (group ? `${group}:${name}` : name)),
+      numberColumn("Integer", (row) => row.integer, count),
+      numberColumn("Real", (row) => row.real, (real) => String(real ?? "–")),
+    ])));
+  }
+  if (instants.length) {
+    into.append(section("Instants of the whole run", table(page, "instants", instants, [
+      textColumn("Instant", (row) => row.path.join(" › ")),
+      numberColumn("Count", (row) => row.calls, count),
+      numberColumn("Sum of values", (row) => row.value, count),
+    ])));
+  }
+}

@@ -1,0 +1,53 @@
+// The timeline's legend, whose buttons hide and isolate names.
+import { button, el } from "#page/draw/dom.js";
+import { currentTheme } from "#page/draw/theme.js";
+import { colourOfName } from "#page/draw/timeline.js";
+import { FAMILIES } from "#page/model/timeline.js";
+
+/** @typedef {import("#page/model/page.js").Page} Page */
+
+/** Of each family. */
+const FIRST_NAMES = 9;
+
+/** The fragment lists the hidden names or the shown ones, whichever are fewer. @param {Page} page */
+export function hiddenNames(page) {
+  const listed = (/** @type {string} */ key) => new Set(page.text(key).split(".").filter(Boolean).map(Number));
+  const only = listed("only");
+  return only.size ? new Set([...page.timeline.names.keys()].filter((name) => !only.has(name))) : listed("hide");
+}
+
+/** @param {Page} page @param {() => void} repaint */
+export function timelineLegend(page, repaint) {
+  const { timeline } = page;
+  const all = [...timeline.names.keys()];
+  const listed = page.text("all-names") ? all : all.filter((name) => timeline.names[name].place < FIRST_NAMES);
+  /** A double click's own clicks change what is hidden before it arrives. */
+  let wasAlone = false;
+  const isAlone = (/** @type {number} */ name) => hiddenNames(page).size === all.length - 1 && !hiddenNames(page).has(name);
+  const hide = (/** @type {Set<number>} */ hidden) => {
+    const shown = all.filter((name) => !hidden.has(name));
+    const listsShown = shown.length > 0 && shown.length < hidden.size;
+    page.change({ only: listsShown ? shown.join(".") : null, hide: listsShown ? null : [...hidden].join(".") }, { redraw: false });
+    buttons.forEach((one, i) => one.setAttribute("aria-pressed", String(!hidden.has(listed[i]))));
+    repaint();
+  };
+  const isolate = (/** @type {number} */ name) => hide(new Set(wasAlone ? [] : all.filter((other) => other !== name)));
+  const click = (/** @type {MouseEvent} */ event, /** @type {number} */ name) => {
+    if (event.detail < 2) wasAlone = isAlone(name);
+    const hidden = hiddenNames(page);
+    if (!hidden.delete(name)) hidden.add(name);
+    if (event.shiftKey) isolate(name);
+    else hide(hidden);
+  };
+  const hiddenAtFirst = hiddenNames(page);
+  const buttons = listed.map((name) =>
+    el("button", { type: "button", "aria-pressed": !hiddenAtFirst.has(name), title: timeline.names[name].text, onclick: (event) => click(event, name), ondblclick: () => isolate(name) },
+      el("i", { style: `background:${colourOfName(timeline.names[name], currentTheme())}` }), timeline.names[name].text));
+  const lines = FAMILIES.flatMap((family) => {
+    const own = buttons.filter((_, i) => timeline.names[listed[i]].family === family);
+    const more = timeline.names.filter((name) => name.family === family).length - own.length;
+    return own.length ? [el("b", {}, family), el("div", { class: "legend", role: "group", "aria-label": family }, own,
+      more > 0 && button(`more-${FAMILIES.indexOf(family)}`, `${more} more…`, () => page.change({ "all-names": 1 })))] : [];
+  });
+  return el("div", { id: "legend" }, lines);
+}

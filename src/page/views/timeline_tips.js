@@ -1,0 +1,28 @@
+// What the pointer is over in the timeline.
+import { describeLane } from "#page/draw/timeline_rows.js";
+import { count, duration, figure, moment, rateOf } from "#page/model/format.js";
+
+/** @typedef {import("#page/model/timeline.js").Timeline} Timeline */
+
+/** @param {Timeline} timeline @param {number} lane */
+export function describePlace(timeline, lane) {
+  const about = timeline.data.lanes[lane];
+  return `${about.rank < 0 ? about.program : `rank ${about.rank}`}, ${describeLane(about)}`;
+}
+
+/** @param {Timeline} timeline @param {import("#page/model/timeline.js").Found} found @returns {import("#page/draw/tooltip.js").Tip} */
+export function tipOf(timeline, { series, index }) {
+  const { kind, name, detail = "" } = timeline.data.subjects[series.subject];
+  const { millicalls, flops, bytes, spread } = timeline.data.items;
+  const [start, end, seconds] = [timeline.start[index], timeline.end[index], timeline.seconds[index]];
+  const calls = count(millicalls[index] / 1000);
+  const at = (/** @type {number} */ time) => `${moment(time, Math.min((end - start) / 100 || 1e-6, 1e-3))} s`;
+  /** @type {[string, string][]} */
+  const facts = [["On", describePlace(timeline, series.lane)], ["Start", at(start)], ["End", at(end)]];
+  if (kind === "activity") facts.push(["Duration", `about ${duration(seconds)}`], ["Samples", calls]);
+  else if (spread[index]) facts.push(["Merged calls", calls], ["Their time", duration(seconds)]);
+  else if (kind !== "instant") facts.push(["Duration", duration(seconds)]);
+  if (kind === "instant") facts.push(["Value", count(flops[index])]);
+  else if (flops[index] || bytes[index]) facts.push(["GFLOP/s", figure(rateOf(flops[index], seconds))], ["GB/s", figure(rateOf(bytes[index], seconds))]);
+  return { title: kind === "activity" ? detail : `${name} ${detail}`.trim(), facts };
+}
