@@ -15,7 +15,7 @@ PROGRAMS = Path(__file__).resolve().parent.parent / "tests/programs"
 JULIA = os.environ.get("JULIA") or shutil.which("julia")
 PYTHON = os.environ.get("PYTHON") or shutil.which("python3")
 DEFAULT_RATE = 200
-TURN_S = 0.04
+TURN_S = 0.2
 
 
 def figures(output: str) -> dict[str, float]:

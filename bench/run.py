@@ -1,7 +1,7 @@
 """usage: run.py BUILD [BENCHMARK...]
 
 Prints Markdown, and fails if a target is missed. Run it on an otherwise idle machine. MKL_LIB, the
-folder of libmkl_rt.so, adds MKL.
+folder of libmkl_rt.so, adds MKL. JULIA and PYTHON name interpreters.
 """
 
 import os

@@ -56,8 +56,9 @@ static bool take_number(char *name, char separator) {
 static char *tidy_name(const char *name) {
     static const char *const symbols[] = {"julia_*", "japi1_*", "japi3_*", NULL};
     char *tidy = g_strdup(name);
-    if (matches_one_of(symbols, tidy) && take_number(tidy, '_'))
-        memmove(tidy, strchr(name, '_') - name + 1 + tidy, strlen(tidy) - strlen("julia"));
+    if (matches_one_of(symbols, tidy) && strchr(tidy, '_') != strrchr(tidy, '_') &&
+        take_number(tidy, '_'))
+        memmove(tidy, strchr(tidy, '_') + 1, strlen(strchr(tidy, '_')));
     /* DWARF marks an inlined function with a semicolon. */
     if (g_str_has_suffix(tidy, ";")) tidy[strlen(tidy) - 1] = '\0';
     /* "#solve#12" is the body of solve, with its keyword arguments. "#solve##0" is a closure. */

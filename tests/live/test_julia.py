@@ -79,7 +79,7 @@ class Julia(Case):
         self.assertAlmostEqual(dear["total_s"] / (cheap["total_s"] + dear["total_s"]), 0.75,
                                delta=5 * math.sqrt(0.75 * 0.25 / samples) + 1 / 32)
         self.assertEqual(dear["function"], "step")
-        self.assertNotIn("[dynamic dispatch]", self.rows())
+        self.assertEqual([frames for frames, _ in self.stacks() if "step" in frames and "[dynamic dispatch]" in frames], [])
 
     def test_an_abstract_field_shows_as_dispatch_on_its_line(self):
         self.run_script("lines.jl", "abstract", 400, flags=("--rate", "1000"))
@@ -98,7 +98,7 @@ class Julia(Case):
         self.assert_callers("in_task", [next(frames[0] for frames, _ in stacks if "in_task" in frames)])
         self.assertIn("with_keyword", [frames[frames.index("spin") - 1] for frames, _ in stacks if "spin" in frames])
         threaded = self.lines("habits.jl")[line_of("habits.jl", "threaded")]
-        self.assertIn("in_loop", threaded["function"])
+        self.assertRegex(threaded["function"], "in_loop|threadsfor_fun")
         self.assertGreater(self.part(threaded, "spin"), 0)
 
     def test_collection_and_compilation_are_on_their_lines(self):

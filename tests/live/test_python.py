@@ -8,7 +8,7 @@ import subprocess
 import unittest
 from pathlib import Path
 
-from harness import BUILD, Case
+from harness import BUILD, PROGRAMS, Case
 
 SCRIPTS = Path(__file__).resolve().parent.parent / "programs/python"
 HABITS = SCRIPTS / "habits.py"
@@ -109,6 +109,11 @@ class Python(PythonCase):
         self.assertEqual(self.calls_by_line(), {("dgemm", "algebra", line_of("first product")): 100,
                                                 ("dgemm", "algebra", line_of("second product")): 100,
                                                 ("dgesv", "algebra", line_of("solves")): 100})
+
+    def test_the_wheels_names_count_once(self):
+        self.run_case("wheel", PROGRAMS / "libwheel_blas.so")
+        self.assertEqual([(row["name"], row["calls"], row["flops"], row["line"]) for row in self.report("ops")["ops"]],
+                         [("dgemm", 1, 48, line_of("prefixed"))])
 
     @unittest.skipUnless(len(os.sched_getaffinity(0)) > 1, "OpenBLAS starts no worker on one CPU")
     def test_workers_serve_the_python_caller(self):

@@ -70,3 +70,5 @@ foreach(mpi ompi mpich)
   program(ranks_${mpi} ranks.c LIBRARIES library PkgConfig::${mpi})
 endforeach()
 program(steps steps.c LIBRARIES library blas m)
+
+add_library(wheel_blas MODULE wheel_blas.c)

@@ -114,6 +114,13 @@ def algebra():
         np.linalg.solve(a, v)  # solves
 
 
+def wheel(path):
+    from ctypes import CDLL, c_int64
+
+    column_major, plain = 102, 111
+    CDLL(path).scipy_cblas_dgemm64_(column_major, plain, plain, c_int64(2), c_int64(3), c_int64(4))  # prefixed
+
+
 def multiply():
     import numpy as np
 
