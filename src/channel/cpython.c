@@ -128,6 +128,7 @@ static uint32_t add_function(ScriptSource *source, uint64_t code) {
     for (uint32_t i = 0; i < head.data_size; i++)
         path[head.file_size + i] = (uint8_t)script_read(source, table + layout->bytes + i, 1);
     head.is_library = cpython_is_library((const char *)path, head.file_size);
+    head.is_evaluated = contains((const char *)path, head.file_size, CPYTHON_EVALUATED_FILE);
     *entry = head;
     return source->failed ? 0 : id;
 }
@@ -193,12 +194,16 @@ ScriptCount cpython_read_frames(ScriptSource *source, uint64_t thread, ScriptFra
 
 Site cpython_read_caller(ScriptSource *source, uint64_t thread) {
     Site innermost = 0;
+    Site evaluated = 0;
     uint64_t frame = current_frame(source, thread);
     for (uint32_t steps = 0; frame && steps < MAX_SCRIPT_FRAMES;
          steps++, frame = word_at(source, frame + layout_of(source)->previous)) {
         const Site site = is_entry(source, frame) ? 0 : site_of(source, frame);
-        if (site && !scripts_entry(source->scripts, site_entry(site))->is_library) return site;
+        if (!site) continue;
+        const ScriptEntry *entry = scripts_entry(source->scripts, site_entry(site));
+        if (!entry->is_library && !entry->is_evaluated) return site;
+        if (!evaluated && entry->is_evaluated) evaluated = site;
         if (!innermost) innermost = site;
     }
-    return innermost;
+    return evaluated ? evaluated : innermost;
 }

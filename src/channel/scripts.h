@@ -63,7 +63,8 @@ typedef struct {
     uint32_t name_size, file_size, data_size; /* these follow each other in `bytes` */
     uint32_t first_line;
     uint32_t reader;
-    uint32_t is_library;
+    uint16_t is_library;
+    uint16_t is_evaluated; /* from a string, which a library may have made */
     uint8_t bytes[];
 } ScriptEntry;
 
@@ -123,6 +124,7 @@ uint64_t cpython_own_thread(ScriptSource *source);
 uint64_t cpython_find_thread(ScriptSource *source, uint32_t tid);
 ScriptCount cpython_read_frames(ScriptSource *source, uint64_t thread, ScriptFrame *frames,
                                 uint32_t limit);
-/* The innermost frame that is not a library's, or else the innermost; 0 if there are none. */
+/* The innermost frame in a file of the user's; or else from a string; or else of any kind; or 0. */
 Site cpython_read_caller(ScriptSource *source, uint64_t thread);
+#define CPYTHON_EVALUATED_FILE "<string>"
 bool cpython_is_library(const char *path, size_t size);

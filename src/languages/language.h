@@ -42,6 +42,9 @@ typedef struct {
     /* For source files and shared objects alike. */
     bool (*is_library)(const char *path);
 
+    /* The file name of code that is run from a string. That is the user's only if no file is. */
+    const char *evaluated_file;
+
     /* Compiled code. */
     const char *jit_variable; /* set to 1, it has the runtime publish its code */
     const char *image_symbol; /* exported by its files of precompiled code */

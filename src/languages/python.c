@@ -161,6 +161,7 @@ const Language python_language = {
     .runtime_modules = (const char *const[]){"python", "python2*", "python3*", "libpython*", NULL},
     .attach = attach,
     .is_library = is_library,
+    .evaluated_file = CPYTHON_EVALUATED_FILE,
     .tidy_name = tidy_name,
     .reader = READER_CPYTHON,
     .line_at = line_at,

@@ -71,6 +71,28 @@ static void classify_function(Profile *profile, ProfileFunction *function) {
     if (function->file) file->is_library = module->is_runtime || language->is_library(file->path);
 }
 
+static bool is_evaluated(const Profile *profile, const ProfileFunction *function) {
+    const Language *language = module_of(profile, function)->language;
+    return language && g_strcmp0(AT(profile->files, ProfileFile, function->file)->path,
+                                 language->evaluated_file) == 0;
+}
+
+/* Libraries make code at run time, as text or with compilers of their own. */
+static void classify_made_code(Profile *profile) {
+    bool has_own_file = false;
+    for (unsigned i = 0; i < profile->functions->len; i++) {
+        const ProfileFunction *function = function_at(profile, (int32_t)i);
+        has_own_file |= module_of(profile, function)->language && function->file &&
+                        !function->is_library && !is_evaluated(profile, function);
+    }
+    for (unsigned i = 0; profile->has_languages && i < profile->functions->len; i++) {
+        ProfileFunction *function = function_at(profile, (int32_t)i);
+        function->is_library |=
+            (has_own_file && is_evaluated(profile, function)) ||
+            (!function->module && strcmp(function->name, "[unknown code]") == 0);
+    }
+}
+
 static uint32_t chore_marker(Profile *profile, const char *name, Chore chore) {
     const uint32_t location = profile_marker(profile, name);
     ((ProfileFunction *)profile_function_at(profile, location))->chore = (uint8_t)chore;
@@ -108,6 +130,7 @@ void languages_classify(Profile *profile) {
     for (unsigned i = 0; i < profile->functions->len; i++)
         classify_function(profile, function_at(profile, (int32_t)i));
     add_markers(profile);
+    classify_made_code(profile);
     for (unsigned i = 0; i < profile->operations->len; i++) {
         ProfileOperation *operation = AT(profile->operations, ProfileOperation, i);
         if (!operation->callers) continue;

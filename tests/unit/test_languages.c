@@ -1,9 +1,9 @@
-#include "unit.h"
-
 #include "binary/debug_info.h"
 #include "languages/jit_list.h"
 #include "languages/language.h"
 #include "unwind/module.h"
+
+#include "unit.h"
 
 #include <string.h>
 #include <sys/mman.h>

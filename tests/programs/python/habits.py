@@ -110,7 +110,7 @@ def algebra():
     a, v = np.random.rand(40, 40) + 40 * np.eye(40), np.ones(40)
     for _ in range(100):
         a @ a  # first product
-        a @ a  # second product
+        eval("a @ a")  # second product
         np.linalg.solve(a, v)  # solves
 
 
