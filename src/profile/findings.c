@@ -88,7 +88,8 @@ static void add_demand(Demand *demand, const Selection *selection, const Profile
         demand->queued_s += part * (sample->wall_s - sample->cpu_s);
     }
     demand->ready_s += ready_s;
-    demand->busy_threads += ready_s > 0 && 100 * ready_s >= BUSY_PERCENT * life_s;
+    /* Brief threads may well have come one after another. */
+    demand->busy_threads += ready_s > 0.1 && 100 * ready_s >= BUSY_PERCENT * life_s;
 }
 
 /* Time without a CPU could be another job's doing, so the threads must also outnumber the CPUs. */

@@ -3,6 +3,8 @@
 #include "recorder/preflight.h"
 
 #include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { SHORTEST_GAP_NS = 40000000, LONGEST_GAP_NS = 2000000000, MAX_NOTES = 5 };
@@ -65,9 +67,15 @@ static const char *find_cause(pid_t pid) {
     g_autofree char *program = g_strdup_printf("/proc/%d/exe", pid);
     size_t size = 0;
     g_autofree char *environment = read_about(pid, "environ", &size);
-    if (!environment)
+    struct stat owned;
+    struct rlimit files;
+    if (!environment || (lstat(program, &owned) == 0 && owned.st_uid != geteuid()) ||
+        prlimit(pid, RLIMIT_FSIZE, NULL, &files) != 0)
         return "is setuid or runs as another user, so the sampler cannot follow it; run flopwatch "
                "as that user";
+    if (files.rlim_cur < sizeof(Channel))
+        return "has a file-size limit that leaves no room for the sampler's shared memory; raise "
+               "`ulimit -f` to 128 MB";
     const char *obstacle = preflight_obstacle(program);
     if (obstacle || (has_variable(environment, size, "LD_PRELOAD=") &&
                      has_variable(environment, size, CHANNEL_VARIABLE "=")))

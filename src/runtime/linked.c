@@ -4,6 +4,7 @@
 
 #include <dlfcn.h>
 #include <sys/auxv.h>
+#include <unistd.h>
 
 #define REAL(name) extern __typeof__(name) real_##name __asm__("__real_" #name)
 REAL(pthread_create);
@@ -11,6 +12,7 @@ REAL(pthread_cancel);
 REAL(thrd_create);
 REAL(sigaltstack);
 REAL(dlclose);
+REAL(_exit) __attribute__((noreturn));
 
 extern const char code_start[] __asm__("__start_flopwatch_code");
 extern const char code_end[] __asm__("__stop_flopwatch_code");
@@ -19,7 +21,7 @@ const char *const runtime_code[2] = {code_start, code_end};
 
 const Libc *libc(void) {
     static const Libc real = {real_pthread_create, real_pthread_cancel, real_thrd_create,
-                              real_sigaltstack, real_dlclose};
+                              real_sigaltstack,    real__exit,          real_dlclose};
     return &real;
 }
 

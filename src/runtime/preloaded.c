@@ -16,6 +16,7 @@ const Libc *libc(void) {
         next.pthread_cancel = dlsym(RTLD_NEXT, "pthread_cancel");
         next.thrd_create = dlsym(RTLD_NEXT, "thrd_create");
         next.sigaltstack = dlsym(RTLD_NEXT, "sigaltstack");
+        next.exit = dlsym(RTLD_NEXT, "_exit");
         next.dlclose = dlsym(RTLD_NEXT, "dlclose");
     }
     return &next;

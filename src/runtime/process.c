@@ -2,6 +2,7 @@
 #include "runtime/runtime.h"
 
 #include <dlfcn.h>
+#include <unistd.h>
 
 Runtime runtime;
 
@@ -35,6 +36,12 @@ __attribute__((destructor)) static void finish(void) {
     if (!runtime_is_recording()) return;
     connection_send_maps();
     sampler_report_thread(THREAD_ALIVE);
+}
+
+/* The usual end of a forked child, which runs no destructor. */
+EXPORTED void _exit(int status) { // NOLINT(bugprone-reserved-identifier)
+    finish();
+    libc()->exit(status);
 }
 
 /* The recorder reads samples late, and by then another library may lie at the same address. */

@@ -30,6 +30,7 @@ typedef struct {
     __typeof__(pthread_cancel) *pthread_cancel;
     __typeof__(thrd_create) *thrd_create;
     __typeof__(sigaltstack) *sigaltstack;
+    __attribute__((noreturn)) void (*exit)(int status);
     int (*dlclose)(void *handle);
 } Libc;
 

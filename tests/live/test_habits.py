@@ -24,6 +24,10 @@ class Processes(Case):
         self.assertIn("vfork", [doing["syscall"] for doing in self.rows("--hide-libraries")["by_vfork"]["activities"]])
         self.assertEqual(self.rows("--hide-libraries")["by_system"]["activities"][0]["syscall"], "wait4")
 
+    def test_brief_children_keep_their_time(self):
+        self.record("habits", "brief_children")
+        self.assertGreaterEqual(self.report("flat", "--time", "cpu")["total_s"], 0.1)
+
     def test_a_daemon_runs_on_and_is_reported(self):
         self.assertEqual(self.record("habits", "daemonise"), {"survived": 1})
         self.assertIn("still running when the program ended", " ".join(self.report()["warnings"]))
@@ -32,6 +36,7 @@ class Processes(Case):
         cleared = "sleep is not in the profile. It was started without LD_PRELOAD"
         for command, saying in ((["env", "-i", "sleep", 1], cleared),
                                 ([PROGRAMS / "habits", "spawn_without_environment", "/bin/sleep", 1], cleared),
+                                ([*under_limit("-f 1000"), "sleep", 1], "raise `ulimit -f`"),
                                 (["env", PROGRAMS / "timing_static", "halves"], "It is statically linked")):
             self.flopwatch("run", "-o", "out.fwp", "--", *command)
             self.assertIn(saying, " ".join(self.report()["warnings"]))

@@ -63,6 +63,17 @@ static void children(char **unused) {
     by_bare_fork();
 }
 
+static void brief_children(char **unused) {
+    for (int i = 0; i < 50; i++) {
+        const pid_t child = fork();
+        if (child == 0) {
+            spin(0.002);
+            _exit(0);
+        }
+        await(child);
+    }
+}
+
 static void spawn_without_environment(char **command) {
     pid_t child = 0;
     require(posix_spawnp(&child, command[0], NULL, NULL, command, (char *[]){NULL}) == 0);
@@ -258,8 +269,8 @@ KEEP static void until_input_ends(char **unused) {
     for (char byte = 0; read(STDIN_FILENO, &byte, 1) != 0;) spin(0.01);
 }
 
-RUN_SCENARIOS(SCENARIO(only_work), SCENARIO(children), SCENARIO(spawn_without_environment),
-              SCENARIO(daemonise), SCENARIO(reload), SCENARIO(replace_self), SCENARIO(own_signals),
-              SCENARIO(count_signals), SCENARIO(signal_stack), SCENARIO(unseen_cancel),
-              SCENARIO(crowd), SCENARIO(floating_point), SCENARIO(fill_disk),
-              SCENARIO(until_input_ends))
+RUN_SCENARIOS(SCENARIO(only_work), SCENARIO(children), SCENARIO(brief_children),
+              SCENARIO(spawn_without_environment), SCENARIO(daemonise), SCENARIO(reload),
+              SCENARIO(replace_self), SCENARIO(own_signals), SCENARIO(count_signals),
+              SCENARIO(signal_stack), SCENARIO(unseen_cancel), SCENARIO(crowd),
+              SCENARIO(floating_point), SCENARIO(fill_disk), SCENARIO(until_input_ends))
