@@ -86,6 +86,34 @@ Dwfl *binary_begin_session(const char *path, int fd, Dwfl_Module **module) {
     return session;
 }
 
+static int find_image(Dwfl_Module *module, void **image, const char *name, Dwarf_Addr base,
+                      char **path, Elf **elf) {
+    (void)module, (void)name, (void)base, (void)path;
+    *elf = elf_memory((char *)g_bytes_get_data(*image, NULL), g_bytes_get_size(*image));
+    return -1;
+}
+
+/* libdwfl moves a module unless it is reported at the address of its first segment. */
+static uint64_t first_address(GBytes *image) {
+    Elf *elf = elf_memory((char *)g_bytes_get_data(image, NULL), g_bytes_get_size(image));
+    GElf_Phdr segment = {0};
+    gelf_getphdr(elf, 0, &segment);
+    elf_end(elf);
+    return segment.p_vaddr;
+}
+
+Dwfl *binary_begin_image_session(const char *name, GBytes *image, Dwfl_Module **module) {
+    static const Dwfl_Callbacks callbacks = {.find_elf = find_image,
+                                             .find_debuginfo = dwfl_build_id_find_debuginfo};
+    Dwfl *session = dwfl_begin(&callbacks);
+    void **data = NULL;
+    *module = dwfl_report_module(session, name, first_address(image), UINT64_MAX);
+    dwfl_module_info(*module, &data, NULL, NULL, NULL, NULL, NULL, NULL);
+    *data = image;
+    dwfl_report_end(session, NULL, NULL);
+    return session;
+}
+
 static char *identify(Dwfl_Module *module, const struct stat *file) {
     const unsigned char *bytes = NULL;
     GElf_Addr address = 0;
@@ -98,24 +126,21 @@ static char *identify(Dwfl_Module *module, const struct stat *file) {
     return g_string_free(text, false);
 }
 
-Binary *binary_open(const char *path, int fd) {
-    Dwfl_Module *module = NULL;
-    Dwfl *session = binary_begin_session(path, fcntl(fd, F_DUPFD_CLOEXEC, 0), &module);
-    struct stat file;
+/* Takes over `session`. */
+static Binary *read_binary(const char *path, Dwfl *session, Dwfl_Module *module,
+                           const struct stat *file) {
     Dwarf_Addr bias = 0;
     Elf *elf = module ? dwfl_module_getelf(module, &bias) : NULL;
     GElf_Ehdr header;
-    if (!elf || gelf_getclass(elf) != ELFCLASS64 || !gelf_getehdr(elf, &header) ||
-        fstat(fd, &file) != 0) {
-        close(fd);
+    if (!elf || gelf_getclass(elf) != ELFCLASS64 || !gelf_getehdr(elf, &header)) {
         dwfl_end(session);
         return NULL;
     }
     Binary *binary = g_new(Binary, 1);
     *binary = (Binary){.path = g_strdup(path),
-                       .identity = identify(module, &file),
-                       .fd = fd,
-                       .modified = file.st_mtim,
+                       .identity = identify(module, file),
+                       .fd = -1,
+                       .modified = file->st_mtim,
                        .session = session,
                        .module = module,
                        .elf = elf,
@@ -129,6 +154,29 @@ Binary *binary_open(const char *path, int fd) {
     return binary;
 }
 
+Binary *binary_open(const char *path, int fd) {
+    Dwfl_Module *module = NULL;
+    Dwfl *session = binary_begin_session(path, fcntl(fd, F_DUPFD_CLOEXEC, 0), &module);
+    struct stat file = {0};
+    fstat(fd, &file);
+    Binary *binary = read_binary(path, session, module, &file);
+    if (binary)
+        binary->fd = fd;
+    else
+        close(fd);
+    return binary;
+}
+
+Binary *binary_open_image(const char *name, GBytes *image) {
+    Dwfl_Module *module = NULL;
+    Dwfl *session = binary_begin_image_session(name, image, &module);
+    struct stat file = {0};
+    clock_gettime(CLOCK_REALTIME, &file.st_mtim);
+    Binary *binary = read_binary(name, session, module, &file);
+    if (binary) binary->image = g_bytes_ref(image);
+    return binary;
+}
+
 void binary_free(Binary *binary) {
     if (!binary) return;
     if (binary->imports) g_hash_table_unref(binary->imports);
@@ -137,7 +185,8 @@ void binary_free(Binary *binary) {
     g_array_unref(binary->sections);
     g_array_unref(binary->code);
     dwfl_end(binary->session);
-    close(binary->fd);
+    if (binary->fd >= 0) close(binary->fd);
+    g_bytes_unref(binary->image);
     g_free(binary->identity);
     g_free(binary->path);
     g_free(binary);

@@ -14,7 +14,8 @@ typedef struct {
 typedef struct {
     char *path;
     char *identity; /* its build id in hexadecimal, or else its size and date */
-    int fd;
+    int fd;         /* -1 if it is in no file, */
+    GBytes *image;  /* but here */
     struct timespec modified;
     Dwfl *session;
     Dwfl_Module *module;
@@ -31,6 +32,8 @@ typedef struct {
 
 /* Takes over `fd`. NULL if it is not a 64-bit ELF file. */
 Binary *binary_open(const char *path, int fd);
+/* The same for an executable in memory, which takes no descriptor: there may be thousands. */
+Binary *binary_open_image(const char *name, GBytes *image);
 void binary_free(Binary *binary);
 
 /* The executable segment around `address`, or NULL. */
@@ -49,3 +52,5 @@ void binary_add_debug_folders(char *const *folders);
 
 /* A libdwfl session of one file, whose `fd` it takes over. *module is NULL if that is not ELF. */
 Dwfl *binary_begin_session(const char *path, int fd, Dwfl_Module **module);
+/* `image` must outlive the session, which may write to it. */
+Dwfl *binary_begin_image_session(const char *name, GBytes *image, Dwfl_Module **module);

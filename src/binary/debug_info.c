@@ -14,6 +14,7 @@ typedef struct {
 
 struct DebugInfo {
     Dwfl *session;
+    GBytes *image;           /* that it reads, or NULL */
     GArray *units;           /* Spans, sorted */
     GHashTable *subprograms; /* unit -> sorted Spans; made on first use */
     GHashTable *declared;    /* the bytes of an entry -> SourceFunction */
@@ -39,9 +40,8 @@ static Span *find_span(const GArray *spans, uint64_t address) {
     return span && range_has(span->range, address) ? span : NULL;
 }
 
-DebugInfo *debug_info_open(const char *path, int fd) {
-    Dwfl_Module *module = NULL;
-    Dwfl *session = binary_begin_session(path, fd, &module);
+/* Takes over `session`. */
+static DebugInfo *read_units(Dwfl *session, Dwfl_Module *module) {
     Dwarf_Addr bias = 0;
     Dwarf *dwarf = dwfl_module_getdwarf(module, &bias);
     if (!dwarf) {
@@ -65,6 +65,21 @@ DebugInfo *debug_info_open(const char *path, int fd) {
     return info;
 }
 
+DebugInfo *debug_info_open(const char *path, int fd) {
+    Dwfl_Module *module = NULL;
+    Dwfl *session = binary_begin_session(path, fd, &module);
+    return read_units(session, module);
+}
+
+DebugInfo *debug_info_open_image(const char *name, GBytes *image) {
+    g_autoptr(GBytes) copy = g_bytes_new(g_bytes_get_data(image, NULL), g_bytes_get_size(image));
+    Dwfl_Module *module = NULL;
+    Dwfl *session = binary_begin_image_session(name, copy, &module);
+    DebugInfo *info = read_units(session, module);
+    if (info) info->image = g_steal_pointer(&copy);
+    return info;
+}
+
 void debug_info_free(DebugInfo *info) {
     if (!info) return;
     g_array_unref(info->units);
@@ -74,6 +89,7 @@ void debug_info_free(DebugInfo *info) {
     g_hash_table_unref(info->line_files);
     g_string_chunk_free(info->strings);
     dwfl_end(info->session);
+    g_bytes_unref(info->image);
     g_free(info);
 }
 

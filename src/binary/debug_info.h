@@ -29,6 +29,7 @@ typedef struct DebugInfo DebugInfo;
 
 /* Takes over `fd`. NULL if neither the file nor a detached one has DWARF. */
 DebugInfo *debug_info_open(const char *path, int fd);
+DebugInfo *debug_info_open_image(const char *name, GBytes *image);
 void debug_info_free(DebugInfo *info);
 
 /* PlaceRows for `code`, which lies in one function; none if that has no DWARF. `symbol_name` is the

@@ -43,7 +43,7 @@ static const KnownFunction *function_of(Runtimes *runtimes, Site site) {
     if (!language) return known;
     known = g_new(KnownFunction, 1);
     *known = (KnownFunction){
-        {runtimes_module(runtimes, language, runtimes->interpreter_homes[head.reader], -1),
+        {runtimes_module(runtimes, language, runtimes->interpreter_homes[head.reader], NULL),
          language->script_name ? language->script_name : keep_text(bytes, head.name_size),
          keep_text(bytes + head.name_size, head.file_size), head.first_line},
         language,

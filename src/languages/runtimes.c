@@ -4,7 +4,6 @@
 #include "languages/state.h"
 
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 bool runtimes_read(void *runtimes, uint64_t address, void *bytes, size_t size) {
@@ -12,9 +11,10 @@ bool runtimes_read(void *runtimes, uint64_t address, void *bytes, size_t size) {
            pread(((Runtimes *)runtimes)->memory_fd, bytes, size, (off_t)address) == (ssize_t)size;
 }
 
-Module *runtimes_module(Runtimes *runtimes, const Language *language, const char *home, int fd) {
+Module *runtimes_module(Runtimes *runtimes, const Language *language, const char *home,
+                        GBytes *image) {
     g_autofree char *path = g_strdup_printf("[%s]", language->name);
-    Module *module = module_store_generated(runtimes->space->store, path, fd);
+    Module *module = module_store_generated(runtimes->space->store, path, image);
     if (!module->origin.language)
         module->origin = (ModuleOrigin){language->name, home, MODULE_IS_GENERATED};
     return module;
@@ -117,14 +117,8 @@ static void on_modules(void *context, const GArray *modules) {
 static Module *link_object(Runtimes *runtimes, JitObject *object) {
     g_autoptr(GBytes) contents = g_steal_pointer(&object->contents);
     g_autoptr(GBytes) file = jit_object_link(contents, runtimes_read, runtimes, &object->bias);
-    const int fd = file ? memfd_create("flopwatch-jit", MFD_CLOEXEC) : -1;
-    if (fd < 0) return NULL;
-    size_t size = 0;
-    const void *bytes = g_bytes_get_data(file, &size);
-    if (write(fd, bytes, size) == (ssize_t)size)
-        return runtimes_module(runtimes, runtimes->compiler, runtimes->compiler_home, fd);
-    close(fd);
-    return NULL;
+    return file ? runtimes_module(runtimes, runtimes->compiler, runtimes->compiler_home, file)
+                : NULL;
 }
 
 static Module *find_generated(void *context, uint64_t address, bool is_executable, uint64_t *bias) {

@@ -30,6 +30,7 @@ void known_function_free(void *function);
 /* A ReadMemory, whose context is the Runtimes. */
 bool runtimes_read(void *runtimes, uint64_t address, void *bytes, size_t size);
 
-/* All of a language's generated and interpreted code goes by one module's name. `fd` is a file of
-   some of that code, which this takes over, or -1. */
-Module *runtimes_module(Runtimes *runtimes, const Language *language, const char *home, int fd);
+/* All of a language's generated and interpreted code goes by one module's name. `image` is an
+ executable with some of that code, or NULL. */
+Module *runtimes_module(Runtimes *runtimes, const Language *language, const char *home,
+                        GBytes *image);

@@ -67,8 +67,9 @@ typedef struct {
     const char *name;
     uint32_t module;
     uint32_t file, line; /* where it is written, or 0 */
-    bool is_runtime,
-        is_library; /* these three only in a module with a language, or for a chore's marker */
+
+    /* See languages_classify. */
+    bool is_runtime, is_library;
     uint8_t chore;
 } ProfileFunction;
 

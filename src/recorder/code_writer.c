@@ -58,19 +58,22 @@ int code_writer_close(CodeWriter *writer) {
     return error;
 }
 
+static DebugInfo *open_debug_info(const Module *module) {
+    const Binary *binary = module->binary;
+    if (!binary) return NULL;
+    return binary->image ? debug_info_open_image(module->path, binary->image)
+                         : debug_info_open(module->path, fcntl(binary->fd, F_DUPFD_CLOEXEC, 0));
+}
+
 static Written *module_for(CodeWriter *writer, const Module *module) {
     Written *written = g_hash_table_lookup(writer->modules, module);
     if (written) return written;
     written = g_new(Written, 1);
-    *written =
-        (Written){.id = g_hash_table_size(writer->modules) + 1,
-                  .binary = module->binary,
-                  .origin = &module->origin,
-                  .debug_info = module->binary
-                                    ? debug_info_open(module->path,
-                                                      fcntl(module->binary->fd, F_DUPFD_CLOEXEC, 0))
-                                    : NULL,
-                  .pieces = number_table_new((GDestroyNotify)g_array_unref)};
+    *written = (Written){.id = g_hash_table_size(writer->modules) + 1,
+                         .binary = module->binary,
+                         .origin = &module->origin,
+                         .debug_info = open_debug_info(module),
+                         .pieces = number_table_new((GDestroyNotify)g_array_unref)};
     g_hash_table_insert(writer->modules, (gpointer)module, written);
     write_module(writer->stream, module, written->debug_info ? MODULE_HAS_DEBUG_INFO : 0);
     return written;

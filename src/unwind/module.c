@@ -110,11 +110,15 @@ Module *module_store_vdso(ModuleStore *store, size_t size) {
     return add_module(store, name, name, fd);
 }
 
-Module *module_store_generated(ModuleStore *store, const char *path, int fd) {
+Module *module_store_generated(ModuleStore *store, const char *path, GBytes *image) {
     g_autofree char *key =
-        g_strdup_printf("%s%u", path, fd < 0 ? 0 : g_hash_table_size(store->modules) + 1);
+        g_strdup_printf("%s%u", path, image ? g_hash_table_size(store->modules) + 1 : 0);
     Module *module = g_hash_table_lookup(store->modules, key);
-    return module ? module : add_module(store, key, path, fd);
+    if (module) return module;
+    module = add_module(store, key, path, -1);
+    module->binary = image ? binary_open_image(path, image) : NULL;
+    if (module->binary) module->functions = function_index_new(module->binary);
+    return module;
 }
 
 Binary *module_binary(Module *module) {

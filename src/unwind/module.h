@@ -58,8 +58,8 @@ Module *module_store_find(ModuleStore *store, const char *path, const char *sour
 /* Every process has the same vDSO, so this is the recorder's own. */
 Module *module_store_vdso(ModuleStore *store, size_t size);
 
-/* A new module for generated code in `fd`, which it takes over; for -1, the one without a file. */
-Module *module_store_generated(ModuleStore *store, const char *path, int fd);
+/* A new module for an executable in memory; for NULL, the one for code that is interpreted. */
+Module *module_store_generated(ModuleStore *store, const char *path, GBytes *image);
 
 /* Reads the file on first use. NULL if it cannot be read. */
 Binary *module_binary(Module *module);

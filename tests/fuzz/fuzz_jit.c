@@ -7,7 +7,6 @@
 #include "languages/language.h"
 #include "unwind/module.h"
 
-#include <fcntl.h>
 #include <string.h>
 
 enum { BASE = 0x10000, MOST_SITES = 64 };
@@ -35,11 +34,9 @@ static void try_object(GBytes *object, GBytes *memory) {
     g_autoptr(GBytes) file = jit_object_link(object, read_input, memory, &bias);
     g_assert_true(!file == (code->len == 0));
     if (!file) return;
-    g_autofree char *path =
-        scratch_file("linked", g_bytes_get_data(file, NULL), g_bytes_get_size(file));
     ModuleStore *store = module_store_new();
-    Module *module = module_store_generated(store, path, open(path, O_RDONLY | O_CLOEXEC));
-    DebugInfo *debug_info = debug_info_open(path, open(path, O_RDONLY | O_CLOEXEC));
+    DebugInfo *debug_info = debug_info_open_image("linked", file);
+    Module *module = module_store_generated(store, "linked", file);
     const Range range = *AT(code, Range, 0);
     const uint64_t step = (range.end - range.start) / MOST_SITES + 1;
     for (uint64_t address = range.start; address < range.end; address += step)
@@ -50,7 +47,6 @@ static void try_object(GBytes *object, GBytes *memory) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     g_autoptr(GBytes) memory = g_bytes_new(data, size);
-    scratch_folder();
     try_object(memory, memory);
     JitList *list = jit_list_new(read_input, memory);
     jit_list_add_descriptor(list, BASE);

@@ -6,8 +6,6 @@
 #include "unit.h"
 
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 /* Julia 1.12's object for a function `work`, with `square` inlined on its line 6. */
 static const char object_path[] = FIXTURES "/../fuzz/corpus/jit/julia-object";
@@ -35,12 +33,9 @@ TEST(a_linked_object_has_symbols_rules_and_lines) {
     g_autoptr(GBytes) object = read_object();
     uint64_t bias = 0;
     g_autoptr(GBytes) file = jit_object_link(object, read_nothing, NULL, &bias);
-    const int fd = memfd_create("linked", MFD_CLOEXEC);
-    assert_int_equal(write(fd, g_bytes_get_data(file, NULL), g_bytes_get_size(file)),
-                     g_bytes_get_size(file));
-    DebugInfo *debug_info = debug_info_open("linked", dup(fd));
+    DebugInfo *debug_info = debug_info_open_image("linked", file);
     ModuleStore *store = module_store_new();
-    SiteInfo *site = module_site(module_store_generated(store, "linked", fd),
+    SiteInfo *site = module_site(module_store_generated(store, "linked", file),
                                  (in_square - bias) | SITE_INTERRUPTED);
     assert_string_equal(site->function->symbol->name, "julia_work_24");
     assert_int_equal(site->function->range.start + bias, work_start);
