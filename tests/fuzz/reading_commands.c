@@ -141,6 +141,7 @@ void try_reading_commands(const char *path) {
         {export_command, "export @ --to neso", OUTPUT_JSON},
         {export_command, "export @ --to vsipl-accum", OUTPUT_TEXT},
         {export_command, "export @ --to vsipl-trace", OUTPUT_TEXT},
+        {html_command, "html @ -o -", OUTPUT_BINARY},
         {diff_command, "diff @ @ --all", OUTPUT_TEXT},
         {diff_command, "diff @ @ --json", OUTPUT_JSON}};
     try_all(trials, G_N_ELEMENTS(trials), path);
