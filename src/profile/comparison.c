@@ -33,7 +33,7 @@ static bool add_time_per_work(const Comparison *comparison, Change *change, Work
         const double scale = (double)(most / measure->work[unit]);
         series->runs[i] =
             (Observation){scale * measure->time.seconds, 0, scale * measure->time.delay_s,
-                          scale * measure->time.exposed_s};
+                          scale * measure->time.running_s};
         series->is_repeat &= measure->work[unit] == most;
     }
     change->rate = (RateChange){.unit = unit, .before = (double)most, .after = (double)most};

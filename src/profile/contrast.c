@@ -34,7 +34,7 @@ static Side side_of(const Observation *runs, const unsigned *which, unsigned cou
         side.mean.seconds += run->seconds / count;
         side.mean.error_s += square(run->error_s) / count;
         side.mean.delay_s += run->delay_s / count;
-        side.mean.exposed_s += run->exposed_s / count;
+        side.mean.running_s += run->running_s / count;
     }
     side.mean.error_s = sqrt(side.mean.error_s);
     for (unsigned i = 0; count > 1 && i < count; i++)
@@ -150,8 +150,8 @@ static double stretch_needed(const Design *design, Series *const *series, unsign
 static Side at_best(Side side, const Side *other, double drift) {
     if (drift <= 0) return side;
     const double usual =
-        other->mean.exposed_s > 0 ? other->mean.delay_s / other->mean.exposed_s : 0;
-    const double extra_delay_s = fmax(side.mean.delay_s - usual * side.mean.exposed_s, 0);
+        other->mean.running_s > 0 ? other->mean.delay_s / other->mean.running_s : 0;
+    const double extra_delay_s = fmax(side.mean.delay_s - usual * side.mean.running_s, 0);
     side.mean.seconds = fmax(side.mean.seconds - extra_delay_s - stall_s, 0) / (1 + drift);
     side.margin_s /= 1 + drift;
     return side;

@@ -16,9 +16,9 @@
 typedef struct {
     double seconds;
     double error_s; /* the standard error of sampling */
-    /* Threads were ready but kept off the CPU for `delay_s` of `exposed_s`, and any of that could
-       have fallen in this time. */
-    double delay_s, exposed_s;
+    /* Threads were ready but kept off the CPU for `delay_s`, any of which could have fallen in this
+       time. `running_s` is their CPU time in it, or 0 if the delay may belong elsewhere. */
+    double delay_s, running_s;
 } Observation;
 
 typedef enum { VERDICT_NONE, VERDICT_SLOWER, VERDICT_FASTER } Verdict;

@@ -36,7 +36,7 @@ static Observation observe(const Selection *selection, const Tally *tally) {
     if (selection->in_region)
         error_s = hypot(error_s, 2 * greatest_standard_error(whole) * tally->seconds);
     const double ready_s = tally->samples ? tally->seconds - tally->by_state[STATE_BLOCKED] : 0;
-    return (Observation){tally->seconds, error_s, fmax(ready_s - tally->cpu_s, 0), ready_s};
+    return (Observation){tally->seconds, error_s, fmax(ready_s - tally->cpu_s, 0), tally->cpu_s};
 }
 
 /* Library calls and regions are timed by the clock, whatever kind of time is asked for. */
@@ -50,7 +50,7 @@ static Observation observe_delay(const Selection *selection) {
             const Sample *sample = AT(profile->samples, Sample, thread->first_sample + j);
             if (sample->state == STATE_BLOCKED || sample->flags & SAMPLE_OF_REGION) continue;
             const double part = selection_part(selection, sample);
-            sum.exposed_s += part * sample->wall_s;
+            sum.running_s += part * sample->cpu_s;
             sum.delay_s += part * (sample->wall_s - sample->cpu_s);
         }
     }
@@ -106,6 +106,11 @@ static Tally tally_by_name(const Selection *selection, const char *pattern, GHas
     return sum;
 }
 
+/* These say how the recording went, and nothing of the program. */
+static bool is_of_profiler(const char *name) {
+    return g_str_equal(name, "[not sampled]") || g_str_has_prefix(name, "[flopwatch: ");
+}
+
 static Tally measure_functions(RunMeasures *run, const Selection *selection, const char *pattern) {
     g_autoptr(GHashTable) names = name_table_new();
     const Tally sum = tally_by_name(selection, pattern, names);
@@ -117,6 +122,7 @@ static Tally measure_functions(RunMeasures *run, const Selection *selection, con
     g_hash_table_iter_init(&at, names);
     for (gpointer name = NULL, value = NULL; g_hash_table_iter_next(&at, &name, &value);) {
         const Named *named = value;
+        if (is_of_profiler(name)) continue;
         if (named->self.seconds > 0)
             measure_named(run, MEASURE_SELF, name)->time = observe(selection, &named->self);
         if (named->total.seconds > 0 && named->is_own)
@@ -191,7 +197,10 @@ RunMeasures *run_measures_new(const Selection *selection, const char *function, 
     RunMeasures *run = g_new0(RunMeasures, 1);
     g_auto(Overview) overview = overview_of(selection);
     describe_run(run, selection, &overview);
-    run->absent[MEASURE_OP] = run->absent[MEASURE_REGION] = run->whole = observe_delay(selection);
+    run->whole = observe_delay(selection);
+    /* Delays come in lumps, so one row may have had far more than its share. */
+    run->absent[MEASURE_OP] = run->absent[MEASURE_REGION] =
+        (Observation){.delay_s = run->whole.delay_s};
 
     Tally sampled = {0};
     if (overview.is_sampled) sampled = measure_functions(run, selection, function);

@@ -75,6 +75,11 @@ class Diff(Case):
         self.assertRegex(text, r"\\x1b\[2J .* new .* slower")
         self.assertLessEqual(max(map(len, text.splitlines())), 80)
 
+    def test_the_profilers_own_rows_are_not_compared(self):
+        for name, ms in ("old.fwp", 100), ("new.fwp", 900):
+            invent(self.folder / name, {("main",): 1000, ("[not sampled]",): ms, ("[flopwatch: hooking libraries]",): ms})
+        self.assertEqual([row["name"] for row in self.diff("old.fwp", "new.fwp")["functions"]], ["main"])
+
     def test_the_files_of_ranks_are_one_run(self):
         for side, seconds in (("old", 1), ("new", 3)):
             for rank in (0, 1):

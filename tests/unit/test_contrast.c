@@ -103,7 +103,7 @@ TEST(a_planted_change_is_found_and_its_interval_holds) {
 }
 
 TEST(time_kept_off_the_cpu_is_no_change) {
-    Observation runs[] = {{1, 0, 0, 1}, {3, 0, 2, 3}};
+    Observation runs[] = {{1, 0, 0, 1}, {3, 0, 2, 1}};
     Series whole = {.runs = runs};
     contrast_all(&(Design){1, 1, 0.05, 0.5}, (Series *[]){&whole}, 1);
     assert_int_equal(whole.contrast.verdict, VERDICT_NONE);
@@ -112,7 +112,22 @@ TEST(time_kept_off_the_cpu_is_no_change) {
     assert_int_equal(whole.contrast.verdict, VERDICT_SLOWER);
 }
 
-RUN_TESTS(CASE(critical_values_are_those_of_the_tables), CASE(an_interval_is_welchs),
+TEST(a_delay_is_judged_against_the_other_sides) {
+    const struct {
+        Observation before, after;
+        Verdict verdict;
+    } cases[] = {{{4, 0, 3, 1}, {9, 0, 8, 1}, VERDICT_NONE},   /* a busier machine */
+                 {{4, 0, 3, 1}, {8, 0, 6, 2}, VERDICT_SLOWER}, /* twice the work */
+                 {{1, 0, 3, 0}, {2, 0, 3, 0}, VERDICT_NONE}};  /* a lump of the run's delay */
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        Series series = {.runs = (Observation[]){cases[i].before, cases[i].after}};
+        contrast_all(&(Design){1, 1, 0.05, 0.5}, (Series *[]){&series}, 1);
+        assert_int_equal(series.contrast.verdict, cases[i].verdict);
+    }
+}
+
+RUN_TESTS(CASE(a_delay_is_judged_against_the_other_sides),
+          CASE(critical_values_are_those_of_the_tables), CASE(an_interval_is_welchs),
           CASE(false_alarms_keep_to_the_level), CASE(one_run_a_side_needs_its_drift),
           CASE(a_planted_change_is_found_and_its_interval_holds),
           CASE(time_kept_off_the_cpu_is_no_change))
