@@ -42,7 +42,7 @@ def write_inputs() -> None:
     Path("in.salt").write_text(LAMMPS_INPUT)
     Path("algebra.m").write_text(OCTAVE_SCRIPT)
     example = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt").read_text()
-    Path("hpccinf.txt").write_text(re.sub(r"\d+( +Ns)", r"2000\1", re.sub(r"\d+( +Ps)", r"1\1", example)))
+    Path("hpccinf.txt").write_text(re.sub(r"\d+( +Ns)", r"2500\1", re.sub(r"\d+( +Ps)", r"1\1", example)))
 
 
 def print_row(flopwatch: Flopwatch, name: str, ratio: float) -> float:
