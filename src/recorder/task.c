@@ -25,9 +25,9 @@ static void close_file(int *fd) {
     *fd = CLOSED;
 }
 
-/* Leaves the file open in *kept, if that is not NULL and descriptors are plenty. */
+/* Leaves the file open in *kept, if descriptors are plenty. */
 static bool read_text(const Task *task, const char *name, int *kept, char *text, size_t room) {
-    int fd = kept ? *kept : NOT_OPEN;
+    int fd = *kept;
     if (fd == NOT_OPEN) {
         char path[64];
         g_snprintf(path, sizeof path, "%d/%s", task->tid, name);
@@ -35,7 +35,7 @@ static bool read_text(const Task *task, const char *name, int *kept, char *text,
     }
     const ssize_t size = fd < 0 ? -1 : pread(fd, text, room - 1, 0);
     text[size > 0 ? size : 0] = '\0';
-    if (kept && fd >= 0 && descriptor_is_spare(fd))
+    if (fd >= 0 && descriptor_is_spare(fd))
         *kept = fd;
     else
         close_file(&fd);
@@ -125,7 +125,9 @@ TaskPosition task_read_position(Task *task, Peephole *peephole, bool likely_runn
 
 bool task_read_name(const Task *task, char name[16]) {
     char text[32];
-    const bool found = read_text(task, "comm", NULL, text, sizeof text);
+    int fd = NOT_OPEN;
+    const bool found = read_text(task, "comm", &fd, text, sizeof text);
+    close_file(&fd);
     if (found) g_strlcpy(name, text, MIN(strlen(text), 16)); /* without its newline */
     return found;
 }

@@ -232,7 +232,7 @@ static void on_trap(int signal) {
 static void floating_point(char **unused) {
     static const int modes[] = {FE_DOWNWARD, FE_UPWARD, FE_TOWARDZERO};
     static volatile double third = 3, least = DBL_MIN, zero = 0;
-    (void)signal(SIGFPE, on_trap);
+    sigaction(SIGFPE, &(struct sigaction){.sa_handler = on_trap}, NULL);
     feenableexcept(FE_DIVBYZERO | FE_INVALID | FE_OVERFLOW);
     _mm_setcsr(_mm_getcsr() | 0x8040); /* flush to zero, and denormals are zero */
     for (size_t mode = 0; mode < sizeof modes / sizeof *modes; mode++) {

@@ -15,7 +15,7 @@
 #include <unistd.h>
 #include <vector>
 
-#define KEEP __attribute__((noipa))
+#define KEEP __attribute__((noinline))
 
 static char **libraries;
 
@@ -23,7 +23,7 @@ static void require(bool holds) {
     if (!holds) abort();
 }
 
-KEEP static void throw_from(int depth) {
+KEEP static void throw_from(int depth) { // NOLINT(misc-no-recursion)
     std::vector<int> owned(16);
     if (depth == 0) throw std::runtime_error("deep");
     throw_from(depth - 1);
