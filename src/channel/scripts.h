@@ -18,6 +18,7 @@ enum {
     MAX_SCRIPT_FRAMES = 16384,
     MAX_SCRIPT_NAME_BYTES = 4096,
     MAX_PATH_SITES = 24,
+    MAX_FOREIGN_MODULES = 1024,
 };
 
 #define NO_POSITION UINT32_MAX
@@ -54,7 +55,9 @@ typedef struct {
 /* Where the recorder found the interpreter. It sets `reader` last. */
 typedef struct {
     _Atomic uint32_t reader;
-    _Atomic uint32_t wants_paths; /* the user's code lies some native frames above a library call */
+    /* The user's code lies some frames above a library call. Those of the language and its runtime
+     * keep frame pointers. */
+    _Atomic uint32_t wants_paths;
     uint64_t file_variable, line_variable;
     CPythonLayout cpython;
 } ScriptSetup;
@@ -68,8 +71,17 @@ typedef struct {
     uint8_t bytes[];
 } ScriptEntry;
 
+/* Code that is neither a language's nor its runtime's, and so may keep no frame pointer. */
+typedef struct {
+    _Atomic uint32_t count; /* past the limit, any code may be */
+    struct {
+        uint64_t start, end;
+    } ranges[MAX_FOREIGN_MODULES];
+} ForeignCode;
+
 typedef struct {
     ScriptSetup setup;
+    ForeignCode foreign;
     _Atomic uint32_t used_words;
     _Atomic uint32_t refused;             /* entries, for want of room */
     _Atomic uint64_t slots[SCRIPT_SLOTS]; /* most of a key, and an id */

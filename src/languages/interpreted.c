@@ -1,6 +1,7 @@
 /* Turns an interpreter's frames into lines, and puts them among the native frames. The table that
    they refer to is in shared memory, so each entry is copied and checked. */
 #include "languages/state.h"
+#include "unwind/link.h"
 
 #include <string.h>
 
@@ -174,5 +175,6 @@ void runtimes_path(Runtimes *runtimes, Site path, GArray *sites) {
     g_array_append_vals(sites, bytes, count);
     const ScriptFrame line = {*AT(sites, Site, count - 1), 0};
     g_array_append_val(runtimes->stack.frames, line);
-    runtimes_weave(runtimes, g_array_set_size(sites, count - 1), STACK_COMPLETE);
+    g_array_set_size(sites, linked_length(runtimes->space, AT(sites, Site, 0), count - 1));
+    runtimes_weave(runtimes, sites, STACK_COMPLETE);
 }

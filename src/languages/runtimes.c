@@ -95,6 +95,15 @@ static ModuleOrigin find_origin(Runtimes *runtimes, const MappedModule *mapped) 
     return (ModuleOrigin){.flags = is_installed ? MODULE_IS_INSTALLED : 0};
 }
 
+static void add_foreign(ForeignCode *foreign, const MappedModule *mapped) {
+    const uint32_t count = foreign->count;
+    if (count < MAX_FOREIGN_MODULES) {
+        foreign->ranges[count].start = mapped->start;
+        foreign->ranges[count].end = mapped->end;
+    }
+    foreign->count = MIN(count, MAX_FOREIGN_MODULES) + 1;
+}
+
 static void on_modules(void *context, const GArray *modules) {
     enum { TRIED = 1, PLACED };
     Runtimes *runtimes = context;
@@ -110,6 +119,9 @@ static void on_modules(void *context, const GArray *modules) {
             }
             const ModuleOrigin origin = find_origin(runtimes, mapped);
             if (!module->origin.language && !module->origin.flags) module->origin = origin;
+            /* A compiler may keep its code in a file that it has deleted. */
+            if (!origin.language && (module->binary || module->fd >= 0))
+                add_foreign(&runtimes->scripts->foreign, mapped);
         }
     }
 }

@@ -119,7 +119,9 @@ static int32_t find_own_location(const Profile *profile, uint32_t index) {
     for (; index; index = AT(profile->stacks, ProfileStack, index)->parent) {
         for (uint32_t at = AT(profile->stacks, ProfileStack, index)->location;;
              at = AT(profile->locations, ProfileLocation, at)->inlined_into) {
-            if (!function_is_library(profile, profile_function_at(profile, at))) return (int32_t)at;
+            const ProfileFunction *function = profile_function_at(profile, at);
+            if (!function_is_library(profile, function))
+                return function->module ? (int32_t)at : NO_LOCATION;
             if (!profile_place_of(profile, at)->caller) break;
         }
     }

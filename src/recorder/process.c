@@ -167,6 +167,7 @@ static void dispatch(Process *process, const RingMessage *message) {
         languages_end_warm_up(process, &copy.warm);
         break;
     case MESSAGE_MAPS:
+        runtimes_update(process->runtimes);
         if (load_maps_message(process, message))
             operations_define_new(process, copy.maps.counter_count);
         break;
@@ -188,7 +189,7 @@ void process_drain(Process *process) {
                              message.size >= sizeof(SampleMessage) &&
                              ((const SampleMessage *)message.payload)->rest == REST_HELD;
         ring_release(ring, process->cursor);
-        if (is_held || message.type == MESSAGE_WARM)
+        if (is_held || message.type == MESSAGE_WARM || message.type == MESSAGE_MAPS)
             syscall(SYS_futex, &ring->tail, FUTEX_WAKE, INT32_MAX);
     }
     operations_define_new(process, counters);

@@ -61,6 +61,15 @@ static bool is_same_path(Desk *desk, const PathMemo *memo, const HookFrame *fram
     return true;
 }
 
+/* A forked child knows of no such code until the recorder has seen it. */
+static bool may_be_foreign(const ForeignCode *foreign, uint64_t address) {
+    const uint32_t count = foreign->count;
+    if (count == 0 || count > MAX_FOREIGN_MODULES) return true;
+    for (uint32_t i = 0; i < count; i++)
+        if (address >= foreign->ranges[i].start && address < foreign->ranges[i].end) return true;
+    return false;
+}
+
 /* False if it stopped for want of a rule. */
 static bool walk_path(const Frame *entry, StackMemory *memory, PathMemo *memo) {
     const Channel *channel = runtime.channel;
@@ -72,7 +81,9 @@ static bool walk_path(const Frame *entry, StackMemory *memory, PathMemo *memo) {
         frame = caller;
         memo->slots[memo->count] = frame.registers[CPU_SP] + CPU_RETURN_SLOT;
         memo->sites[memo->count++] = frame.site;
-        if (!rule_cache_find(&channel->rules, channel->generation, frame.site, &rule)) return false;
+        if (rule_cache_find(&channel->rules, channel->generation, frame.site, &rule)) continue;
+        if (may_be_foreign(&channel->scripts.foreign, frame.site)) return false;
+        rule = rule_for_frame_pointer();
     }
     return true;
 }
@@ -145,6 +156,16 @@ uint64_t languages_find_caller(Desk *desk, const HookFrame *frame) {
     if (site) return site;
     return source.scripts->setup.wants_paths ? find_path(desk, frame, &source)
                                              : frame->return_address;
+}
+
+void languages_before_exit(void) {
+    if (!runtime.channel || !runtime.channel->scripts.setup.wants_paths || !runtime_is_recording())
+        return;
+    const uint64_t mask = block_signals();
+    const uint32_t head = runtime.channel->ring.head;
+    connection_send_maps();
+    walk_hold_until_read(head + 1);
+    restore_signals(mask);
 }
 
 /* A program calls this, through the Julia or Python module. */

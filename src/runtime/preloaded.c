@@ -2,11 +2,14 @@
 #include "runtime/runtime.h"
 
 #include <dlfcn.h>
+#include <stdlib.h>
 
 /* The linker's names. */
 extern const char __ehdr_start[], __etext[]; // NOLINT(bugprone-reserved-identifier)
 
 const char *const runtime_code[2] = {__ehdr_start, __etext};
+
+static void (*real_exit)(int status) __attribute__((noreturn));
 
 /* First called at start-up: a later dlsym could deadlock with a dlopen, or clear dlerror. */
 const Libc *libc(void) {
@@ -17,9 +20,17 @@ const Libc *libc(void) {
         next.thrd_create = dlsym(RTLD_NEXT, "thrd_create");
         next.sigaltstack = dlsym(RTLD_NEXT, "sigaltstack");
         next.exit = dlsym(RTLD_NEXT, "_exit");
+        real_exit = dlsym(RTLD_NEXT, "exit");
         next.dlclose = dlsym(RTLD_NEXT, "dlclose");
     }
     return &next;
+}
+
+/* LLVM withdraws its generated code in an exit handler, before any destructor of ours runs. */
+EXPORTED void exit(int status) {
+    libc();
+    languages_before_exit();
+    real_exit(status);
 }
 
 /* Linked with -z initfirst, so that other libraries' constructors and their threads are seen. */

@@ -131,6 +131,8 @@ void walk_hold_until_read(uint32_t end);
 
 /* The calling thread's; see scripts_read_frames. */
 ScriptCount languages_read_frames(ScriptFrame *frames, uint32_t limit);
+/* Lets the recorder copy the last of the generated code. */
+void languages_before_exit(void);
 
 /* What the sampler needs of the hooks; calls.h has the rest. */
 

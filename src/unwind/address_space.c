@@ -78,7 +78,8 @@ static void tell_observer(const AddressSpace *space) {
     g_autoptr(GArray) modules = ARRAY_OF(MappedModule);
     for (unsigned i = 0; i < space->mappings->len; i++) {
         const Mapping *mapping = AT(space->mappings, Mapping, i);
-        const MappedModule mapped = {mapping->module, mapping->range.start, mapping->offset};
+        const MappedModule mapped = {mapping->module, mapping->range.start, mapping->range.end,
+                                     mapping->offset};
         if (mapped.module) g_array_append_val(modules, mapped);
     }
     space->observer.on_modules(space->observer.context, modules);

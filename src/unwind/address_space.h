@@ -5,7 +5,7 @@
 
 typedef struct {
     Module *module;
-    uint64_t start, offset; /* of a mapping of it */
+    uint64_t start, end, offset; /* of a mapping of it */
 } MappedModule;
 
 /* Knows of code that is in no file. */

@@ -9,6 +9,17 @@ Rule rule_for_depth(int32_t depth) {
     return rule;
 }
 
+Rule rule_for_frame_pointer(void) {
+    enum { SAVED_SLOT = 2 * CPU_RETURN_SLOT };
+    Rule rule = {.kind = RULE_CALL,
+                 .cfa = place_value(CPU_FP, -SAVED_SLOT),
+                 .return_address = place_memory(BASE_CFA, CPU_RETURN_SLOT)};
+    for (unsigned i = 0; i < CPU_PRESERVED; i++)
+        if (cpu_preserved_register(i) == CPU_FP)
+            rule.preserved[i] = place_memory(BASE_CFA, SAVED_SLOT);
+    return rule;
+}
+
 static StepResult evaluate(Place place, const Frame *frame, uint64_t cfa, StackMemory *memory,
                            uint64_t *value) {
     if (place.kind == PLACE_UNKNOWN || place.base > BASE_CFA) return STEP_INVALID;

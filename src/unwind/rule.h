@@ -68,6 +68,9 @@ static inline Place place_memory(unsigned base, int32_t offset) {
 /* The rule for a function that has pushed `depth` bytes and changed no preserved register. */
 Rule rule_for_depth(int32_t depth);
 
+/* The rule at a call, in code that is known to keep a frame pointer. */
+Rule rule_for_frame_pointer(void);
+
 /* Applies a RULE_CALL or RULE_SIGNAL. `caller` must not be `frame`. */
 StepResult rule_step(const Rule *rule, const Frame *frame, StackMemory *memory, Frame *caller);
 

@@ -120,6 +120,11 @@ class Julia(Case):
                                  ("dgetrs", line_of("habits.jl", "solves")): 100,
                                  ("dgemm", line_of("habits.jl", "at top level")): 1})
 
+    def test_calls_through_another_library_find_the_line_too(self):
+        self.run_script("habits.jl", "sparse_solve")
+        lines = {row["line"] for row in self.report("ops", "--by", "line")["ops"] if row["name"] == "dgemm"}
+        self.assertEqual(lines, {line_of("habits.jl", "through C")})
+
     def test_regions_and_warm_up(self):
         self.assertEqual(self.run_script("habits.jl", "regions"), {"value": 42})
         self.assertIn("The warm-up", self.summary)

@@ -53,6 +53,12 @@ function algebra()
     return total
 end
 
+function sparse_solve()
+    a = Base.require(Main, :SparseArrays)
+    matrix = Base.invokelatest(a.sparse, rand(200, 200))
+    Base.invokelatest(lu, matrix) # through C
+end
+
 function regions()
     a = rand(50, 50)
     for _ in 1:3
