@@ -4,33 +4,31 @@
 
 #include <sys/mman.h>
 
-enum { PATH_MEMOS = 16, MOST_VAIN_LESSONS = 64 };
+enum { PATH_MEMOS = 16, MOST_VAIN_LESSONS = 64, HOOKS_READABLE_PAGES = 1024 };
 
+/* A handler may meet half-made pointers, so it trusts only the pages that it has checked itself. A
+   hook is called between the interpreter's steps, and trusts those of its thread's earlier calls.
+ */
 typedef struct {
     StackMemory memory;
-    Desk *desk;                        /* a hook trusts the pages that its thread has seen before */
-    uint64_t readable[READABLE_PAGES]; /* a handler only those that it has seen itself */
+    uint64_t *readable;
+    uint64_t mask; /* for an index in that */
 } OwnMemory;
 
-static bool read_in_handler(StackMemory *memory, uint64_t address, uint64_t *word) {
+static bool read_own(StackMemory *memory, uint64_t address, uint64_t *word) {
+    const OwnMemory *own = (const OwnMemory *)memory;
     const uint64_t page = address / CPU_PAGE;
-    uint64_t *known = &((OwnMemory *)memory)->readable[page % READABLE_PAGES];
-    if (*known != page + 1 && !is_readable(address)) return false;
+    uint64_t *known = &own->readable[page & own->mask];
+    if (address % sizeof *word || (*known != page + 1 && !is_readable(address))) return false;
     *known = page + 1;
-    *word = *(const volatile uint64_t *)address;
-    return true;
-}
-
-static bool read_in_hook(StackMemory *memory, uint64_t address, uint64_t *word) {
-    if (address % sizeof *word || !can_read(((OwnMemory *)memory)->desk, address, sizeof *word))
-        return false;
     *word = *(const volatile uint64_t *)address;
     return true;
 }
 
 ScriptCount languages_read_frames(ScriptFrame *frames, uint32_t limit) {
     if (!runtime.channel->scripts.setup.reader) return (ScriptCount){0};
-    OwnMemory own = {.memory = {read_in_handler}};
+    uint64_t readable[READABLE_PAGES] = {0};
+    OwnMemory own = {{read_own}, readable, READABLE_PAGES - 1};
     ScriptSource source = {&runtime.channel->scripts, &own.memory, false};
     const uint64_t thread = cpython_own_thread(&source);
     return scripts_read_frames(&source, thread, frames, limit);
@@ -40,6 +38,7 @@ ScriptCount languages_read_frames(ScriptFrame *frames, uint32_t limit) {
    times as quick as unwinding again. */
 typedef struct {
     const HookFrame *frame;
+    uint64_t statement; /* see current_statement */
     Site line, path;
     uint32_t count;
     uint64_t slots[MAX_PATH_SITES];
@@ -50,14 +49,22 @@ struct PathMemos {
     pid_t pid; /* a forked child has another table */
     uint32_t generation, next_victim, vain_lessons;
     PathMemo memos[PATH_MEMOS];
+    uint64_t readable[HOOKS_READABLE_PAGES];
 };
 
-static bool is_same_path(Desk *desk, const PathMemo *memo, const HookFrame *frame, Site line) {
-    if (memo->frame != frame || memo->line != line) return false;
+/* Changes along with what scripts_read_frames would give, and is quicker. */
+static uint64_t current_statement(const ScriptSetup *setup) {
+    return setup->reader == READER_CURRENT_LINE
+               ? key_mix(*(const uint64_t *)setup->file_variable << 16,
+                         *(const uint32_t *)setup->line_variable)
+               : 0;
+}
+
+/* Each return address that matches shows that the next place is still in this stack. */
+static bool is_same_path(const PathMemo *memo, const HookFrame *frame, uint64_t statement) {
+    if (memo->frame != frame || memo->statement != statement) return false;
     for (uint32_t i = 0; i < memo->count; i++)
-        if (!can_read(desk, memo->slots[i], sizeof(Site)) ||
-            *(const Site *)memo->slots[i] != memo->sites[i])
-            return false;
+        if (*(const Site *)memo->slots[i] != memo->sites[i]) return false;
     return true;
 }
 
@@ -128,13 +135,13 @@ static PathMemos *memos_of(Desk *desk) {
 }
 
 static Site find_path(Desk *desk, const HookFrame *frame, ScriptSource *source) {
-    PathMemos *paths = memos_of(desk);
-    if (!paths) return frame->return_address;
+    PathMemos *paths = desk->paths;
+    const uint64_t statement = current_statement(&source->scripts->setup);
+    for (const PathMemo *memo = paths->memos; memo < paths->memos + PATH_MEMOS; memo++)
+        if (is_same_path(memo, frame, statement)) return memo->path;
+
     ScriptFrame line = {0};
     scripts_read_frames(source, 0, &line, 1);
-    for (const PathMemo *memo = paths->memos; memo < paths->memos + PATH_MEMOS; memo++)
-        if (is_same_path(desk, memo, frame, line.site)) return memo->path;
-
     PathMemo *memo = &paths->memos[paths->next_victim++ % PATH_MEMOS];
     const Frame entry = hook_entry_frame(frame, ((const Hook *)frame->hook)->plan.address);
     if (!walk_path(&entry, source->memory, memo) && paths->vain_lessons < MOST_VAIN_LESSONS) {
@@ -142,14 +149,15 @@ static Site find_path(Desk *desk, const HookFrame *frame, ScriptSource *source) 
         paths->vain_lessons += !walk_path(&entry, source->memory, memo);
     }
     memo->frame = frame;
+    memo->statement = statement;
     memo->line = line.site;
     return memo->path = define_path(memo);
 }
 
 uint64_t languages_find_caller(Desk *desk, const HookFrame *frame) {
-    OwnMemory own; /* a hook uses none of `readable`, so it is not cleared */
-    own.memory.read = read_in_hook;
-    own.desk = desk;
+    PathMemos *paths = memos_of(desk);
+    if (!paths) return frame->return_address;
+    OwnMemory own = {{read_own}, paths->readable, HOOKS_READABLE_PAGES - 1};
     ScriptSource source = {&runtime.channel->scripts, &own.memory, false};
     const uint64_t thread = cpython_own_thread(&source);
     const Site site = thread ? cpython_read_caller(&source, thread) : 0;
