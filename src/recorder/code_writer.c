@@ -58,11 +58,18 @@ int code_writer_close(CodeWriter *writer) {
     return error;
 }
 
+static bool is_later(struct timespec a, struct timespec b) {
+    return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec > b.tv_nsec;
+}
+
 static DebugInfo *open_debug_info(const Module *module) {
     const Binary *binary = module->binary;
     if (!binary) return NULL;
-    return binary->image ? debug_info_open_image(module->path, binary->image)
-                         : debug_info_open(module->path, fcntl(binary->fd, F_DUPFD_CLOEXEC, 0));
+    if (binary->image) return debug_info_open_image(module->path, binary->image);
+    /* A file that has been written over holds the lines of other code. */
+    struct stat file;
+    if (fstat(binary->fd, &file) != 0 || is_later(file.st_mtim, binary->modified)) return NULL;
+    return debug_info_open(module->path, fcntl(binary->fd, F_DUPFD_CLOEXEC, 0));
 }
 
 static Written *module_for(CodeWriter *writer, const Module *module) {
@@ -142,10 +149,6 @@ static void write_piece(CodeWriter *writer, const Written *module, const Functio
         id_before = id;
     }
     stream_put(writer->stream, RECORD_CODE, AT(fields, Field, 0), fields->len);
-}
-
-static bool is_later(struct timespec a, struct timespec b) {
-    return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec > b.tv_nsec;
 }
 
 static void write_text(CodeWriter *writer, const Written *module, const char *named) {

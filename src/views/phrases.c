@@ -126,12 +126,27 @@ char *describe_activity(const Profile *profile, Activity activity) {
     return g_strconcat(callee ? "in " : "", callee, NULL);
 }
 
+/* A wait is told by its system call, whichever function made it: once, in place of the first. */
+static double seconds_told_with(const Row *row, unsigned index) {
+    const ActivityTime *own = AT(row->activities, ActivityTime, index);
+    if (own->activity.state != STATE_BLOCKED) return own->seconds;
+    double seconds = 0;
+    for (unsigned i = 0; i < row->activities->len; i++) {
+        const ActivityTime *other = AT(row->activities, ActivityTime, i);
+        if (other->activity.state != STATE_BLOCKED || other->activity.wait != own->activity.wait)
+            continue;
+        if (i < index) return 0;
+        seconds += other->seconds;
+    }
+    return seconds;
+}
+
 char *describe_activities(const Profile *profile, const Row *row) {
     enum { MOST_SHOWN = 3 };
     GString *text = g_string_new("");
     for (unsigned i = 0; i < MIN(row->activities->len, MOST_SHOWN) && row->self.seconds > 0; i++) {
         const ActivityTime *time = AT(row->activities, ActivityTime, i);
-        const double part = time->seconds / row->self.seconds;
+        const double part = seconds_told_with(row, i) / row->self.seconds;
         g_autofree char *phrase = describe_activity(profile, time->activity);
         const bool is_own_marker = time->activity.state == STATE_WAITING &&
                                    !profile_function_at(profile, row->location)->module;

@@ -56,6 +56,14 @@ class Files(Case):
         self.assert_times({"first_work": 0.2, "second_work": 0.2}, "--time", "cpu")
         self.assertIn("spin(0.2)", self.flopwatch("annotate", "out.fwp", "first_work").stdout)
 
+    def test_one_that_is_too_large_to_copy_harms_only_its_own_lines(self):
+        large = [shutil.copy(plugin, self.folder) for plugin in PLUGINS]
+        for path in large:
+            os.truncate(path, 40 << 20)
+        self.record("habits", "reload", "./plugin.so", *large)
+        self.assertEqual(self.report()["runs"][0]["exit_status"], 0)
+        self.assertGreaterEqual(self.report("flat", "--time", "cpu")["total_s"], 0.4)
+
     def test_a_program_that_is_replaced_as_it_runs(self):
         program = shutil.copy(PROGRAMS / "habits", self.folder / "program")
         self.record(program, "replace_self", program, shutil.copy(PROGRAMS / "timing", self.folder))
