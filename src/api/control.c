@@ -9,6 +9,7 @@
 
 uint32_t fw_recorded_categories;
 const RegionBook *_Atomic books[BOOK_COUNT];
+const RegionBook *_Atomic only_book;
 
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static unsigned lock_depth;
@@ -48,6 +49,7 @@ static void update_gate(void) {
 void library_open_book(unsigned which, const RegionBook *book) {
     names_define_all(book);
     books[which] = book;
+    only_book = books[BOOK_OF_PROFILER] && books[BOOK_OF_OURS] ? NULL : book;
     markers_measure();
     update_gate();
 }

@@ -23,9 +23,11 @@ struct Name {
     double real;
 };
 
+enum { OPEN_IN_EACH = 1 };
+
 /* What an fw_region holds. */
 typedef struct __attribute__((may_alias)) {
-    uint64_t is_open;
+    uint64_t opener; /* 0 if closed; the only book, which has begun[0]; or OPEN_IN_EACH */
     uint64_t start;
     uint64_t *begun[BOOK_COUNT];
 } OpenRegion;
@@ -33,6 +35,7 @@ typedef struct __attribute__((may_alias)) {
 /* control.c */
 
 extern const RegionBook *_Atomic books[BOOK_COUNT];
+extern const RegionBook *_Atomic only_book; /* NULL unless exactly one is open */
 
 /* One lock, which may be taken again, serves all that is rare. It keeps errno. */
 void library_lock(void);

@@ -9,32 +9,48 @@ static inline const RegionBook *book_at(unsigned which) {
     return atomic_load_explicit(&books[which], memory_order_acquire);
 }
 
-static inline __attribute__((always_inline)) void begin(OpenRegion *region, const Name *name) {
-    const RegionBook *profiler = book_at(BOOK_OF_PROFILER);
-    const RegionBook *ours = book_at(BOOK_OF_OURS);
-    uint64_t *first = name && profiler ? profiler->begin(name->id, region) : NULL;
-    uint64_t *second = name && ours ? ours->begin(name->id, region) : NULL;
+static __attribute__((noinline)) void begin_in_each(OpenRegion *region, const Name *name) {
+    uint64_t *begun[BOOK_COUNT];
+    for (unsigned i = 0; i < BOOK_COUNT; i++)
+        begun[i] = name && book_at(i) ? book_at(i)->begin(name->id, region) : NULL;
     const uint64_t now = cpu_ticks();
-    *region = (OpenRegion){true, now, {[BOOK_OF_PROFILER] = first, [BOOK_OF_OURS] = second}};
-    if (first) *first = now;
-    if (second) *second = now;
+    region->opener = OPEN_IN_EACH;
+    region->start = now;
+    for (unsigned i = 0; i < BOOK_COUNT; i++)
+        if ((region->begun[i] = begun[i])) *begun[i] = now;
 }
 
-static inline __attribute__((always_inline)) uint64_t end(OpenRegion *region, uint64_t flops,
-                                                          uint64_t bytes) {
-    const uint64_t now = cpu_ticks();
-    region->is_open = false;
+static __attribute__((noinline)) void end_in_each(OpenRegion *region, uint64_t flops,
+                                                  uint64_t bytes, uint64_t now) {
     for (unsigned i = 0; i < BOOK_COUNT; i++)
         if (region->begun[i]) book_at(i)->end(region->begun[i], region->start, now, flops, bytes);
-    return now > region->start ? now - region->start : 0;
 }
 
-void region_begin(OpenRegion *region, const Name *name) {
-    begin(region, name);
+inline __attribute__((always_inline)) void region_begin(OpenRegion *region, const Name *name) {
+    const RegionBook *book = atomic_load_explicit(&only_book, memory_order_acquire);
+    if (!book || !name) {
+        begin_in_each(region, name);
+        return;
+    }
+    region->opener = (uintptr_t)book;
+    uint64_t *begun = region->begun[0] = book->begin(name->id, region);
+    region->start = cpu_ticks();
+    if (begun) *begun = region->start;
+}
+
+static inline void end_at(OpenRegion *region, uint64_t flops, uint64_t bytes, uint64_t now) {
+    const uintptr_t opener = region->opener;
+    region->opener = 0;
+    if (opener == OPEN_IN_EACH)
+        end_in_each(region, flops, bytes, now);
+    else if (opener && region->begun[0])
+        ((const RegionBook *)opener)->end(region->begun[0], region->start, now, flops, bytes);
 }
 
 uint64_t region_end(OpenRegion *region, uint64_t flops, uint64_t bytes) {
-    return end(region, flops, bytes);
+    const uint64_t now = cpu_ticks();
+    end_at(region, flops, bytes, now);
+    return now > region->start ? now - region->start : 0;
 }
 
 static __attribute__((noinline)) void begin_by_name(fw_region *region, const void **site, int level,
@@ -48,7 +64,7 @@ void fw_begin_at(fw_region *region, const void **site, int level, const char *gr
                  const char *name) {
     const Name *known = site ? __atomic_load_n(site, __ATOMIC_ACQUIRE) : NULL;
     if (known)
-        begin((OpenRegion *)region, known);
+        region_begin((OpenRegion *)region, known);
     else
         begin_by_name(region, site, level, group, name);
 }
@@ -60,7 +76,7 @@ void(fw_begin)(fw_region *region, uint32_t category, int level, const char *grou
 }
 
 void fw_end(fw_region *region, uint64_t flops, uint64_t bytes) {
-    if (region->is_open) end((OpenRegion *)region, flops, bytes);
+    if (region->is_open) end_at((OpenRegion *)region, flops, bytes, cpu_ticks());
 }
 
 static void add(const Name *name, uint64_t start, uint64_t finish, uint64_t flops, uint64_t bytes) {

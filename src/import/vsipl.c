@@ -175,6 +175,9 @@ static bool read_comment(Parser *parser, char *comment) {
 static bool read_line(Parser *parser, char *line) {
     const char first = line[strspn(line, " \t")];
     if (!first) return true;
+    if (g_str_has_prefix(line, "\033["))
+        return import_fail(parser->importer, parser->line,
+                           "this has a terminal's colour codes; give the file as VSIPL++ wrote it");
     if (first == '#') return read_comment(parser, strchr(line, '#') + 1);
     if (!parser->mode || parser->ticks_per_s <= 0)
         return import_fail(parser->importer, parser->line,

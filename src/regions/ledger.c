@@ -64,36 +64,55 @@ static RARE TraceBlock *next_block(RegionThread *thread) {
     return NULL;
 }
 
-static inline __attribute__((always_inline)) void account(RegionThread *thread, TraceEntry entry,
-                                                          bool stands_apart) {
-    RegionNode *node = &ledger->nodes[entry.node];
-    const uint64_t length = (int64_t)(entry.end - entry.start) > 0 ? entry.end - entry.start : 0;
-    node_totals_add(&node->totals, length, entry.flops, entry.bytes);
-    if (!RELAXED(ledger->is_tracing)) return;
-    TraceBlock *block = thread->block;
-    if (!block || RELAXED(block->used) > sizeof block->bytes - LONGEST_ENTRY_BYTES)
-        if (!(block = next_block(thread))) return;
+static uint64_t length_of(uint64_t start, uint64_t end) {
+    return (int64_t)(end - start) > 0 ? end - start : 0;
+}
 
-    const bool has_work = node->traced_block != block->serial ||
-                          node->traced_flops != entry.flops || node->traced_bytes != entry.bytes;
-    const uint64_t gap = entry.start - (stands_apart ? 0 : thread->traced_end);
-    if (!stands_apart) thread->traced_end = entry.start + length;
-    uint8_t *at = block->bytes + RELAXED(block->used);
-    at = number_encode(at, entry.node << ENTRY_FLAG_BITS | (has_work ? ENTRY_HAS_WORK : 0) |
-                               (stands_apart ? ENTRY_STANDS_APART : 0));
-    at = number_encode(number_encode(at, zigzag_encode((int64_t)gap)), length);
+static bool has_room(const TraceBlock *block) {
+    return block && RELAXED(block->used) <= sizeof block->bytes - LONGEST_ENTRY_BYTES;
+}
+
+static bool has_new_work(const RegionNode *node, const TraceBlock *block, uint64_t flops,
+                         uint64_t bytes) {
+    return node->traced_block != block->serial || node->traced_flops != flops ||
+           node->traced_bytes != bytes;
+}
+
+/* Writes an entry, but for its work. */
+static inline uint8_t *put_times(TraceBlock *block, uint32_t head, uint64_t gap, uint64_t length) {
+    uint8_t *at = number_encode(block->bytes + RELAXED(block->used), head);
+    return number_encode(number_encode(at, zigzag_encode((int64_t)gap)), length);
+}
+
+static void publish(TraceBlock *block, const uint8_t *end) {
+    atomic_store_explicit(&block->used, (uint32_t)(end - block->bytes), memory_order_release);
+}
+
+static __attribute__((noinline)) void trace(RegionThread *thread, RegionNode *node, uint64_t start,
+                                            uint64_t length, uint64_t flops, uint64_t bytes) {
+    TraceBlock *block = has_room(thread->block) ? thread->block : next_block(thread);
+    if (!block) return;
+    const bool stands_apart = ledger->names[node_name(node)].kind == REGION_ADDED;
+    const bool has_work = has_new_work(node, block, flops, bytes);
+    const uint32_t head = (uint32_t)(node - ledger->nodes) << ENTRY_FLAG_BITS |
+                          (has_work ? ENTRY_HAS_WORK : 0) | (stands_apart ? ENTRY_STANDS_APART : 0);
+    uint8_t *at = put_times(block, head, start - (stands_apart ? 0 : thread->traced_end), length);
+    if (!stands_apart) thread->traced_end = start + length;
     if (has_work) {
-        at = number_encode(number_encode(at, entry.flops), entry.bytes);
+        at = number_encode(number_encode(at, flops), bytes);
         node->traced_block = block->serial;
-        node->traced_flops = entry.flops;
-        node->traced_bytes = entry.bytes;
+        node->traced_flops = flops;
+        node->traced_bytes = bytes;
     }
-    atomic_store_explicit(&block->used, (uint32_t)(at - block->bytes), memory_order_release);
+    publish(block, at);
 }
 
 static RARE void account_rarely(RegionThread *thread, TraceEntry entry) {
-    account(thread, entry,
-            ledger->names[node_name(&ledger->nodes[entry.node])].kind == REGION_ADDED);
+    RegionNode *node = &ledger->nodes[entry.node];
+    const uint64_t length = length_of(entry.start, entry.end);
+    node_totals_add(&node->totals, length, entry.flops, entry.bytes);
+    if (RELAXED(ledger->is_tracing))
+        trace(thread, node, entry.start, length, entry.flops, entry.bytes);
 }
 
 static uint32_t add_node(RegionThread *thread, uint64_t key, uint32_t depth) {
@@ -241,7 +260,9 @@ static bool is_within(const RegionThread *thread, uint32_t number) {
     return at != 0;
 }
 
-static RARE void end_rarely(RegionNode *node, TraceEntry entry) {
+static RARE void end_rarely(RegionNode *node, uint64_t began, uint64_t now, uint64_t flops,
+                            uint64_t bytes) {
+    TraceEntry entry = {0, began, now, flops, bytes};
     /* A region that began before a fork belongs to the parent. */
     if (!ledger || entry.start < ledger->opened_ticks) return;
     uint64_t start = entry.start;
@@ -268,16 +289,25 @@ static RARE void end_rarely(RegionNode *node, TraceEntry entry) {
 static void end(uint64_t *begun, uint64_t start, uint64_t now, uint64_t flops, uint64_t bytes) {
     RegionThread *thread = ledger_thread;
     RegionNode *node = (RegionNode *)begun;
-    const uint32_t number = thread ? RELAXED(thread->current) : 0;
-    const TraceEntry entry = {number, start, now, flops, bytes};
-    if (!thread || RELAXED(thread->needs_attention) || node != &ledger->nodes[number] ||
-        node->start != start) {
-        end_rarely(node, entry);
+    if (!thread || RELAXED(thread->needs_attention) ||
+        node != &ledger->nodes[RELAXED(thread->current)] || node->start != start) {
+        end_rarely(node, start, now, flops, bytes);
         return;
     }
+    const uint32_t number = RELAXED(thread->current);
+    const uint64_t length = length_of(start, now);
     node->start = 0;
     set_current(thread, node_parent(node));
-    account(thread, entry, false);
+    node_totals_add(&node->totals, length, flops, bytes);
+    if (!RELAXED(ledger->is_tracing)) return;
+    TraceBlock *block = thread->block;
+    if (!has_room(block) || has_new_work(node, block, flops, bytes)) {
+        trace(thread, node, start, length, flops, bytes);
+        return;
+    }
+    const uint64_t gap = start - thread->traced_end;
+    thread->traced_end = start + length;
+    publish(block, put_times(block, number << ENTRY_FLAG_BITS, gap, length));
 }
 
 static void add(uint32_t name, uint64_t start, uint64_t finish, uint64_t flops, uint64_t bytes) {

@@ -104,6 +104,7 @@ class Exchange(Case):
                 (neso.encode("utf-16"), "line 1: this is UTF-16"),
                 (ACCUM.replace("50000", "many"), 'line 6: the total ticks cannot be "many"'),
                 (ACCUM.replace("step :", "st\xe9p :").encode("latin-1"), "line 6: this is not UTF-8"),
+                (ACCUM.replace("# tag", "\x1b[32m# tag"), "line 5: .*colour codes"),
                 (TRACE.replace("1000000000", "0"), "line 3: clocks_per_sec"),
                 ("", "line 1: the file is empty")):
             self.assertRegex(self.flopwatch("report", self.save("bad.txt", text), status=1).stderr, "bad.txt, " + message)
