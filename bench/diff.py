@@ -16,7 +16,7 @@ from typing import Any
 
 from tools import Flopwatch, call
 
-STEPS, RATE, ROUNDS, LEVEL = 30, 1000, 80, 0.05
+STEPS, RATE, ROUNDS, LEVEL = 30, 1000, 40, 0.05
 # The percentages of the stencil's work, and of all work.
 VARIANTS = {"first": (100, 100), "second": (100, 100), "stencil+50": (150, 100), "stencil+200": (300, 100),
             "all+20": (100, 120), "all+100": (100, 200)}
@@ -54,7 +54,9 @@ def neighbours(seed: int) -> Iterator[None]:
 def record(flopwatch: Flopwatch, machine: str, rounds: range) -> None:
     with neighbours(rounds.start) if machine == "busy" else nullcontext():
         for number in rounds:
-            for variant in SAME if machine == "busy" else VARIANTS:
+            # In a fixed order, a variant would always find the machine as the same other one left it.
+            variants = list(SAME if machine == "busy" else VARIANTS)
+            for variant in random.Random(number).sample(variants, len(variants)):
                 call(flopwatch.command, "run", "-q", "--rate", RATE, "-o", path(machine, variant, number), "--",
                      flopwatch.programs / "steps", STEPS, *VARIANTS[variant])
 

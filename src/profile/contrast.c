@@ -200,6 +200,7 @@ void contrast_all(const Design *design, Series *const *series, unsigned count) {
         summarise(design, series[i], deal, &levels[i > 0], sides);
         sides[0].margin_s *= stretch;
         sides[1].margin_s *= stretch;
-        series[i]->contrast = contrast_of(&sides[0], &sides[1], design->drift);
+        series[i]->contrast =
+            contrast_of(&sides[0], &sides[1], design->drift * (i ? ROW_DRIFT_FACTOR : 1));
     }
 }

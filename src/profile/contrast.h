@@ -36,10 +36,13 @@ typedef struct {
     Contrast contrast;
 } Series;
 
+/* The whole averages over kinds of work. A row may be all of one, such as waiting for memory. */
+enum { ROW_DRIFT_FACTOR = 2 };
+
 typedef struct {
     unsigned before, after; /* runs */
     double false_alarms;    /* the chance that any interval is wrong */
-    double drift;           /* one side may take 1 + drift times as long by chance */
+    double drift;           /* one side's whole may take 1 + drift times as long by chance */
 } Design;
 
 /* Whether there are enough ways to deal the runs into sides for the stretching to keep its promise.

@@ -54,8 +54,8 @@ typedef enum {
     RECORD_TRACE = 30,
     RECORD_COUNTER = 31,
     RECORD_MACHINE = 32,
-    RECORD_CODE_END = 60,
     RECORD_WARM = 40,
+    RECORD_CODE_END = 60,
 } RecordType;
 
 typedef enum { NOTE_WARNING = 0, NOTE_NO_PERF = 1, NOTE_UNCOUNTED = 2, NOTE_NO_OPS = 3 } NoteKind;

@@ -170,9 +170,9 @@ static char *describe_basis(const Comparison *comparison) {
         return g_strdup(
             "The runs were taken by turns, so their scatter measures the machine's noise.");
     if (comparison->basis == BASIS_STATED && design->drift > 0)
-        return g_strdup_printf(
-            "They hold if chance alone makes one side at most %g%% slower (--drift).",
-            100 * design->drift);
+        return g_strdup_printf("They hold if chance alone makes one side at most %g%% slower, and "
+                               "a row of it %g%% (--drift).",
+                               100 * design->drift, 100 * ROW_DRIFT_FACTOR * design->drift);
     if (comparison->basis == BASIS_STATED)
         return g_strdup(
             is_one_a_side
@@ -186,12 +186,14 @@ static char *describe_basis(const Comparison *comparison) {
         [BASIS_OTHER_HOSTS] = "The runs were not all on the same hosts",
         [BASIS_NOT_BY_TURNS] = "The runs were not taken by turns, so drift would pass for change"};
     return g_strdup_printf(
-        "%s. It is assumed that chance makes one side at most %g%% slower, so no smaller change "
+        "%s. It is assumed that chance makes one side at most %g%% slower, and a row of it %g%%, "
+        "so no smaller change "
         "can be shown. For finer ones, take %u or more runs a side by turns%s, or state your "
         "machine's --drift.",
         is_one_a_side ? "One run a side cannot tell a change from the machine's own variation"
                       : causes[comparison->basis],
-        100 * design->drift, comparison_runs_needed(comparison),
+        100 * design->drift, 100 * ROW_DRIFT_FACTOR * design->drift,
+        comparison_runs_needed(comparison),
         comparison->basis == BASIS_UNKNOWN_ORDER ? " and give --drift 0" : "");
 }
 
