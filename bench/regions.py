@@ -16,15 +16,16 @@ def slowest_thread_s(output: str) -> float:
 
 
 def marker_cost(flopwatch: Flopwatch) -> bool:
-    program, pairs = flopwatch.programs / "regions", 3_000_000
-    print("| Markers | A pair | Two clock reads | Ratio |\n|---|--:|--:|--:|")
+    program, pairs = flopwatch.programs / "regions", 1_000_000
+    print("| Markers | A pair | Two clock reads | Ratio | Ratio of the quickest trials |\n|---|--:|--:|--:|--:|")
     met = True
     for name, prefix, threads in (("traced", flopwatch.prefix("-q"), 1), ("traced, two threads", flopwatch.prefix("-q"), 2),
                                   ("inert", [], 1)):
         trials = [(slowest_thread_s(call(*prefix, program, "many", pairs, threads).stdout),
-                   figure(call(program, "clocks", pairs).stdout, "seconds")) for _ in range(9)]
+                   figure(call(program, "clocks", pairs).stdout, "seconds")) for _ in range(41)]
         pair_ns, clocks_ns = (1e9 * median(column) / pairs for column in zip(*trials))
-        print(f"| {name} | {pair_ns:.1f} ns | {clocks_ns:.1f} ns | {pair_ns / clocks_ns:.2f} |")
+        least_pair, least_clocks = map(min, zip(*trials))
+        print(f"| {name} | {pair_ns:.1f} ns | {clocks_ns:.1f} ns | {pair_ns / clocks_ns:.2f} | {least_pair / least_clocks:.2f} |")
         met &= pair_ns <= (1.5 * clocks_ns if prefix else 2)
     return met
 

@@ -52,7 +52,7 @@ function breakdown(page, { file, line, parts, function: index }, whole) {
 function marginCell(tally, whole, most) {
   if (!tally?.seconds) return el("td", { class: "heat" });
   const share = shareOf(tally, whole);
-  return el("td", { class: "heat", style: `--heat:${tally.seconds / most}` }, `${(100 * share.value).toFixed(1)}%`, el("small", {}, margin(share)));
+  return el("td", { class: "heat", style: `--heat:${Math.sqrt(tally.seconds / most)}` }, `${(100 * share.value).toFixed(1)}%`, el("small", {}, margin(share)));
 }
 
 /** @param {Page} page @param {Shown} shown */

@@ -81,6 +81,7 @@ export function timelineView(page, into) {
     isUntraced ? note("Some regions have no whole trace, so they show as their share of each period. Record with `--regions trace`, and raise `--trace-limit` if the trace was cut short.") : "",
     note("Drag to pan, and use the wheel to zoom. Drag on the axis to select a span, which filters the flame graph, source and tables. In the legend, a click hides a name and a double click isolates it."),
     note("Keys: `←` `→` pan, `+` `-` zoom, `Home` shows all, `↑` `↓` and `Enter` open a rank, and `s` selects what is shown."),
+    page.profile.is_sampled ? note("Regions and library calls are timed. A sample stands for the time since the one before, so its edges are rough.") : "",
     new Set(timeline.data.lanes.map((lane) => lane.process)).size > 1 ? note(clocks) : "",
     outliersSection(page));
 }
