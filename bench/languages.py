@@ -110,7 +110,23 @@ def scipy_cost(flopwatch: Flopwatch) -> bool:
     if not PYTHON or not has_scipy():
         print("Not measured: no Python 3.12 or later with SciPy was found. Set PYTHON.")
         return False
-    return cost(flopwatch, Workload("SciPy", [PYTHON, PROGRAMS / "python/scientific.py", 80]))
+    return cost(flopwatch, Workload("SciPy", [PYTHON, PROGRAMS / "python/scientific.py", 40]))
+
+
+def scipy_parts(flopwatch: Flopwatch) -> bool:
+    """SuperLU makes a BLAS call for each supernode, so the sparse part pays for a million hooks."""
+    if not PYTHON or not has_scipy():
+        print("Not measured: no Python 3.12 or later with SciPy was found. Set PYTHON.")
+        return False
+    script = [PYTHON, PROGRAMS / "python/scientific.py"]
+    whole, dense = Workload("SciPy", [*script, 25]), Workload("dense", [*script, 25, "dense"])
+    uncounted = Workload(whole.name, [*flopwatch.prefix("--quiet", "--no-ops"), *whole.command])
+    results = {"The same with `--no-ops`": slowdown(whole, uncounted),
+               "Without the sparse direct solve": slowdown(dense, profiled(flopwatch, dense))}
+    print("| Workload | Run time after start-up |\n|---|--:|")
+    for name, (_, text) in results.items():
+        print(f"| {name} | {text} |")
+    return all(ratio <= 1.03 for ratio, _ in results.values())
 
 
 def python_calls(flopwatch: Flopwatch) -> bool:
@@ -131,5 +147,6 @@ BENCHMARKS = {
     "julia-product": (julia_product, "the product's share is right to 2 points"),
     "julia-cost": (julia_cost, COST_TARGET),
     "scipy-cost": (scipy_cost, COST_TARGET),
+    "scipy-parts": (scipy_parts, "run time after start-up is at most 1.03"),
     "python-calls": (python_calls, "run time is at most 1.03"),
 }

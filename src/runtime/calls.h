@@ -67,7 +67,7 @@ typedef struct {
     MemoArgument arguments[MEMO_ARGUMENTS];
 } Memo;
 
-typedef struct PathMemos PathMemos;
+typedef struct CallerMemos CallerMemos;
 
 /* A thread's state. It outlives the thread, so that workers can look at any time. */
 typedef struct {
@@ -86,7 +86,7 @@ typedef struct {
     uint64_t readable[READABLE_PAGES];
     Call calls[DEEPEST_CALL];
     Memo memos[MEMOS];
-    PathMemos *paths; /* see languages.c */
+    CallerMemos *callers; /* see languages.c */
 } Desk;
 
 /* hooks.c */

@@ -4,7 +4,13 @@
 
 #include <sys/mman.h>
 
-enum { PATH_MEMOS = 16, MOST_VAIN_LESSONS = 64, HOOKS_READABLE_PAGES = 1024 };
+enum {
+    PATH_MEMOS = 16,
+    MOST_VAIN_LESSONS = 64,
+    HOOKS_READABLE_PAGES = 1024,
+    LINE_MEMOS = 4,
+    MOST_MEMO_READS = 160
+};
 
 /* A handler may meet half-made pointers, so it trusts only the pages that it has checked itself. A
    hook is called between the interpreter's steps, and trusts those of its thread's earlier calls.
@@ -45,10 +51,24 @@ typedef struct {
     Site sites[MAX_PATH_SITES];
 } PathMemo;
 
-struct PathMemos {
+/* All that was read to find an interpreter's line. Each address follows from the words before it,
+   so while those are the same it is safe to read, and if all are the same, so is the line. */
+typedef struct {
+    StackMemory memory; /* that notes the reads */
+    StackMemory *real;
+    uint64_t thread; /* 0 while it is empty */
+    Site line;
+    uint32_t count;
+    struct {
+        uint64_t address, word;
+    } reads[MOST_MEMO_READS];
+} LineMemo;
+
+struct CallerMemos {
     pid_t pid; /* a forked child has another table */
     uint32_t generation, next_victim, vain_lessons;
-    PathMemo memos[PATH_MEMOS];
+    PathMemo paths[PATH_MEMOS];
+    LineMemo lines[LINE_MEMOS];
     uint64_t readable[HOOKS_READABLE_PAGES];
 };
 
@@ -121,32 +141,33 @@ static Site define_path(const PathMemo *memo) {
     return id ? SITE_PATH | (uint64_t)id << 32 : memo->frame->return_address;
 }
 
-static PathMemos *memos_of(Desk *desk) {
-    if (!desk->paths)
-        desk->paths = map_memory(sizeof *desk->paths, PROT_READ | PROT_WRITE,
-                                 MAP_PRIVATE | MAP_ANONYMOUS, -1);
-    PathMemos *paths = desk->paths;
-    if (paths && (paths->pid != runtime.pid || paths->generation != runtime.channel->generation)) {
-        for (unsigned i = 0; i < PATH_MEMOS; i++) paths->memos[i].frame = NULL;
-        paths->pid = runtime.pid;
-        paths->generation = runtime.channel->generation;
+static CallerMemos *memos_of(Desk *desk) {
+    if (!desk->callers)
+        desk->callers = map_memory(sizeof *desk->callers, PROT_READ | PROT_WRITE,
+                                   MAP_PRIVATE | MAP_ANONYMOUS, -1);
+    CallerMemos *memos = desk->callers;
+    if (memos && (memos->pid != runtime.pid || memos->generation != runtime.channel->generation)) {
+        for (unsigned i = 0; i < PATH_MEMOS; i++) memos->paths[i].frame = NULL;
+        for (unsigned i = 0; i < LINE_MEMOS; i++) memos->lines[i].thread = 0;
+        memos->pid = runtime.pid;
+        memos->generation = runtime.channel->generation;
     }
-    return paths;
+    return memos;
 }
 
 static Site find_path(Desk *desk, const HookFrame *frame, ScriptSource *source) {
-    PathMemos *paths = desk->paths;
+    CallerMemos *memos = desk->callers;
     const uint64_t statement = current_statement(&source->scripts->setup);
-    for (const PathMemo *memo = paths->memos; memo < paths->memos + PATH_MEMOS; memo++)
+    for (const PathMemo *memo = memos->paths; memo < memos->paths + PATH_MEMOS; memo++)
         if (is_same_path(memo, frame, statement)) return memo->path;
 
     ScriptFrame line = {0};
     scripts_read_frames(source, 0, &line, 1);
-    PathMemo *memo = &paths->memos[paths->next_victim++ % PATH_MEMOS];
+    PathMemo *memo = &memos->paths[memos->next_victim++ % PATH_MEMOS];
     const Frame entry = hook_entry_frame(frame, ((const Hook *)frame->hook)->plan.address);
-    if (!walk_path(&entry, source->memory, memo) && paths->vain_lessons < MOST_VAIN_LESSONS) {
+    if (!walk_path(&entry, source->memory, memo) && memos->vain_lessons < MOST_VAIN_LESSONS) {
         learn_rules(desk, &entry);
-        paths->vain_lessons += !walk_path(&entry, source->memory, memo);
+        memos->vain_lessons += !walk_path(&entry, source->memory, memo);
     }
     memo->frame = frame;
     memo->statement = statement;
@@ -154,13 +175,42 @@ static Site find_path(Desk *desk, const HookFrame *frame, ScriptSource *source) 
     return memo->path = define_path(memo);
 }
 
+static bool read_and_note(StackMemory *memory, uint64_t address, uint64_t *word) {
+    LineMemo *memo = (LineMemo *)memory;
+    if (!memo->real->read(memo->real, address, word)) return false;
+    if (memo->count < MOST_MEMO_READS) {
+        memo->reads[memo->count].address = address;
+        memo->reads[memo->count].word = *word;
+    }
+    memo->count++;
+    return true;
+}
+
+static Site find_line(CallerMemos *memos, uint64_t thread, const ScriptSource *source) {
+    for (const LineMemo *memo = memos->lines; memo < memos->lines + LINE_MEMOS; memo++) {
+        if (memo->thread != thread) continue;
+        uint32_t i = 0;
+        while (i < memo->count && *(const uint64_t *)memo->reads[i].address == memo->reads[i].word)
+            i++;
+        if (i == memo->count) return memo->line;
+    }
+    LineMemo *memo = &memos->lines[memos->next_victim++ % LINE_MEMOS];
+    memo->memory.read = read_and_note;
+    memo->real = source->memory;
+    memo->count = 0;
+    ScriptSource noted = {source->scripts, &memo->memory, false};
+    memo->line = cpython_read_caller(&noted, thread);
+    memo->thread = !noted.failed && memo->count <= MOST_MEMO_READS ? thread : 0;
+    return memo->line;
+}
+
 uint64_t languages_find_caller(Desk *desk, const HookFrame *frame) {
-    PathMemos *paths = memos_of(desk);
-    if (!paths) return frame->return_address;
-    OwnMemory own = {{read_own}, paths->readable, HOOKS_READABLE_PAGES - 1};
+    CallerMemos *memos = memos_of(desk);
+    if (!memos) return frame->return_address;
+    OwnMemory own = {{read_own}, memos->readable, HOOKS_READABLE_PAGES - 1};
     ScriptSource source = {&runtime.channel->scripts, &own.memory, false};
     const uint64_t thread = cpython_own_thread(&source);
-    const Site site = thread ? cpython_read_caller(&source, thread) : 0;
+    const Site site = thread ? find_line(memos, thread, &source) : 0;
     if (site) return site;
     return source.scripts->setup.wants_paths ? find_path(desk, frame, &source)
                                              : frame->return_address;
