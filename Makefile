@@ -15,8 +15,9 @@ all:
 	@scripts/packages --check build
 	@$(call compile,$(BUILD))
 
+# Only bash expands the ~ of PREFIX=~/.local.
 install: all
-	@cmake --install '$(BUILD)' --prefix '$(PREFIX)'
+	@cmake --install '$(BUILD)' --prefix '$(patsubst ~/%,$(HOME)/%,$(PREFIX))'
 
 package:
 	@scripts/packages build package
