@@ -1,5 +1,4 @@
-"""usage: scientific.py ROUNDS [dense]
-Dense and sparse solves, an SVD and FFTs. "dense" leaves out the sparse direct solve."""
+"""usage: scientific.py ROUNDS. Dense and sparse solves, an SVD and FFTs."""
 
 import sys
 import time
@@ -30,9 +29,7 @@ def transform():
 
 
 def solve_sparse():
-    if "dense" not in sys.argv:
-        scipy.sparse.linalg.spsolve(laplacian, load)
-    return scipy.sparse.linalg.cg(laplacian, load)
+    return scipy.sparse.linalg.spsolve(laplacian, load), scipy.sparse.linalg.cg(laplacian, load)
 
 
 def main(rounds):
