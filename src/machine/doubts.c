@@ -41,9 +41,13 @@ static char *doubt_about_cache(const MachineFacts *machine, unsigned index) {
                                : "A hypervisor may describe another CPU than the one it runs on.");
 }
 
+bool machine_was_busy(const MachineFacts *machine) {
+    return machine->cpu_share < LEAST_CPU_SHARE;
+}
+
 GPtrArray *machine_warnings(const MachineFacts *machine) {
     GPtrArray *warnings = g_ptr_array_new_with_free_func(g_free);
-    if (machine->cpu_share < LEAST_CPU_SHARE)
+    if (machine_was_busy(machine))
         g_ptr_array_add(warnings, g_strdup_printf("The probe had only %.0f%% of a CPU's time, so "
                                                   "its figures may be low. Measure again when the "
                                                   "machine is idle.",

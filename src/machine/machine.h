@@ -103,6 +103,9 @@ unsigned machine_cache_sharers(const MachineFacts *machine, unsigned index, unsi
 /* Whether the reported size of caches[index] is well outside the measured range. */
 bool machine_cache_disagrees(const MachineFacts *machine, unsigned index);
 
+/* Whether other work kept the probe from the CPUs. */
+bool machine_was_busy(const MachineFacts *machine);
+
 /* Sentences about disagreements and doubtful figures. The caller unrefs the array. */
 GPtrArray *machine_warnings(const MachineFacts *machine);
 

@@ -201,7 +201,7 @@ static void row_clear(void *row) {
 
 Roofline roofline_build(const Selection *selection, const MachineFacts *machine,
                         Precision region_precision) {
-    Roofline roofline = {ARRAY_OF(RooflineRow), NULL};
+    Roofline roofline = {ARRAY_OF(RooflineRow), NULL, machine && machine_was_busy(machine)};
     g_array_set_clear_func(roofline.rows, row_clear);
     if (!machine) return roofline;
     roofline.operations = op_rows_build(selection, BY_SHAPE);

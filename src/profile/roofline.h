@@ -23,6 +23,7 @@ typedef struct {
 typedef struct {
     GArray *rows; /* the greatest saving first, and impossible ones last */
     GPtrArray *operations;
+    bool may_be_low; /* the machine was busy while it was measured */
 } Roofline;
 
 /* Regions do not declare a precision, so they are taken to have `region_precision`. Without a

@@ -178,7 +178,8 @@ static void attend(RegionThread *thread) {
 }
 
 static RegionThread *ready_thread(void) {
-    if (ledger && !ledger_thread && (ledger_thread = claim_thread())) ledger_on_new_thread();
+    if (!ledger) return NULL;
+    if (!ledger_thread && (ledger_thread = claim_thread())) ledger_on_new_thread();
     if (ledger_thread && ledger_thread->needs_attention) attend(ledger_thread);
     return ledger_thread;
 }

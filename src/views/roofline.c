@@ -63,9 +63,13 @@ static char *describe_impossible(const RooflineRow *row) {
                        "for a write, however often a call uses it.");
 }
 
-/* One sentence for each row above its roof, up to `most`. */
+/* About the roofs, and about rows above them, up to `most`. */
 static GPtrArray *roofline_warnings(const Roofline *roofline, unsigned most) {
     GPtrArray *warnings = g_ptr_array_new_with_free_func(g_free);
+    if (roofline->may_be_low && roofline->rows->len)
+        g_ptr_array_add(warnings,
+                        g_strdup("The machine was busy while it was measured, so its roofs may be "
+                                 "low. Run `flopwatch machine` again when it is idle."));
     for (unsigned i = 0; i < roofline->rows->len && warnings->len < most; i++)
         if (AT(roofline->rows, RooflineRow, i)->is_impossible)
             g_ptr_array_add(warnings, describe_impossible(AT(roofline->rows, RooflineRow, i)));

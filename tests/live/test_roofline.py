@@ -53,6 +53,13 @@ class Roofline(Case):
         self.assertRegex(text, "loop:floats claims 360 GFLOP/s[^!]*--precision single")
         self.assertEqual(self.placed(files, "--precision", "single")["floats"]["share_of_roof"], 0.9)
 
+    def test_roofs_from_a_busy_machine_come_with_a_warning(self):
+        files = self.save_ranks([("dense", 0, 1, G, 0)])
+        for share, count in ((1, 0), (0.5, 1)):
+            (self.folder / "machine.json").write_text(json.dumps(round_machine() | {"cpu_share": share}))
+            warnings = self.report("roofline", "--machine", "machine.json", recording=files)["warnings"]
+            self.assertEqual(sum("roofs may be low" in warning for warning in warnings), count)
+
     def test_without_a_measurement_it_says_how_to_make_one(self):
         files = self.save_ranks([("dense", 0, 1, G, 0)])
         report = self.report("roofline", recording=files)
