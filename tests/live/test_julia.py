@@ -89,7 +89,8 @@ class Julia(Case):
         self.assertIn("dynamic dispatch", self.flopwatch("report", "out.fwp", "--view", "lines").stdout)
 
     def test_tasks_threads_and_waits(self):
-        self.run_script("habits.jl", "tasks", threads=2)
+        # With a pool of its own, the main thread cannot run the task that it waits for.
+        self.run_script("habits.jl", "tasks", threads="2,1")
         self.assert_mostly_complete()
         stacks = self.stacks()
         for function in "doze", "join_with":
