@@ -87,6 +87,16 @@ static bool ends_inlined(const Profile *profile, const GArray *stack, const bool
     return false;
 }
 
+/* NumPy reaches most of its Python functions through one native frame, whose name says nothing. */
+static bool is_behind_wrapper(const Builder *builder, unsigned depth) {
+    const Profile *profile = builder->selection->profile;
+    const uint32_t *frame = AT(builder->stack, uint32_t, depth);
+    return depth + 2 < builder->stack->len && profile_module_at(profile, frame[0])->language &&
+           !profile_module_at(profile, frame[1])->language &&
+           profile_module_at(profile, frame[2])->language &&
+           !builder->hidden[AT(profile->locations, ProfileLocation, frame[2])->function];
+}
+
 static void add_frames(Builder *builder, uint32_t stack_index, uint32_t served, Path *path) {
     Selection *selection = builder->selection;
     Profile *profile = selection->profile;
@@ -100,7 +110,8 @@ static void add_frames(Builder *builder, uint32_t stack_index, uint32_t served, 
         const uint32_t location = *AT(stack, uint32_t, i);
         const uint32_t function = AT(profile->locations, ProfileLocation, location)->function;
         if (builder->hidden[function]) {
-            if (path->activity.callee != NO_FUNCTION || selection->frames->len == path->first_frame)
+            if (selection->frames->len == path->first_frame ||
+                (path->activity.callee != NO_FUNCTION && !is_behind_wrapper(builder, i)))
                 continue;
             path->activity.callee = (int32_t)function;
             path->activity.callee_is_inlined = profile_place_of(profile, location)->caller != 0;

@@ -12,7 +12,7 @@ const MOST_ROWS = 150;
 
 export const FLAME_COLOURS = {
   "your code": "#f0b44c", inlined: "#f7d79c", library: "#7fc1ec", "blocked, waiting or in the kernel": "#c3c9d2",
-  "unknown or not sampled": "#e08a5a", "search match": "#aa4499",
+  "a language's runtime": "#6cc4a6", "unknown or not sampled": "#e08a5a", "search match": "#aa4499",
 };
 
 /** The branch and its nearest ancestors span the width. @param {Branch} focus @param {number} width */
@@ -38,6 +38,7 @@ function colourOf(profile, branch, search) {
   const facts = profile.functions[branch.function];
   if (matches(facts, search)) return FLAME_COLOURS["search match"];
   if (facts.state || /^\[(waiting|idle)/.test(facts.name)) return FLAME_COLOURS["blocked, waiting or in the kernel"];
+  if (facts.is_chore) return FLAME_COLOURS["a language's runtime"];
   if (!facts.module && profile.is_sampled) return FLAME_COLOURS["unknown or not sampled"];
   if (facts.library) return FLAME_COLOURS.library;
   return FLAME_COLOURS[profile.frames.inlined[hottestFrame(branch)] ? "inlined" : "your code"];

@@ -66,6 +66,10 @@ interface FunctionFacts {
   /** Empty for a marker. */
   module: string;
   library: boolean;
+  /** Of Julia or Python. */
+  has_language?: boolean;
+  /** Such as garbage collection. */
+  is_chore?: boolean;
   state?: "kernel" | "blocked";
 }
 

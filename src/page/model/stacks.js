@@ -69,6 +69,8 @@ export function foldLibraries(profile, frames) {
   // With no code of the user's, the first library after the thread's start says most.
   const starter = functionOf(profile, frames[0]).module;
   const other = frames.findIndex((frame, i) => i < markers && functionOf(profile, frame).module !== starter);
-  const entry = own >= 0 ? own + 1 : other >= 0 ? other : markers - 1;
-  return frames.filter((frame, i) => i === entry || !isLibrary(frame));
+  // A native wrapper between two of a language's functions says nothing.
+  const isWrapped = own >= 0 && own + 2 < markers && [true, false, true].every((has, i) => has === Boolean(functionOf(profile, frames[own + i]).has_language));
+  const entry = own >= 0 ? own + (isWrapped ? 2 : 1) : other >= 0 ? other : markers - 1;
+  return frames.filter((frame, i) => i === entry || i >= markers || !isLibrary(frame));
 }

@@ -128,7 +128,8 @@ export function flameView(page, into) {
   into.append(frame);
   const { redraw, save } = showGraph(page, frame, focus, selection);
   toolbar.append(...searchBox(page, selection, redraw), button("unzoom", "Reset zoom", () => page.change({ zoom: null }, { isStep: true }), { disabled: focus === root }), save);
-  const key = Object.entries(FLAME_COLOURS).map(([name, colour]) => el("span", {}, el("i", { style: `background:${colour}` }), name));
+  const hasRuntime = page.profile.functions.some((facts) => facts.is_chore);
+  const key = Object.entries(FLAME_COLOURS).filter(([name]) => hasRuntime || !name.endsWith("runtime")).map(([name, colour]) => el("span", {}, el("i", { style: `background:${colour}` }), name));
   into.append(page.profile.is_sampled ? el("div", { class: "legend" }, key) : "");
   if (!page.profile.is_sampled) into.append(note("These are regions. For functions and lines, record the program with `flopwatch run`."));
   else into.append(
