@@ -29,6 +29,7 @@ void accounts_note_scheduler(Accounts *accounts, uint64_t time, uint64_t cpu, ui
 }
 
 void accounts_set_perf_period(Accounts *accounts, uint64_t period) {
+    accounts->replaced_period = accounts->perf_period;
     accounts->perf_period = period;
     accounts->perf_in_phase = false;
 }
@@ -51,7 +52,8 @@ static void divide_by_perf(Accounts *accounts, const ThreadClocks *now, bool per
     const uint64_t period = accounts->perf_period;
     const uint64_t cpu = excess(now->cpu_ns, accounts->divided.cpu_ns);
     const uint64_t system = excess(now->system_ns, accounts->divided.system_ns);
-    const uint64_t margin = accounts->perf_in_phase ? period / 2 : period;
+    const uint64_t margin =
+        accounts->perf_in_phase ? period / 2 : MAX(period, accounts->replaced_period);
     uint64_t kernel = excess(cpu, margin) / period * period;
     if (kernel > system + MAX_UNEXPLAINED_PERIODS * period) kernel = system;
     accounts->owed[STATE_KERNEL] += kernel;
@@ -59,6 +61,7 @@ static void divide_by_perf(Accounts *accounts, const ThreadClocks *now, bool per
         accounts->owed[STATE_USER] += cpu - kernel;
         accounts->divided = *now;
         accounts->perf_in_phase = true;
+        accounts->replaced_period = 0;
     } else {
         accounts->divided.cpu_ns += kernel;
         accounts->divided.system_ns += MIN(system, kernel);

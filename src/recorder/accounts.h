@@ -16,6 +16,7 @@ typedef struct {
     uint64_t paid_delay, paid_blocked;
 
     uint64_t perf_period;
+    uint64_t replaced_period; /* until perf next fires, some of this may have gone before */
     bool perf_in_phase; /* perf has fired at every multiple of its period since divided.cpu_ns */
 } Accounts;
 

@@ -42,7 +42,7 @@ void perf_clock_set_period(int fd, uint64_t period_ns) {
 }
 
 uint64_t perf_clock_draw_period(uint64_t mean_ns) {
-    return (uint64_t)((double)mean_ns * g_random_double_range(0.85, 1.15));
+    return (uint64_t)((double)mean_ns * g_random_double_range(0.6, 1.4));
 }
 
 bool perf_clock_has_signal_room(void) {

@@ -11,8 +11,9 @@ int perf_clock_open(pid_t tid, uint64_t period_ns);
 bool perf_clock_start(int fd);
 void perf_clock_set_period(int fd, uint64_t period_ns);
 
-/* A random period near `mean_ns`. Drawing a new one now and then keeps the clock out of step with
-   any loop. */
+/* A random period around `mean_ns`. Drawing a new one now and then keeps the clock out of step with
+   any loop. The range is wide, or neighbouring samples would keep much the same place in a loop of
+   about one period, and err together. */
 uint64_t perf_clock_draw_period(uint64_t mean_ns);
 
 /* Why perf_clock_open failed with `cause`, for the user. The caller frees it. */

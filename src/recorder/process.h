@@ -48,7 +48,7 @@ typedef struct {
     LastStack last_running, last_blocked, last_served;
 
     int perf_fd;
-    bool perf_refused;
+    bool perf_refused, is_period_mirrored;
     uint64_t ticked_ns;      /* user time sampled by the tick */
     unsigned perf_samples;   /* since the period was drawn */
     uint64_t sampled_cpu_ns; /* at its last sample */

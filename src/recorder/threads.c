@@ -12,7 +12,7 @@
 enum {
     /* The tick serves until then, so that brief and idle threads cost no perf event. */
     PERF_AFTER_NS = 12000000,
-    SAMPLES_PER_PERF_PERIOD = 64,
+    SAMPLES_PER_PERF_PERIOD = 32,
     /* Signals that a thread does not take pile up, and at the user's limit become a fatal SIGIO. */
     MAX_UNANSWERED_PERIODS = 512,
     ADOPT_AFTER_NS = 8000000,
@@ -159,7 +159,13 @@ void thread_tend_perf(Process *process, Thread *thread) {
         close_perf(thread);
         thread->perf_refused = !thread->has_runtime;
     } else if (thread->perf_samples >= SAMPLES_PER_PERF_PERIOD) {
-        accounts_set_perf_period(&thread->accounts, perf_clock_draw_period(session->period_ns));
+        /* Every other period mirrors the one before, so that even a short run has the asked rate.
+         */
+        thread->is_period_mirrored = !thread->is_period_mirrored;
+        accounts_set_perf_period(&thread->accounts,
+                                 thread->is_period_mirrored
+                                     ? 2 * session->period_ns - thread->accounts.perf_period
+                                     : perf_clock_draw_period(session->period_ns));
         perf_clock_set_period(thread->perf_fd, thread->accounts.perf_period);
         thread->perf_samples = 0;
     }

@@ -77,6 +77,13 @@ class Python(PythonCase):
         self.assert_callers("callback.<locals>.compare", ["_PyEval_EvalFrameDefault"], "--show-runtime", "--no-inlined")
         self.assertAlmostEqual(self.report()["total_s"], self.report("flat", "--show-runtime")["total_s"])
 
+    def test_the_summary_names_the_function_behind_a_native_wrapper(self):
+        code = "import numpy\na = numpy.random.rand(500, 500)\nfor _ in range(12): numpy.linalg.eigh(a)"
+        (self.folder / "eigen.py").write_text(code)
+        self.record(PYTHON, "eigen.py", env=ENV)
+        callees = {activity["callee"] for row in self.report("summary")["summary"] for activity in row["activities"]}
+        self.assertIn("eigh", callees)
+
     def test_freed_functions_keep_their_own_names(self):
         self.run_case("short_lived", flags=("--rate", "1000"))
         made = [row for name, row in self.rows().items() if name.startswith("made_")]

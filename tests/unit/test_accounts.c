@@ -33,6 +33,13 @@ TEST(silent_perf_periods_are_kernel_time_even_if_no_tick_saw_it) {
     assert_int_equal(accounts_close(&accounts).clock[STATE_KERNEL], 8 * ms);
 }
 
+TEST(what_was_left_of_a_longer_period_is_not_kernel_time) {
+    Accounts accounts = under_perf();
+    accounts_set_perf_period(&accounts, 2 * ms);
+    assert_int_equal(sample_at(&accounts, TRIGGER_PERF, true, running_for(9, 0)).clock, 5 * ms);
+    assert_int_equal(accounts_close(&accounts).clock[STATE_KERNEL], 0);
+}
+
 TEST(a_long_system_call_is_charged_to_its_own_sample) {
     Accounts accounts = under_perf();
     const Charge charge = sample_at(&accounts, TRIGGER_KERNEL_TICK, true, running_for(2007, 2000));
@@ -96,6 +103,7 @@ TEST(each_form_of_the_syscall_file) {
 }
 
 RUN_TESTS(CASE(silent_perf_periods_are_kernel_time_even_if_no_tick_saw_it),
+          CASE(what_was_left_of_a_longer_period_is_not_kernel_time),
           CASE(a_long_system_call_is_charged_to_its_own_sample),
           CASE(a_long_silence_in_user_space_is_not_kernel_time),
           CASE(time_in_the_run_queue_is_delay_and_not_blocked),
