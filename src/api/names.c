@@ -65,7 +65,9 @@ static Name *add(Name *_Atomic *bucket, Name wanted, size_t group_length, size_t
     added->group = memcpy(text, wanted.group, group_length);
     added->name = memcpy(text + group_length + 1, wanted.name, name_length);
     added->next = *bucket;
-    return *bucket = enrol(added);
+    Name *enrolled = enrol(added);
+    *bucket = enrolled;
+    return enrolled;
 }
 
 Name *name_for(RegionKind kind, int level, const char *group, const char *name) {

@@ -100,8 +100,10 @@ void trace_walk_process(const Selection *selection, uint32_t process, TakeInterv
     const ProcessRegions *regions = walk.process->regions;
     if (!regions || regions->trace == TRACE_NONE) return;
     if (regions->trace_records) {
-        g_autofree TracedWork *work = walk.work = g_new0(TracedWork, MAX_REGION_NODES);
-        g_autofree uint64_t *last_ends = walk.last_ends = g_new0(uint64_t, MAX_REGION_THREADS);
+        g_autofree TracedWork *work = g_new0(TracedWork, MAX_REGION_NODES);
+        g_autofree uint64_t *last_ends = g_new0(uint64_t, MAX_REGION_THREADS);
+        walk.work = work;
+        walk.last_ends = last_ends;
         g_autoptr(GError) error = NULL;
         walk.records_left = regions->trace_records;
         if (stream_read(regions->path, on_record, &walk, &error) == STREAM_FAILED)
