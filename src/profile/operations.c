@@ -78,12 +78,12 @@ static OpRow *add_to_group(Builder *builder, const ProfileOperation *operation) 
     const Profile *profile = builder->selection->profile;
     OpRow *parent = builder->row_of[operation->parent];
     const int32_t caller = calling_location(profile, operation->caller);
-    g_autofree char *shape = !parent && builder->grouping == BY_SHAPE
-                                 ? operation_shape_identity(operation)
-                                 : g_strdup("");
-    g_autofree char *identity = g_strdup_printf(
-        "%p %s %s %s %" G_GUINT64_FORMAT, (void *)parent, operation->name, operation->precision,
-        shape, !parent && builder->grouping == BY_LINE ? line_key(profile, caller) : 0);
+    g_autofree char *what = !parent && builder->grouping == BY_SHAPE
+                                ? operation_identity(operation)
+                                : g_strjoin(" ", operation->name, operation->precision, NULL);
+    g_autofree char *identity =
+        g_strdup_printf("%p %s %" G_GUINT64_FORMAT, (void *)parent, what,
+                        !parent && builder->grouping == BY_LINE ? line_key(profile, caller) : 0);
     OpRow *row = g_hash_table_lookup(builder->groups, identity);
     if (!row) {
         row = g_new(OpRow, 1);

@@ -145,20 +145,20 @@ uint32_t profile_file(Profile *profile, uint32_t module, const char *path) {
     return index;
 }
 
-char *operation_shape_identity(const ProfileOperation *operation) {
+char *operation_identity(const ProfileOperation *operation) {
     const uint64_t *sizes = operation->sizes;
-    return g_strdup_printf("%" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %u %s",
-                           sizes[0], sizes[1], sizes[2], sizes[3], operation->batch,
-                           operation->variant, operation->options);
+    return g_strdup_printf("%s %s %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64
+                           " %u %s",
+                           operation->name, operation->precision, sizes[0], sizes[1], sizes[2],
+                           sizes[3], operation->batch, operation->variant, operation->options);
 }
 
 uint32_t profile_operation(Profile *profile, ProfileOperation operation) {
-    g_autofree char *shape = operation_shape_identity(&operation);
-    const uint32_t index = index_for(
-        profile,
-        g_strdup_printf("operation\n%u %d %u %s %s %s", operation.parent, operation.caller,
-                        operation.callers, operation.name, operation.precision, shape),
-        profile->operations->len);
+    g_autofree char *identity = operation_identity(&operation);
+    const uint32_t index = index_for(profile,
+                                     g_strdup_printf("operation\n%u %d %u %s", operation.parent,
+                                                     operation.caller, operation.callers, identity),
+                                     profile->operations->len);
     operation.depth = operation.parent
                           ? AT(profile->operations, ProfileOperation, operation.parent)->depth + 1
                           : 0;

@@ -212,8 +212,8 @@ uint32_t profile_operation(Profile *profile, ProfileOperation operation); /* set
 uint32_t profile_region(Profile *profile, ProfileRegion region); /* and this, `title` too */
 ProcessRegions *process_regions(ProfileProcess *process);
 
-/* Equal for equal shapes. The caller frees it. */
-char *operation_shape_identity(const ProfileOperation *operation);
+/* Equal for the same routine, precision and shape. The caller frees it. */
+char *operation_identity(const ProfileOperation *operation);
 
 void profile_file_set_text(ProfileFile *file, GBytes *contents);
 

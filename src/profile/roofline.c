@@ -81,11 +81,6 @@ static bool mostly_reads(Formula formula) {
            (formula >= IAMAX && formula <= TBMV);
 }
 
-static char *identity_of(const ProfileOperation *operation) {
-    g_autofree char *shape = operation_shape_identity(operation);
-    return g_strjoin(" ", operation->name, operation->precision, shape, NULL);
-}
-
 static void free_callers(gpointer callers) {
     callers_clear(callers);
     g_free(callers);
@@ -104,7 +99,7 @@ static GHashTable *find_callers(const Selection *selection) {
             calls_part(selection, calls) <= 0)
             continue;
         if (!of[calls->operation]) {
-            g_autofree char *identity = identity_of(operation);
+            g_autofree char *identity = operation_identity(operation);
             if (!g_hash_table_contains(table, identity))
                 g_hash_table_insert(table, g_strdup(identity), g_new0(Callers, 1));
             of[calls->operation] = g_hash_table_lookup(table, identity);
@@ -121,7 +116,7 @@ static void add_operations(Builder *builder, const GPtrArray *operations) {
         const OpTotals *totals = &row->totals;
         if (totals->lacks_flops || totals->seconds <= 0 || totals->calls <= 0) continue;
         const Formula formula = formula_of(row->operation);
-        g_autofree char *identity = identity_of(row->operation);
+        g_autofree char *identity = operation_identity(row->operation);
         const char precision = *row->operation->precision;
         add_row(builder,
                 (RooflineRow){.operation = row,

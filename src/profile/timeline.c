@@ -127,10 +127,9 @@ static void add_calls(Builder *builder, const Calls *calls) {
         calls_part(selection, calls) <= 0)
         return;
     if (!builder->of_operation[calls->operation]) {
-        g_autofree char *shape = operation_shape_identity(operation);
-        builder->of_operation[calls->operation] = named_subject(
-            builder, g_strjoin(" ", operation->name, operation->precision, shape, NULL),
-            (TimelineSubject){SUBJECT_OPERATION, calls->operation, .parent = 0});
+        builder->of_operation[calls->operation] =
+            named_subject(builder, operation_identity(operation),
+                          (TimelineSubject){SUBJECT_OPERATION, calls->operation, .parent = 0});
     }
     add_spread(builder, (Stretch){calls->thread,
                                   builder->of_operation[calls->operation] - 1,

@@ -2,6 +2,7 @@
 #include "profile/regions.h"
 #include "views/figures.h"
 #include "views/json.h"
+#include "views/marks.h"
 #include "views/phrases.h"
 
 #include <inttypes.h>
@@ -19,10 +20,7 @@ typedef enum {
     MARK_COUNT
 } Mark;
 
-static const struct {
-    char sign;
-    const char *key, *meaning;
-} marks[MARK_COUNT] = {
+static const MarkName marks[MARK_COUNT] = {
     {'~', "too_short", "too short to measure well"},
     {'+', "inflated", "over a tenth of its time is the markers inside it"},
     {'!', "unfinished", "some calls never ended, and count up to where they were left"},
@@ -94,9 +92,7 @@ static void print_row(Table *table, const RegionRow *row) {
     print_rate(terminal, region_bytes_per_s(&row->totals) / 1e9, is_rough);
     if (table->roofline)
         print_attained(terminal, roofline_of_region(table->roofline, row->region), is_rough);
-    if (own) terminal_print(terminal, STYLE_PLAIN, " ");
-    for (Mark mark = 0; mark < MARK_COUNT; mark++)
-        if (own >> mark & 1) terminal_print(terminal, STYLE_WARNING, "%c", marks[mark].sign);
+    print_mark_signs(terminal, marks, own);
     table->marks_used |= own;
     terminal_end_line(terminal);
     if (table->is_roomy || table->is_brief) return;
@@ -137,14 +133,6 @@ static void print_table(Table *table, const GArray *rows) {
     for (unsigned i = 0; i < rows->len; i++) print_row(table, AT(rows, RegionRow, i));
 }
 
-static void print_marks(const Table *table) {
-    for (Mark mark = 0; mark < MARK_COUNT; mark++)
-        if (table->marks_used >> mark & 1)
-            terminal_paragraph(table->terminal, STYLE_DIM,
-                               (char[]){' ', ' ', marks[mark].sign, ' ', '\0'},
-                               marks[mark].meaning);
-}
-
 static int compare_self(gconstpointer a, gconstpointer b) {
     const double left = ((const RegionRow *)a)->self_s;
     const double right = ((const RegionRow *)b)->self_s;
@@ -168,7 +156,7 @@ bool regions_print_brief(const Report *report, const Roofline *roofline, Termina
         terminal_print(terminal, STYLE_DIM, "  (%u more in --view regions)", count - SUMMARY_ROWS);
         terminal_end_line(terminal);
     }
-    print_marks(&table);
+    print_mark_meanings(terminal, marks, table.marks_used);
     return has_rates;
 }
 
@@ -245,7 +233,7 @@ void regions_print(const Report *report, Terminal *terminal) {
     print_overview(terminal, &overview, &report->selection->quality);
     Table table = {terminal, report->selection->profile, .is_brief = false};
     for_each_part(report, print_part, &table);
-    print_marks(&table);
+    print_mark_meanings(terminal, marks, table.marks_used);
     print_counters(terminal, report->selection);
     print_notes(terminal, report->selection);
     print_warnings(terminal, &overview);

@@ -1,6 +1,7 @@
 /* The roofline view: each rate against the roof that binds it. */
 #include "views/figures.h"
 #include "views/json.h"
+#include "views/marks.h"
 #include "views/phrases.h"
 
 #include <math.h>
@@ -9,10 +10,7 @@ enum { MOST_ROWS = 40, LEAST_NAME_COLUMNS = 14, NARROW_COLUMNS = 55, ROOMY_COLUM
 
 typedef enum { MARK_IMPOSSIBLE, MARK_ROUGH, MARK_GUESSED, MARK_EXTRAPOLATED, MARK_COUNT } Mark;
 
-static const struct {
-    char sign;
-    const char *key, *meaning;
-} marks[MARK_COUNT] = {
+static const MarkName marks[MARK_COUNT] = {
     {'!', "impossible", "above the roof, so its count is wrong"},
     {'~', "too_short", "too short to time well"},
     {'?', "threads_guessed", "its rate needs more threads than were seen, so all are assumed"},
@@ -97,10 +95,7 @@ static void print_row(Terminal *terminal, const RooflineRow *row, unsigned name_
         print_duration(terminal, roofline_saving_s(row));
     else
         print_no_figure(terminal, "-");
-    if (marks_of(row)) terminal_print(terminal, STYLE_PLAIN, " ");
-    for (Mark mark = 0; mark < MARK_COUNT; mark++)
-        if (marks_of(row) >> mark & 1)
-            terminal_print(terminal, STYLE_WARNING, "%c", marks[mark].sign);
+    print_mark_signs(terminal, marks, marks_of(row));
     terminal_end_line(terminal);
 }
 
@@ -142,10 +137,7 @@ static void print_table(Terminal *terminal, const GPtrArray *rows, unsigned left
         terminal_print(terminal, STYLE_DIM, "  (%u more)", left_out);
         terminal_end_line(terminal);
     }
-    for (Mark mark = 0; mark < MARK_COUNT; mark++)
-        if (used >> mark & 1)
-            terminal_paragraph(terminal, STYLE_DIM, (char[]){' ', ' ', marks[mark].sign, ' ', '\0'},
-                               marks[mark].meaning);
+    print_mark_meanings(terminal, marks, used);
 }
 
 void roofline_print_warnings(const Roofline *roofline, Terminal *terminal) {

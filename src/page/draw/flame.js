@@ -6,7 +6,7 @@ import { childrenOf, hottestFrame, lineage, matches } from "#page/model/flame.js
 /** @typedef {import("#page/model/flame.js").Branch} Branch */
 /** @typedef {{ branch: Branch, x: number, y: number, width: number }} Box */
 
-export const ROW_HEIGHT = 22;
+const ROW_HEIGHT = 22;
 const MOST_ANCESTORS = 12;
 const MOST_ROWS = 150;
 
