@@ -1,7 +1,7 @@
 /* The clocks, for code that has libc and nothing else. */
 #pragma once
 
-#include "cpu.h"
+#include "base/cpu.h"
 
 #include <time.h>
 

@@ -1,8 +1,8 @@
 /* A time namespace sets CLOCK_MONOTONIC ahead of the kernel's own. This uses no library. */
 #pragma once
 
+#include "base/kernel.h"
 #include "base/rank.h"
-#include "kernel.h"
 
 #include <fcntl.h>
 

@@ -1,5 +1,5 @@
 /* flopwatch annotate */
-#include "views/annotate.h"
+#include "present/text/annotate.h"
 #include "cli/reading.h"
 
 static const Usage usage = {

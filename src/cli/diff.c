@@ -1,5 +1,5 @@
 /* flopwatch diff */
-#include "views/diff.h"
+#include "present/text/diff.h"
 #include "cli/reading.h"
 
 #include <inttypes.h>

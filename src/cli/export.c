@@ -1,8 +1,8 @@
 /* flopwatch export */
-#include "export/export.h"
+#include "present/export/export.h"
 #include "cli/output.h"
 #include "cli/reading.h"
-#include "views/phrases.h"
+#include "present/wording/phrases.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* flopwatch html */
 #include "cli/output.h"
 #include "cli/reading.h"
-#include "page/page.h"
+#include "present/page/page.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 #include "cli/output.h"
 
-#include "recording/format.h"
+#include "format/format.h"
 
 #include <errno.h>
 #include <fcntl.h>

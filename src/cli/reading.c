@@ -2,11 +2,11 @@
 
 #include "base/source_file.h"
 #include "cli/memory.h"
-#include "profile/languages.h"
-#include "profile/load.h"
-#include "profile/recorded_machine.h"
-#include "profile/regions.h"
-#include "profile/source.h"
+#include "model/core/languages.h"
+#include "model/core/source.h"
+#include "model/load/load.h"
+#include "model/load/recorded_machine.h"
+#include "model/tables/regions.h"
 
 #include <string.h>
 

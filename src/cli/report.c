@@ -1,6 +1,6 @@
 /* flopwatch report */
 #include "cli/reading.h"
-#include "views/json.h"
+#include "present/json/json.h"
 
 static const Usage usage = {
     "RECORDING...", "Show where the time went. Every share comes with its 95% interval.",

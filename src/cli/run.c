@@ -1,9 +1,9 @@
 /* flopwatch run */
 #include "base/source_file.h"
 #include "cli/reading.h"
-#include "recorder/job.h"
-#include "recorder/preflight.h"
-#include "recorder/recorder.h"
+#include "recorder/launch/job.h"
+#include "recorder/launch/preflight.h"
+#include "recorder/launch/recorder.h"
 
 enum { DEFAULT_RATE_HZ = 200, HIGHEST_RATE_HZ = 5000, DEFAULT_TRACE_MB = 1000 };
 

@@ -1,10 +1,10 @@
 /* flopwatch tune */
-#include "views/tune.h"
+#include "tune/report/tune.h"
 #include "cli/cli.h"
+#include "present/text/progress.h"
 #include "tune/command.h"
 #include "tune/interrupt.h"
 #include "tune/tree_model.h"
-#include "views/progress.h"
 
 static const Usage usage = {
     "--param NAME=VALUES -- COMMAND...\n  flopwatch tune [OPTION...] --model trees",

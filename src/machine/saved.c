@@ -1,6 +1,6 @@
 /* The user's last measurement of each kind of machine. The nodes of a cluster share a home folder,
    so like nodes share one measurement and unlike ones keep theirs apart. */
-#include "arch/probe.h"
+#include "machine/probe.h"
 
 #include <errno.h>
 #include <math.h>

@@ -2,7 +2,7 @@
    a neighbour or an interrupt can only slow a trial down. */
 #pragma once
 
-#include "arch/probe.h"
+#include "machine/probe.h"
 #include "machine/team.h"
 
 typedef struct {

@@ -1,6 +1,6 @@
 #include "machine/team.h"
 
-#include "arch/probe.h"
+#include "machine/probe.h"
 
 #include <errno.h>
 #include <sched.h>

@@ -1,7 +1,7 @@
 #include "tune/region_time.h"
 
-#include "profile/load.h"
-#include "profile/query.h"
+#include "model/load/load.h"
+#include "model/select/query.h"
 
 /* A match inside another is part of that one's time already. */
 static bool is_outermost_match(const Profile *profile, uint32_t index, const char *pattern) {

@@ -1,10 +1,10 @@
 # Each fuzz_NAME.c is a libFuzzer target, and corpus/NAME holds its seeds and every input that once
 # made it fail. An ordinary build only replays those, as a test.
 add_library(reading_commands STATIC reading_commands.c)
-target_link_libraries(reading_commands PUBLIC commands)
+target_link_libraries(reading_commands PUBLIC cli)
 target_compile_definitions(reading_commands PRIVATE IS_FUZZING=$<BOOL:${FLOPWATCH_FUZZ}>)
 add_library(replay STATIC replay.c)
-target_link_libraries(replay PUBLIC core)
+target_link_libraries(replay PUBLIC base)
 
 add_custom_target(fuzzers)
 file(GLOB targets CONFIGURE_DEPENDS fuzz_*.c)

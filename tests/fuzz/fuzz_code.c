@@ -2,7 +2,7 @@
    function starts, and an address to ask about. */
 #include "fuzz.h"
 
-#include "arch/listing.h"
+#include "code/isa/listing.h"
 
 static bool has_odd_address(Target target, void *context) {
     (void)context;

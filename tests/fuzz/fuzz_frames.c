@@ -1,8 +1,8 @@
 /* A process's memory, read as CPython's frames. Its first word is a thread's current frame. */
 #include "fuzz.h"
 
-#include "languages/language.h"
-#include "unwind/stack_memory.h"
+#include "code/languages/language.h"
+#include "code/unwind/stack_memory.h"
 
 #include <string.h>
 

@@ -2,10 +2,10 @@
    once as a list of them that starts at its first byte. */
 #include "fuzz.h"
 
-#include "binary/debug_info.h"
-#include "languages/jit_list.h"
-#include "languages/language.h"
-#include "unwind/module.h"
+#include "code/elf/debug_info.h"
+#include "code/languages/jit_list.h"
+#include "code/languages/language.h"
+#include "code/unwind/module.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
    what `zstd -dc` makes of a recording's streams. */
 #include "fuzz.h"
 
-#include "recording/reader.h"
+#include "format/reader.h"
 
 #include <string.h>
 #include <zstd.h>

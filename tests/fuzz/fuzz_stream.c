@@ -1,7 +1,7 @@
 /* A stream as it is on disk: its header, its chunks, and the framing of its records. */
 #include "fuzz.h"
 
-#include "recording/reader.h"
+#include "format/reader.h"
 
 static void read_fields(Record *record, void *context) {
     (void)context;

@@ -61,7 +61,7 @@ add_custom_target(llvm_openmp ALL DEPENDS calls_llvm_openmp)
 program(own_blas own_blas.c)
 program(lapacke_calls lapacke.c LIBRARIES lapacke)
 
-program(tune_trials tune_trials.c LIBRARIES core)
+program(tune_trials tune_trials.c LIBRARIES cli)
 program(tunable tunable.c LIBRARIES library)
 
 program(regions regions.c LIBRARIES library pthread)

@@ -4,9 +4,9 @@
    usage: against_tables [--list] LIBRARY MOST_WRONG_PER_MILLION LEAST_ANSWERED_PERCENT [STRIDE]
 
    Only every STRIDE-th function is compared. --list prints the first disagreement in each. */
-#include "binary/functions.h"
-#include "binary/tables.h"
-#include "decode.h"
+#include "code/elf/functions.h"
+#include "code/elf/tables.h"
+#include "code/isa/decode.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

@@ -6,9 +6,9 @@
    usage: against_truth PROGRAM ARGUMENT...
 
    The program brackets the part to step through with two SIGSTOPs. */
-#include "decode.h"
-#include "unwind/search.h"
-#include "unwind/stack_memory.h"
+#include "code/isa/decode.h"
+#include "code/unwind/search.h"
+#include "code/unwind/stack_memory.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

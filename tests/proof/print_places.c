@@ -1,9 +1,9 @@
 /* usage: print_places FILE STRIDE
    Prints "ADDRESS", then "NAME<tab>FILE<tab>LINE" for each inlined level from the innermost, for
    every STRIDEth instruction that has a line. against_symbolizer.py compares them. */
-#include "arch/listing.h"
-#include "binary/debug_info.h"
-#include "binary/functions.h"
+#include "code/elf/debug_info.h"
+#include "code/elf/functions.h"
+#include "code/isa/listing.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 # The unwinder against the compiler's tables, and against real execution.
 foreach(proof against_tables against_truth print_places)
   add_executable(${proof} proof/${proof}.c)
-  target_link_libraries(${proof} PRIVATE core)
+  target_link_libraries(${proof} PRIVATE code)
 endforeach()
 
 set(SYSTEM_LIBS /usr/lib/${CMAKE_LIBRARY_ARCHITECTURE})

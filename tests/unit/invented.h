@@ -1,7 +1,7 @@
 /* Profiles written out by hand. */
 #pragma once
 
-#include "profile/selection.h"
+#include "model/select/selection.h"
 
 /* Adds `count` samples of 10 ms each, one after another, to thread 0. `frames` is
    "outer;...;inner", with "name@module" for a frame outside the program, "name+4096" for an

@@ -1,5 +1,5 @@
-#include "recorder/accounts.h"
-#include "recorder/task.h"
+#include "recorder/threads/accounts.h"
+#include "recorder/threads/task.h"
 
 #include "unit.h"
 

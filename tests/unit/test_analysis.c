@@ -1,5 +1,5 @@
 /* Cases that the proofs in tests/proof do not reach. */
-#include "arch/analysis.h"
+#include "code/isa/analysis.h"
 
 #include "unit.h"
 

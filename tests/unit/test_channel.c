@@ -1,5 +1,5 @@
+#include "abi/channel.h"
 #include "base/base.h"
-#include "channel/channel.h"
 
 #include "unit.h"
 

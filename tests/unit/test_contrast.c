@@ -1,6 +1,6 @@
 /* The statistics of `flopwatch diff`, on invented runs. */
 #include "base/student.h"
-#include "profile/contrast.h"
+#include "model/compare/contrast.h"
 
 #include "unit.h"
 

@@ -1,5 +1,5 @@
 /* The formulas, against the operations that plain implementations really perform. */
-#include "binary/entry_points.h"
+#include "code/elf/entry_points.h"
 
 #include "unit.h"
 

@@ -1,5 +1,5 @@
 /* The public helpers, against loops that count. */
-#include "api/flopwatch.h"
+#include "inprocess/api/flopwatch.h"
 #include "unit.h"
 
 #include <glib.h>

@@ -1,5 +1,5 @@
 /* Symbols' spellings, which entries can be redirected, and which loops are waiting. */
-#include "binary/entry_points.h"
+#include "code/elf/entry_points.h"
 
 #include "unit.h"
 

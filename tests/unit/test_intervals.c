@@ -1,4 +1,4 @@
-#include "profile/tally.h"
+#include "model/select/tally.h"
 
 #include "unit.h"
 

@@ -1,7 +1,7 @@
-#include "binary/debug_info.h"
-#include "languages/jit_list.h"
-#include "languages/language.h"
-#include "unwind/module.h"
+#include "code/elf/debug_info.h"
+#include "code/languages/jit_list.h"
+#include "code/languages/language.h"
+#include "code/unwind/module.h"
 
 #include "unit.h"
 

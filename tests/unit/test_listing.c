@@ -1,5 +1,5 @@
-#include "profile/lines.h"
-#include "profile/source.h"
+#include "model/code/lines.h"
+#include "model/core/source.h"
 
 #include "invented.h"
 #include "unit.h"

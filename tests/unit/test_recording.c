@@ -1,6 +1,6 @@
-#include "profile/load.h"
-#include "profile/rows.h"
-#include "recording/writer.h"
+#include "format/writer.h"
+#include "model/load/load.h"
+#include "model/select/rows.h"
 
 #include "unit.h"
 

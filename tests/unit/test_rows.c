@@ -1,5 +1,5 @@
 #include "invented.h"
-#include "profile/rows.h"
+#include "model/select/rows.h"
 
 #include "unit.h"
 

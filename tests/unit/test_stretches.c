@@ -1,4 +1,4 @@
-#include "profile/stretches.h"
+#include "model/tables/stretches.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,5 +1,5 @@
-#include "binary/names.h"
-#include "views/terminal.h"
+#include "code/elf/names.h"
+#include "present/text/terminal.h"
 
 #include "unit.h"
 

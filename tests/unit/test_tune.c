@@ -1,6 +1,6 @@
 /* The search, on invented costs and an invented clock. */
 #include "tune/forest.h"
-#include "views/tune.h"
+#include "tune/report/tune.h"
 
 #include "invented_costs.h"
 #include "unit.h"

@@ -1,4 +1,4 @@
-#include "profile/weights.h"
+#include "model/load/weights.h"
 
 #include "unit.h"
 

@@ -1,0 +1,167 @@
+/* What a profiled process shares with its recorder. Both sides come from one release, so this
+   layout is private and may change freely; ChannelVersion keeps unlike ones apart. */
+#pragma once
+
+#include "abi/ledger.h"
+#include "abi/operations.h"
+#include "abi/ring.h"
+#include "abi/rule_cache.h"
+#include "abi/scripts.h"
+#include "base/rank.h"
+
+/* Holds "PERIOD_NS,OPTIONS,CLOCK_LEAD_NS,SOCKET_NAME", with the lead of the recorder's time
+   namespace as an unsigned number. All times in a channel are on the recorder's clock. */
+#define CHANNEL_VARIABLE "FLOPWATCH_CHANNEL"
+
+enum {
+    /* glibc's cancellation signal. Programs cannot block it, catch it or wait for it through libc,
+       so it gets through whatever they do with the others. */
+    SAMPLE_SIGNAL = 32,
+
+    /* Wakes the recorder. Ignored by default, so harmless if its pid has been reused. */
+    DOORBELL_SIGNAL = 23, /* SIGURG */
+
+    MAX_FRAMES = 32768,
+};
+
+enum {
+    OPTION_USER_TICKS_ONLY = 1, /* this kernel's CPU timers could interrupt a system call */
+    OPTION_PEEPHOLE = 2,        /* the recorder may not look at blocked threads from outside */
+    OPTION_NO_HOOKS = 4,
+    OPTION_NO_REGIONS = 8,
+    OPTION_NO_TRACE = 16,
+};
+
+/* Descriptors sent on connecting. The /proc ones stay tied to the address space that opened them,
+   so they fall silent at exec. The last is missing if the process may not open it. */
+enum { SENT_CHANNEL, SENT_MAPS, SENT_MEMORY, SENT_COUNT };
+
+typedef enum {
+    MESSAGE_SAMPLE = 1,
+    MESSAGE_THREAD,
+    MESSAGE_MAPS,
+    MESSAGE_HOOK_REQUEST,
+    MESSAGE_CALL,
+    MESSAGE_SERVED, /* a SampleMessage with the stack of a call that workers serve */
+    MESSAGE_WARM,   /* the program has warmed up, and holds still until this is read */
+} MessageType;
+
+typedef struct {
+    uint64_t time_ns;     /* CLOCK_MONOTONIC */
+    uint64_t cpu_ns;      /* exact */
+    uint64_t user_ns;     /* counted in ticks */
+    uint64_t system_ns;   /* counted in ticks */
+    uint64_t withheld_ns; /* off the CPU, over stretches in which it never blocked */
+} ThreadClocks;
+
+typedef enum { THREAD_STARTED, THREAD_ALIVE, THREAD_ENDED } ThreadEvent;
+
+typedef struct {
+    uint32_t tid;
+    uint32_t event;
+    ThreadClocks clocks;
+    char name[16];
+    uint32_t is_worker;
+} ThreadMessage;
+
+typedef struct {
+    uint64_t time_ns;
+    uint32_t tid;
+} WarmMessage;
+
+typedef enum { TRIGGER_USER_TICK, TRIGGER_KERNEL_TICK, TRIGGER_PERF } Trigger;
+
+/* What the handler did about the frames beyond those that it walked. */
+typedef enum {
+    REST_NONE,     /* it reached the outermost frame */
+    REST_COPIED,   /* the stack from `resume` upwards follows the sites */
+    REST_HELD,     /* the thread holds still until the message is read or `held_until_ns` */
+    REST_LOST,     /* it could neither copy nor hold */
+    REST_TOO_DEEP, /* it stopped at MAX_FRAMES */
+} Rest;
+
+typedef struct {
+    uint32_t tid;
+    uint8_t trigger;
+    uint8_t rest;
+    uint8_t follows_loss; /* this thread's previous sample found the ring full */
+    uint8_t perf_active;  /* perf, not the tick, is sampling this thread's user time */
+    uint64_t tick_ns;     /* the CPU time that a tick sample stands for */
+    ThreadClocks clocks;
+    Involvement involvement;
+    uint32_t region; /* the thread's innermost node in the ledger, or 0 */
+    uint64_t held_until_ns;
+    uint32_t generation; /* of the rule cache */
+    uint32_t site_count;
+    uint32_t copy_size;
+    /* If there are ScriptFrames, then this many bytes from `sites` lie each site's sp, and they. */
+    uint32_t script_count, scripts_offset, scripts_cut;
+    uint64_t copy_address;
+    Frame resume; /* the frame after the last of `sites` */
+    Site sites[]; /* innermost first */
+} SampleMessage;
+
+/* The text of /proc/self/maps, sent whenever it is about to become unreadable or wrong. */
+typedef struct {
+    uint32_t size;
+    uint32_t counter_count; /* the callers of these lie in this text, or in an earlier one */
+    char text[];
+} MapsMessage;
+
+/* A thread in the process reads /proc/self/task/TID/syscall for the recorder, along with the top of
+   the stack, since a short wait would be over before the recorder had the answer. */
+typedef struct {
+    _Atomic uint32_t asked;    /* futex; the recorder raises it after setting `tid` */
+    _Atomic uint32_t answered; /* futex; equals `asked` once `text` is ready */
+    _Atomic int32_t own_tid;
+    uint32_t tid;
+    char text[256];
+    uint32_t held_still; /* the thread did not run while this was read */
+    uint32_t stack_size;
+    uint8_t stack[CPU_PAGE]; /* from sp upwards */
+} Peephole;
+
+typedef struct {
+    uint32_t channel_bytes;
+    char release[28];
+} ChannelVersion;
+
+#define CHANNEL_VERSION                                                                            \
+    { sizeof(Channel), FLOPWATCH_VERSION }
+
+/* The ELF note of a static program that has the runtime. */
+#define LINKED_NOTE_OWNER "flopwatch"
+typedef struct {
+    uint32_t owner_size, version_size, type;
+    char owner[12];
+    ChannelVersion version;
+} LinkedNote;
+
+#define LINKED_NOTE                                                                                \
+    { sizeof LINKED_NOTE_OWNER, sizeof(ChannelVersion), 1, LINKED_NOTE_OWNER, CHANNEL_VERSION }
+
+typedef struct {
+    ChannelVersion version;
+    int32_t pid; /* as the process sees it */
+    int32_t parent_pid;
+    Rank rank;
+    int64_t clock_lead_ns; /* of its CLOCK_MONOTONIC over the recorder's */
+    uint32_t cpus;         /* that it may run on, at its start */
+    char executable[4096];
+    uint64_t runtime_start, runtime_end; /* of its code */
+    uint64_t coroutine_return;           /* see cpu_context_return_address */
+
+    _Atomic uint32_t generation; /* of the rule cache */
+    _Atomic uint32_t closed;     /* the recorder has stopped reading */
+    _Atomic uint32_t adopt_tid;  /* a thread that started unseen and needs a timer */
+    _Atomic uint32_t samples_lost;
+    _Atomic uint32_t timers_refused;
+    _Atomic uint32_t libraries_refused; /* further copies of libflopwatch */
+
+    Peephole peephole;
+    RuleCache rules;
+    Ring ring;
+    Operations operations;
+    Ledger ledger;
+    Scripts scripts;
+} Channel;

@@ -1,0 +1,209 @@
+/* Reads CPython's chain of frames. A thread may be interrupted while it links one, so no pointer is
+   trusted. Each run of the interpreter's loop begins its part of the chain with an entry frame on
+   the C stack, whose address places that part among the native frames. */
+#include "abi/scripts.h"
+
+enum {
+    FIRST_ENTRY_OWNER = 3, /* FRAME_OWNED_BY_CSTACK, and from 3.14 FRAME_OWNED_BY_INTERPRETER */
+    REFERENCE_TAGS = 7,
+    CODE_UNIT_BYTES = 2,
+    WIDE_TEXT_EXTRA_BYTES = 16, /* PyCompactUnicodeObject has two more words than PyASCIIObject */
+    MAX_TABLE_BYTES = 1 << 19,
+    MOST_THREADS = 16384,
+};
+
+static const CPythonLayout *layout_of(const ScriptSource *source) {
+    return &source->scripts->setup.cpython;
+}
+
+static uint64_t word_at(ScriptSource *source, uint64_t address) {
+    return script_read(source, address, sizeof(uint64_t));
+}
+
+/* Finalisation frees the records of threads that are still running. */
+static bool is_running(ScriptSource *source) {
+    return word_at(source, layout_of(source)->first_interpreter) &&
+           !word_at(source, layout_of(source)->finalizing);
+}
+
+/* That function only reads a pthread key, and works without the GIL. */
+uint64_t cpython_own_thread(ScriptSource *source) {
+    if (source->scripts->setup.reader != READER_CPYTHON || !is_running(source)) return 0;
+    return ((uint64_t(*)(void))layout_of(source)->own_thread_function)();
+}
+
+static uint64_t current_frame(ScriptSource *source, uint64_t thread) {
+    const CPythonLayout *layout = layout_of(source);
+    const uint64_t found = thread ? word_at(source, thread + layout->current_frame) : 0;
+    return found && layout->has_c_frame ? word_at(source, found) : found;
+}
+
+uint64_t cpython_find_thread(ScriptSource *source, uint32_t tid) {
+    if (source->scripts->setup.reader != READER_CPYTHON || !is_running(source)) return 0;
+    const CPythonLayout *layout = layout_of(source);
+    unsigned seen = 0;
+    for (uint64_t interpreter = word_at(source, layout->first_interpreter);
+         interpreter && seen++ < MOST_THREADS;
+         interpreter = word_at(source, interpreter + layout->next_interpreter))
+        for (uint64_t thread = word_at(source, interpreter + layout->first_thread);
+             thread && seen++ < MOST_THREADS;
+             thread = word_at(source, thread + layout->next_thread))
+            if (word_at(source, thread + layout->thread_id) == tid && current_frame(source, thread))
+                return thread;
+    return 0;
+}
+
+/* Returns how many bytes it takes. Python keeps a file name's undecodable bytes as surrogates. */
+static uint32_t encode(uint32_t character, uint8_t *to) {
+    if (character < 0x80 || (character >= 0xdc80 && character <= 0xdcff)) {
+        *to = (uint8_t)character;
+        return 1;
+    }
+    const uint32_t size = character < 0x800 ? 2 : character < 0x10000 ? 3 : 4;
+    for (uint32_t i = size; --i; character >>= 6) to[i] = (uint8_t)(0x80 | (character & 0x3f));
+    *to = (uint8_t)(0xff00 >> size | character);
+    return size;
+}
+
+/* Returns the size of a str in UTF-8, as far as it fits in `room`. `to` may be NULL. */
+static uint32_t read_text(ScriptSource *source, uint64_t text, uint8_t *to, uint32_t room) {
+    const CPythonLayout *layout = layout_of(source);
+    const uint64_t state =
+        script_read(source, text + layout->text_state, 4) >> layout->text_kind_bit % 32;
+    const unsigned width = state & 7;
+    const bool is_compact = state >> 3 & 1;
+    const bool is_ascii = state >> 4 & 1;
+    if (!is_compact || (width != 1 && width != 2 && width != 4)) return 0;
+    const uint64_t length = word_at(source, text + layout->text_length);
+    const uint64_t data = text + layout->ascii_text + (is_ascii ? 0 : WIDE_TEXT_EXTRA_BYTES);
+    uint32_t size = 0;
+    for (uint64_t i = 0; i < length && !source->failed; i++) {
+        uint8_t bytes[4];
+        const uint32_t count =
+            encode((uint32_t)script_read(source, data + i * width, width), bytes);
+        if (size + count > room) break;
+        for (uint32_t j = 0; to && j < count; j++) to[size + j] = bytes[j];
+        size += count;
+    }
+    return size;
+}
+
+static bool contains(const char *text, size_t size, const char *part) {
+    for (size_t start = 0; start < size; start++) {
+        size_t i = 0;
+        while (part[i] && start + i < size && text[start + i] == part[i]) i++;
+        if (!part[i]) return true;
+    }
+    return false;
+}
+
+bool cpython_is_library(const char *path, size_t size) {
+    static const char *const marks[] = {"/site-packages/", "/dist-packages/", "/lib/python3.",
+                                        "/lib64/python3.", "<frozen ",        "/flopwatch.py"};
+    for (size_t i = 0; i < sizeof marks / sizeof *marks; i++)
+        if (contains(path, size, marks[i])) return true;
+    return false;
+}
+
+static uint32_t add_function(ScriptSource *source, uint64_t code) {
+    const CPythonLayout *layout = layout_of(source);
+    const uint64_t name = word_at(source, code + layout->name);
+    const uint64_t file = word_at(source, code + layout->file);
+    const uint64_t table = word_at(source, code + layout->line_table);
+    const uint64_t table_size = word_at(source, table + layout->size);
+    ScriptEntry head = {.name_size = read_text(source, name, NULL, MAX_SCRIPT_NAME_BYTES),
+                        .file_size = read_text(source, file, NULL, MAX_SCRIPT_NAME_BYTES),
+                        .data_size = table_size <= MAX_TABLE_BYTES ? (uint32_t)table_size : 0,
+                        .first_line = (uint32_t)script_read(source, code + layout->first_line, 4),
+                        .reader = READER_CPYTHON};
+    const uint32_t id =
+        source->failed
+            ? 0
+            : scripts_reserve(source->scripts, head.name_size + head.file_size + head.data_size);
+    if (!id) return 0;
+    ScriptEntry *entry = scripts_entry(source->scripts, id);
+    uint8_t *path = entry->bytes + head.name_size;
+    read_text(source, name, entry->bytes, head.name_size);
+    read_text(source, file, path, head.file_size);
+    for (uint32_t i = 0; i < head.data_size; i++)
+        path[head.file_size + i] = (uint8_t)script_read(source, table + layout->bytes + i, 1);
+    head.is_library = cpython_is_library((const char *)path, head.file_size);
+    head.is_evaluated = contains((const char *)path, head.file_size, CPYTHON_EVALUATED_FILE);
+    *entry = head;
+    return source->failed ? 0 : id;
+}
+
+/* Another code object may come to lie at the same address, but not with the same contents. */
+static uint32_t function_id(ScriptSource *source, uint64_t code) {
+    const CPythonLayout *layout = layout_of(source);
+    const uint32_t fields[] = {layout->version, layout->file, layout->name, layout->line_table};
+    uint64_t key = key_mix(READER_CPYTHON, code);
+    for (size_t i = 0; i < sizeof fields / sizeof *fields; i++)
+        key = key_mix(key, word_at(source, code + fields[i]));
+    uint32_t id = source->failed ? 0 : scripts_find(source->scripts, key);
+    if (!id && (id = add_function(source, code))) scripts_publish(source->scripts, key, id);
+    return id;
+}
+
+/* Without the GIL, each thread runs a copy of the bytecode. */
+static uint32_t position_in(ScriptSource *source, uint64_t frame, uint64_t code) {
+    const CPythonLayout *layout = layout_of(source);
+    const uint64_t copy = layout->copies ? script_read(source, frame + layout->copy_index, 4) : 0;
+    const uint64_t start =
+        copy ? word_at(source, word_at(source, code + layout->copies) + (1 + copy) * sizeof copy)
+             : code + layout->bytecode;
+    const uint64_t unit = (word_at(source, frame + layout->instruction) - start) / CODE_UNIT_BYTES;
+    return unit < word_at(source, code + layout->size) ? (uint32_t)unit : NO_POSITION;
+}
+
+static bool is_entry(ScriptSource *source, uint64_t frame) {
+    return script_read(source, frame + layout_of(source)->owner, 1) >= FIRST_ENTRY_OWNER;
+}
+
+/* Returns 0 for a shim of the interpreter's own, which has no first line, and on failure. */
+static Site site_of(ScriptSource *source, uint64_t frame) {
+    const CPythonLayout *layout = layout_of(source);
+    const uint64_t code = word_at(source, frame + layout->code) & ~(uint64_t)REFERENCE_TAGS;
+    source->failed |= word_at(source, code + layout->type) != layout->code_type;
+    if (!script_read(source, code + layout->first_line, 4)) return 0;
+    const Site site = script_site(function_id(source, code), position_in(source, frame, code));
+    source->failed |= site_entry(site) == 0;
+    return source->failed ? 0 : site;
+}
+
+ScriptCount cpython_read_frames(ScriptSource *source, uint64_t thread, ScriptFrame *frames,
+                                uint32_t limit) {
+    uint32_t count = 0;
+    uint32_t anchored = 0;
+    uint64_t frame = current_frame(source, thread);
+    for (uint32_t steps = 0; frame && steps < 2 * MAX_SCRIPT_FRAMES;
+         steps++, frame = word_at(source, frame + layout_of(source)->previous)) {
+        if (is_entry(source, frame)) {
+            for (; anchored < count; anchored++)
+                if (frames) frames[anchored].anchor = frame;
+            continue;
+        }
+        const Site site = site_of(source, frame);
+        if (!site) continue;
+        if (count == limit) break;
+        if (frames) frames[count] = (ScriptFrame){site, 0};
+        count++;
+    }
+    return (ScriptCount){count, frame || source->failed || anchored < count};
+}
+
+Site cpython_read_caller(ScriptSource *source, uint64_t thread) {
+    Site innermost = 0;
+    Site evaluated = 0;
+    uint64_t frame = current_frame(source, thread);
+    for (uint32_t steps = 0; frame && steps < MAX_SCRIPT_FRAMES;
+         steps++, frame = word_at(source, frame + layout_of(source)->previous)) {
+        const Site site = is_entry(source, frame) ? 0 : site_of(source, frame);
+        if (!site) continue;
+        const ScriptEntry *entry = scripts_entry(source->scripts, site_entry(site));
+        if (!entry->is_library && !entry->is_evaluated) return site;
+        if (!evaluated && entry->is_evaluated) evaluated = site;
+        if (!innermost) innermost = site;
+    }
+    return evaluated ? evaluated : innermost;
+}

@@ -1,0 +1,89 @@
+/* Recognises loops that only wait for another thread. */
+#include "code/isa/decode.h"
+
+enum { LONGEST_CYCLE = 40, MOST_VISITS = 400 };
+
+typedef struct {
+    uint64_t address;
+    uint32_t reads, writes; /* a bit for each general register */
+    bool stores, loads;
+    bool relents; /* it pauses, or gives up the CPU */
+} Effect;
+
+typedef struct {
+    const Code *code;
+    CallTest *yields;
+    void *context;
+    Effect path[LONGEST_CYCLE];
+    unsigned visits;
+} Search;
+
+static uint32_t bit_of(ZydisRegister name) {
+    const ZydisRegister whole = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, name);
+    return ZydisRegisterGetClass(whole) == ZYDIS_REGCLASS_GPR64 ? 1U << ZydisRegisterGetId(whole)
+                                                                : 0;
+}
+
+/* False for an instruction that shows the loop to be work. */
+static bool read_effect(const Search *search, const Instruction *instruction, Effect *effect) {
+    *effect = (Effect){.address = instruction->address,
+                       .relents = instruction->info.mnemonic == ZYDIS_MNEMONIC_PAUSE};
+    if (instruction->flow == FLOW_CALL)
+        return effect->relents = search->yields(instruction->target, search->context);
+    for (unsigned i = 0;
+         instruction->info.mnemonic != ZYDIS_MNEMONIC_NOP && i < instruction->info.operand_count;
+         i++) {
+        const ZydisDecodedOperand *operand = &instruction->operands[i];
+        const bool reads = operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ;
+        const bool writes = operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
+        if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY) {
+            effect->reads |= bit_of(operand->mem.base) | bit_of(operand->mem.index);
+            effect->loads |= reads;
+            effect->stores |= writes;
+        } else if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER) {
+            const ZydisRegisterClass class = ZydisRegisterGetClass(operand->reg.value);
+            if (class >= ZYDIS_REGCLASS_X87 && class <= ZYDIS_REGCLASS_TMM) return false;
+            effect->reads |= reads ? bit_of(operand->reg.value) : 0;
+            effect->writes |= writes ? bit_of(operand->reg.value) : 0;
+        }
+    }
+    return true;
+}
+
+/* A cycle waits if it relents, or if it reads memory and carries nothing from one turn to the next.
+ */
+static bool is_waiting(const Effect *cycle, unsigned length) {
+    Effect all = {0};
+    for (unsigned i = 0; i < length; i++) {
+        if (cycle[i].relents) return true;
+        all.writes |= cycle[i].writes;
+        all.loads |= cycle[i].loads;
+        all.stores |= cycle[i].stores;
+    }
+    uint32_t carried = all.writes;
+    for (unsigned i = 0; i < 2 * length; i++) {
+        const Effect *effect = &cycle[i % length];
+        carried = effect->reads & carried ? carried | effect->writes : carried & ~effect->writes;
+    }
+    return all.loads && !all.stores && !carried;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): at most LONGEST_CYCLE deep
+static bool finds_waiting_cycle(Search *search, uint64_t address, unsigned length) {
+    for (unsigned i = 0; i < length; i++)
+        if (search->path[i].address == address) return i == 0 && is_waiting(search->path, length);
+    Instruction instruction;
+    if (length == LONGEST_CYCLE || ++search->visits > MOST_VISITS ||
+        !decode(search->code, address, &instruction) ||
+        !read_effect(search, &instruction, &search->path[length]))
+        return false;
+    const uint64_t target = instruction.flow == FLOW_CALL ? 0 : instruction.target.address;
+    return (target && finds_waiting_cycle(search, target, length + 1)) ||
+           (falls_through(&instruction) &&
+            finds_waiting_cycle(search, instruction.next, length + 1));
+}
+
+bool is_spinning(const Code *code, uint64_t address, CallTest *yields, void *context) {
+    Search search = {.code = code, .yields = yields, .context = context};
+    return finds_waiting_cycle(&search, address, 0);
+}

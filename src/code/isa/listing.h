@@ -1,0 +1,25 @@
+/* Instructions as a reader of a profile sees them. Each instruction set implements this. */
+#pragma once
+
+#include "code/isa/analysis.h"
+
+/* Why the instruction after this one may have been waiting, the strongest reason last. */
+typedef enum { DELAY_NONE, DELAY_BRANCH, DELAY_LOAD, DELAY_SQUARE_ROOT, DELAY_DIVIDE } Delay;
+
+/* Of arithmetic. Scalar integer arithmetic is left out, since every loop has it. */
+typedef enum { WIDTH_NONE, WIDTH_SCALAR, WIDTH_128, WIDTH_256, WIDTH_512, WIDTH_COUNT } Width;
+
+typedef struct {
+    uint64_t address;
+    uint64_t target; /* of a direct jump or branch; else 0 */
+    Delay delay;
+    Width width;
+    bool is_call;
+    bool falls_through;
+} Decoded;
+
+/* A Decoded for each instruction, from the first byte on. */
+GArray *decode_all(const Code *code);
+
+/* The caller frees it. */
+char *disassemble(const Code *code, uint64_t address);

@@ -1,0 +1,82 @@
+/* The one seam for language runtimes. A runtime that publishes its code through GDB's JIT interface
+   needs one file, which fills in a Language, and a line in language.c. */
+#pragma once
+
+#include "abi/scripts.h"
+#include "base/base.h"
+
+/* Work that a runtime does for the line above it. */
+typedef enum {
+    CHORE_NONE,
+    CHORE_OTHER, /* none of the rest, whatever the frames above it say */
+    CHORE_DISPATCH,
+    CHORE_ALLOCATION,
+    CHORE_SCHEDULER,
+    CHORE_LOCK,
+    /* From here on, a chore includes all that it calls, even in the language itself. */
+    CHORE_COLLECTION,
+    CHORE_COMPILATION,
+    CHORE_COUNT
+} Chore;
+
+typedef struct {
+    const char *pattern; /* for the name of a function of the runtime's */
+    Chore chore;
+} ChoreRule;
+
+/* A module of the runtime, as a process has loaded it. */
+typedef struct RuntimeView RuntimeView;
+struct RuntimeView {
+    uint64_t (*find)(RuntimeView *view, const char *symbol); /* gives an address, or 0 */
+    bool (*read)(RuntimeView *view, uint64_t address, void *bytes, size_t size);
+};
+
+typedef enum { ATTACH_NOT_HERE, ATTACH_DONE, ATTACH_REFUSED } Attachment;
+
+/* Any member but the first four may be NULL or 0. */
+typedef struct {
+    const char *name;                   /* recordings store it */
+    const char *const *runtime_modules; /* patterns for their file names */
+    /* Fills `setup` from one of those. On refusing, sets *note to what the profile will lack. */
+    Attachment (*attach)(RuntimeView *view, ScriptSetup *setup, char **note);
+    /* For source files and shared objects alike. */
+    bool (*is_library)(const char *path);
+
+    /* The file name of code that is run from a string. That is the user's only if no file is. */
+    const char *evaluated_file;
+
+    /* Compiled code. */
+    const char *jit_variable; /* set to 1, it has the runtime publish its code */
+    const char *image_symbol; /* exported by its files of precompiled code */
+    /* Where a source file really is, or NULL. `home` holds the runtime's bin and lib folders. */
+    char *(*find_source)(const char *home, const char *path);
+    /* The user's name for a symbol, or for a name in DWARF. */
+    char *(*tidy_name)(const char *name);
+    const char *macro_name; /* of inlined frames that are no functions */
+
+    /* Interpreted code. */
+    ScriptReader reader;
+    const char *script_host; /* the native function that runs a frame without an anchor */
+    const char *script_name; /* of such a frame */
+    /* The line at a position in a function, or 0. Without this, positions are lines. */
+    uint32_t (*line_at)(GBytes *data, uint32_t first_line, uint32_t position);
+
+    /* Folding. */
+    const ChoreRule *chores; /* up to one without a pattern */
+    bool interprets;         /* so the runtime's own time is simply that of the frame above */
+    /* Whether a function in the language only starts or joins others. `path` may be empty. */
+    bool (*is_scaffolding)(const char *name, const char *path);
+} Language;
+
+extern const Language julia_language, python_language;
+extern const Language *const languages[]; /* up to NULL */
+
+/* Either may give NULL. */
+const Language *language_named(const char *name);
+const Language *language_of_runtime(const char *module_path);
+
+/* Asks runtimes, through this process's environment, to publish their code. */
+void languages_set_environment(void);
+
+/* `patterns` ends with NULL. */
+bool matches_one_of(const char *const *patterns, const char *text);

@@ -1,0 +1,181 @@
+/* Recognises runtimes among a process's modules, and makes modules of the code that they generate.
+ */
+#include "code/languages/exports.h"
+#include "code/languages/state.h"
+
+#include <string.h>
+#include <unistd.h>
+
+bool runtimes_read(void *runtimes, uint64_t address, void *bytes, size_t size) {
+    return address &&
+           pread(((Runtimes *)runtimes)->memory_fd, bytes, size, (off_t)address) == (ssize_t)size;
+}
+
+Module *runtimes_module(Runtimes *runtimes, const Language *language, const char *home,
+                        GBytes *image) {
+    g_autofree char *path = g_strdup_printf("[%s]", language->name);
+    Module *module = module_store_generated(runtimes->space->store, path, image);
+    if (!module->origin.language)
+        module->origin = (ModuleOrigin){language->name, home, MODULE_IS_GENERATED};
+    return module;
+}
+
+typedef struct {
+    RuntimeView view;
+    Runtimes *runtimes;
+    const Exports *exports;
+} View;
+
+static uint64_t find_in_view(RuntimeView *view, const char *symbol) {
+    return exports_find(((View *)view)->exports, symbol);
+}
+
+static bool read_in_view(RuntimeView *view, uint64_t address, void *bytes, size_t size) {
+    return runtimes_read(((View *)view)->runtimes, address, bytes, size);
+}
+
+static Exports *exports_of(const MappedModule *mapped) {
+    const Module *module = mapped->module;
+    return exports_open(module->binary ? module->binary->fd : module->fd, mapped->offset,
+                        mapped->start);
+}
+
+/* What lies above the last bin or lib folder of the path. */
+static const char *home_of(const char *path) {
+    const char *bin = g_strrstr(path, "/bin/");
+    const char *lib = g_strrstr(path, "/lib/");
+    const char *end = bin && (!lib || bin > lib) ? bin : lib ? lib : strrchr(path, '/');
+    g_autofree char *home = g_strndup(path, (size_t)(end - path));
+    return g_intern_string(home);
+}
+
+static void try_to_attach(Runtimes *runtimes, const MappedModule *mapped) {
+    const Language *language = language_of_runtime(mapped->module->path);
+    if (!language) return;
+    g_autoptr(Exports) exports = exports_of(mapped);
+    View view = {{find_in_view, read_in_view}, runtimes, exports};
+    ScriptSetup *setup = &runtimes->scripts->setup;
+    char *note = NULL;
+    const Attachment attachment = language->attach(&view.view, setup, &note);
+    /* A process that has gone refuses nothing. */
+    uint8_t byte = 0;
+    if (note && runtimes_read(runtimes, mapped->start, &byte, 1))
+        g_hash_table_insert(runtimes->notes, mapped->module, g_steal_pointer(&note));
+    g_free(note);
+    if (attachment != ATTACH_DONE) return;
+    runtimes->attached = language;
+    runtimes->home = home_of(mapped->module->path);
+    if (language->jit_variable) {
+        runtimes->compiler = language;
+        runtimes->compiler_home = runtimes->home;
+    }
+    if (language->reader) {
+        runtimes->interpreters[language->reader] = language;
+        runtimes->interpreter_homes[language->reader] = runtimes->home;
+    }
+}
+
+static ModuleOrigin find_origin(Runtimes *runtimes, const MappedModule *mapped) {
+    const char *path = mapped->module->path;
+    const Language *owner = language_of_runtime(path);
+    const Language *compiler = runtimes->compiler;
+    if (compiler) {
+        g_autoptr(Exports) exports = exports_of(mapped);
+        const uint64_t descriptor = exports_find(exports, "__jit_debug_descriptor");
+        if (descriptor) jit_list_add_descriptor(runtimes->jit, descriptor);
+        if (descriptor) owner = compiler;
+        if (compiler->image_symbol && exports_find(exports, compiler->image_symbol))
+            return (ModuleOrigin){compiler->name, runtimes->compiler_home, 0};
+    }
+    if (owner && (owner == runtimes->attached || owner == compiler))
+        return (ModuleOrigin){owner->name, runtimes->home, MODULE_IS_RUNTIME};
+    g_autofree char *libraries = g_strconcat(runtimes->home, "/lib/", NULL);
+    const bool is_installed =
+        g_str_has_prefix(path, libraries) || runtimes->attached->is_library(path);
+    return (ModuleOrigin){.flags = is_installed ? MODULE_IS_INSTALLED : 0};
+}
+
+static void add_foreign(ForeignCode *foreign, const MappedModule *mapped) {
+    const uint32_t count = foreign->count;
+    if (count < MAX_FOREIGN_MODULES) {
+        foreign->ranges[count].start = mapped->start;
+        foreign->ranges[count].end = mapped->end;
+    }
+    foreign->count = MIN(count, MAX_FOREIGN_MODULES) + 1;
+}
+
+static void on_modules(void *context, const GArray *modules) {
+    enum { TRIED = 1, PLACED };
+    Runtimes *runtimes = context;
+    for (uintptr_t stage = TRIED; stage <= PLACED; stage++) {
+        for (unsigned i = 0; i < modules->len && (stage == TRIED || runtimes->attached); i++) {
+            const MappedModule *mapped = AT(modules, MappedModule, i);
+            Module *module = mapped->module;
+            if ((uintptr_t)g_hash_table_lookup(runtimes->examined, module) >= stage) continue;
+            g_hash_table_insert(runtimes->examined, module, KEY(stage));
+            if (stage == TRIED) {
+                try_to_attach(runtimes, mapped);
+                continue;
+            }
+            const ModuleOrigin origin = find_origin(runtimes, mapped);
+            if (!module->origin.language && !module->origin.flags) module->origin = origin;
+            /* A compiler may keep its code in a file that it has deleted. */
+            if (!origin.language && (module->binary || module->fd >= 0))
+                add_foreign(&runtimes->scripts->foreign, mapped);
+        }
+    }
+}
+
+static Module *link_object(Runtimes *runtimes, JitObject *object) {
+    g_autoptr(GBytes) contents = g_steal_pointer(&object->contents);
+    g_autoptr(GBytes) file = jit_object_link(contents, runtimes_read, runtimes, &object->bias);
+    return file ? runtimes_module(runtimes, runtimes->compiler, runtimes->compiler_home, file)
+                : NULL;
+}
+
+static Module *find_generated(void *context, uint64_t address, bool is_executable, uint64_t *bias) {
+    Runtimes *runtimes = context;
+    JitObject *object = jit_list_find(runtimes->jit, address);
+    if (!object && is_executable) {
+        jit_list_update(runtimes->jit);
+        object = jit_list_find(runtimes->jit, address);
+    }
+    if (!object) return NULL;
+    if (object->contents) object->linked = link_object(runtimes, object);
+    *bias = object->bias;
+    return object->linked;
+}
+
+Runtimes *runtimes_new(AddressSpace *space, Scripts *scripts, int memory_fd) {
+    Runtimes *runtimes = g_new(Runtimes, 1);
+    *runtimes = (Runtimes){.space = space,
+                           .scripts = scripts,
+                           .memory_fd = memory_fd,
+                           .examined = number_table_new(NULL),
+                           .notes = number_table_new(g_free),
+                           .jit = jit_list_new(runtimes_read, runtimes),
+                           .functions = number_table_new(known_function_free),
+                           .lines = number_table_new(g_free),
+                           .stack = {ARRAY_OF(ScriptFrame), ARRAY_OF(uint64_t), false}};
+    space->observer = (SpaceObserver){on_modules, find_generated, runtimes};
+    return runtimes;
+}
+
+void runtimes_free(Runtimes *runtimes) {
+    g_hash_table_unref(runtimes->examined);
+    g_hash_table_unref(runtimes->notes);
+    jit_list_free(runtimes->jit);
+    g_hash_table_unref(runtimes->functions);
+    g_hash_table_unref(runtimes->lines);
+    g_array_unref(runtimes->stack.frames);
+    g_array_unref(runtimes->stack.sps);
+    g_free(runtimes);
+}
+
+void runtimes_update(Runtimes *runtimes) {
+    jit_list_update(runtimes->jit);
+}
+
+const char *runtimes_note(const Runtimes *runtimes, const Module *module) {
+    return g_hash_table_lookup(runtimes->notes, module);
+}

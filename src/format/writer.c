@@ -1,0 +1,99 @@
+#include "format/writer.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+#include <zstd.h>
+
+enum { FLUSH_AT_BYTES = 256 << 10, MAX_UNWRITTEN_BYTES = 16 << 20, COMPRESSION_LEVEL = 3 };
+
+struct StreamWriter {
+    int fd;
+    int error;
+    GByteArray *chunk;
+    size_t trace_bytes;    /* of the chunk */
+    GByteArray *unwritten; /* for want of room; NULL once the stream is given up */
+};
+
+/* A disk is often full only for a while, so what it refuses is offered again. */
+static void write_all(StreamWriter *stream, const void *bytes, size_t size) {
+    GByteArray *unwritten = stream->unwritten;
+    if (!unwritten) return;
+    g_byte_array_append(unwritten, bytes, (guint)size);
+    stream->error = 0;
+    while (unwritten->len && !stream->error) {
+        const ssize_t written = write(stream->fd, unwritten->data, unwritten->len);
+        if (written < 0) stream->error = errno;
+        if (written > 0) g_byte_array_remove_range(unwritten, 0, (guint)written);
+    }
+    const int error = stream->error;
+    if (unwritten->len > MAX_UNWRITTEN_BYTES ||
+        (error && error != ENOSPC && error != EDQUOT && error != EFBIG))
+        g_clear_pointer(&stream->unwritten, g_byte_array_unref);
+}
+
+StreamWriter *stream_create(int folder_fd, const char *name) {
+    const int fd =
+        openat(folder_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0666);
+    if (fd < 0) return NULL;
+    StreamWriter *stream = g_new(StreamWriter, 1);
+    *stream = (StreamWriter){fd, 0, g_byte_array_new(), 0, g_byte_array_new()};
+    uint8_t header[STREAM_HEADER_BYTES] = STREAM_MAGIC;
+    header[STREAM_MAGIC_BYTES] = FORMAT_VERSION;
+    write_all(stream, header, sizeof header);
+    return stream;
+}
+
+void stream_put(StreamWriter *stream, RecordType type, const Field *fields, size_t count) {
+    GByteArray *chunk = stream->chunk;
+    const guint start = chunk->len;
+    g_byte_array_set_size(chunk,
+                          start + LONGEST_RECORD_HEAD_BYTES + (guint)fields_size(fields, count));
+    g_byte_array_set_size(
+        chunk, (guint)(record_encode(chunk->data + start, type, fields, count) - chunk->data));
+    stream->trace_bytes += type == RECORD_TRACE ? chunk->len - start : 0;
+    if (stream->chunk->len >= FLUSH_AT_BYTES) stream_flush(stream);
+}
+
+void stream_flush(StreamWriter *stream) {
+    if (stream->chunk->len == 0) {
+        write_all(stream, NULL, 0);
+        return;
+    }
+    const size_t room = ZSTD_compressBound(stream->chunk->len);
+    g_autofree void *packed = g_malloc(room);
+    ZSTD_CCtx *context = ZSTD_createCCtx();
+    ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
+    /* Traces can come at 100 MB a second from each thread. Their times never repeat, so a search
+       for repeats would cost much and find little. */
+    if (stream->trace_bytes > stream->chunk->len / 2) {
+        ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, 1);
+        ZSTD_CCtx_setParameter(context, ZSTD_c_minMatch, 7);
+    }
+    stream->trace_bytes = 0;
+    ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
+    const size_t size =
+        ZSTD_compress2(context, packed, room, stream->chunk->data, stream->chunk->len);
+    ZSTD_freeCCtx(context);
+    if (ZSTD_isError(size)) {
+        stream->error = ENOMEM;
+        g_clear_pointer(&stream->unwritten, g_byte_array_unref);
+    }
+    write_all(stream, packed, size);
+    g_byte_array_set_size(stream->chunk, 0);
+}
+
+bool stream_is_behind(const StreamWriter *stream) {
+    return stream->unwritten && stream->unwritten->len;
+}
+
+int stream_close(StreamWriter *stream) {
+    stream_flush(stream);
+    int error = stream->error;
+    if (close(stream->fd) != 0 && !error) error = errno;
+    g_byte_array_unref(stream->chunk);
+    g_clear_pointer(&stream->unwritten, g_byte_array_unref);
+    g_free(stream);
+    return error;
+}

@@ -1,0 +1,310 @@
+/* What happens on either side of a hooked call. */
+#include "inprocess/hooks/memo.h"
+
+enum {
+    MAX_DESKS = 4096,
+    MEMO_EVERY_CALLS = 16,
+    NEARBY_STACK_BYTES = 16384,
+    DEEPEST_STACK_BYTES = 64 << 20,
+    DEEPEST_OUTER_FORK = 3, /* recursive OpenMP must leave room for operations */
+};
+
+static Desk desks[MAX_DESKS];
+static _Atomic uint32_t desk_count;
+__thread Desk *own_desk;
+
+uint32_t all_desks(Desk **first) {
+    *first = desks;
+    return desk_count;
+}
+
+static Desk *claim_desk(void) {
+    const uint32_t tid = (uint32_t)KERNEL_CALL(SYS_gettid);
+    for (uint32_t i = 0; i < MAX_DESKS; i++) {
+        uint32_t nobody = 0;
+        if (desks[i].tid || !atomic_compare_exchange_strong(&desks[i].tid, &nobody, tid)) continue;
+        for (uint32_t count = desk_count;
+             count <= i && !atomic_compare_exchange_weak(&desk_count, &count, i + 1);)
+            continue;
+        desks[i].random = cpu_ticks() | 1;
+        desks[i].regions = ledger_thread;
+        return own_desk = &desks[i];
+    }
+    runtime.channel->operations.calls_missed++;
+    return NULL;
+}
+
+static void release_desk(Desk *desk) {
+    counters_forget(desk);
+    desk->is_probing = false;
+    desk->busy_with = NULL;
+    desk->stack_bytes = 0;
+    desk->stack_ends_there = false;
+    desk->regions = NULL;
+    desk->depth = 0;
+    desk->tid = 0;
+}
+
+void calls_leave_thread(void) {
+    Desk *desk = own_desk;
+    own_desk = NULL;
+    if (desk) release_desk(desk);
+}
+
+void calls_note_regions(void) {
+    if (own_desk) own_desk->regions = ledger_thread;
+}
+
+void calls_restart_in_child(void) {
+    own_desk = NULL;
+    for (uint32_t i = 0; i < desk_count; i++) release_desk(&desks[i]);
+    workers_restart_in_child();
+}
+
+static uint32_t depth_of(const Desk *desk) {
+    return atomic_load_explicit(&desk->depth, memory_order_relaxed);
+}
+
+static void set_depth(Desk *desk, uint32_t depth) {
+    atomic_store_explicit(&desk->depth, depth, memory_order_release);
+}
+
+/* The thread's own stack stays mapped, so each of its pages is asked about only once. */
+static bool is_on_own_stack(Desk *desk, uint64_t address) {
+    const uint64_t top = sampler_stack_top();
+    if (top - address > DEEPEST_STACK_BYTES) return false;
+    while (top - address > desk->stack_bytes && !desk->stack_ends_there) {
+        const uint64_t page = (top - desk->stack_bytes - 1) & -(uint64_t)CPU_PAGE;
+        desk->stack_ends_there = !is_readable(page);
+        if (!desk->stack_ends_there) desk->stack_bytes = top - page;
+    }
+    return top - address <= desk->stack_bytes;
+}
+
+/* A frame far above may be on a coroutine's stack, which may have been freed. */
+static bool can_read_frame(Desk *desk, const HookFrame *frame, uint64_t sp) {
+    const uint64_t low = hook_return_slot(frame);
+    const uint64_t high = (uint64_t)&frame->return_address;
+    if (low - sp < NEARBY_STACK_BYTES) return can_read(desk, low, 1) && can_read(desk, high, 1);
+    return is_on_own_stack(desk, low) || (is_readable(low) && is_readable(high));
+}
+
+void drop_abandoned_calls(Desk *desk, uint64_t sp) {
+    for (uint32_t depth = depth_of(desk); depth; set_depth(desk, --depth)) {
+        const Call *call = &desk->calls[depth - 1];
+        const uint64_t slot = hook_return_slot(call->frame);
+        if (slot >= sp && can_read_frame(desk, call->frame, sp) &&
+            *(const uint64_t *)slot == (uint64_t)hook_returned &&
+            call->frame->return_address == call->return_address)
+            return;
+    }
+}
+
+/* Enough for each family with Fortran's hidden lengths, and for any namesake of a program's own. */
+static long stack_words(Desk *desk, const Hook *hook, const HookFrame *frame) {
+    enum { NAMESAKE_WORDS = 64 };
+    static const uint8_t of_family[] = {
+        [FAMILY_LEVEL1] = 1,    [FAMILY_LEVEL2] = 10, [FAMILY_LEVEL3] = 10, [FAMILY_LAPACK] = 24,
+        [FAMILY_FFT_PLAN] = 12, [FAMILY_FFT] = 0,     [FAMILY_FORK] = 2};
+    const Family family = hook->routine->family;
+    uint64_t words = family <= FAMILY_LAPACK && hook->library->may_hold_namesakes
+                         ? NAMESAKE_WORDS
+                         : of_family[family];
+    if (family == FAMILY_FORK && hook->routine->arguments[0])
+        words = (uint32_t)hook_argument(frame, 1);
+    if (words > HOOK_OUTGOING_WORDS) return HOOK_PASS;
+    /* A coroutine's stack may end sooner. */
+    const uint64_t next_page = ((uint64_t)&frame->return_address | (CPU_PAGE - 1)) + 1;
+    const uint64_t in_page = (next_page - (uint64_t)frame->stack_arguments) / sizeof(uint64_t);
+    return (long)(words <= in_page || can_read(desk, next_page, 1) ? words : in_page);
+}
+
+/* CBLAS, LAPACKE and dispatching libraries pass a call on to another entry of the same routine. */
+static bool is_same_call(const Hook *outer, const Hook *inner) {
+    return is_fft(inner->routine->family)
+               ? outer->routine->family == inner->routine->family
+               : outer->routine == inner->routine && outer->plan.precision == inner->plan.precision;
+}
+
+/* As from a signal handler. */
+static bool is_from_outside(const HookFrame *frame) {
+    return frame->return_address != (uint64_t)hook_returned &&
+           !hooks_library_at(frame->return_address);
+}
+
+static bool begin_operation(Desk *desk, Hook *hook, const HookFrame *frame, uint32_t depth) {
+    Call *call = &desk->calls[depth];
+    const Call *outer = depth ? call - 1 : NULL;
+    if (outer && is_same_call(outer->hook, hook) && !is_from_outside(frame)) return false;
+    Shape shape = {.routine = hook->plan.routine, .precision = hook->plan.precision};
+    if (hook->routine->family == FAMILY_FFT) {
+        plans_recall(read_plan(desk, hook, hook_argument(frame, 0)), &shape);
+    } else if (hook->routine->family == FAMILY_FFT_PLAN) {
+        read_plan_shape(desk, hook, frame, &shape);
+        call->shape = shape;
+        call->plan_address = hook_argument(frame, 0);
+    } else {
+        read_shape(desk, hook, frame, &shape);
+    }
+    call->return_address = outer && outer->number ? frame->return_address : caller_of(desk, frame);
+    if (!counters_find(desk, &shape, outer ? outer->number : 0, call)) return false;
+    const Counter *counter = counter_at(call->number);
+    if (hook->routine->family <= FAMILY_LEVEL3 && counter->shape.variant <= VARIANT_ROW_MAJOR &&
+        counter->totals.calls % MEMO_EVERY_CALLS == 1)
+        memo_take(desk, hook, frame, call->number);
+    return true;
+}
+
+/* A fork inside an operation leaves that operation current. */
+static void begin_fork(Desk *desk, uint32_t depth) {
+    desk->calls[depth].number = depth ? desk->calls[depth - 1].number : 0;
+    desk->calls[depth].weight = 0;
+    for (uint32_t i = 0; i < depth; i++)
+        atomic_store_explicit(&desk->calls[i].has_forked, true, memory_order_relaxed);
+}
+
+static void note_missed(const HookFrame *frame) {
+    const Hook *hook = frame->hook;
+    if (runtime.channel && hook->routine->family <= FAMILY_FFT)
+        runtime.channel->operations.calls_missed++;
+}
+
+static long take_notice(const Hook *hook, const HookFrame *frame, Desk *desk) {
+    if (hook->routine->family == FAMILY_LOADER) hooks_update();
+    if (hook->routine->family == FAMILY_MAIN) main_has_started = true;
+    if (hook->routine->family == FAMILY_FFT_DESTROY)
+        plans_forget(read_plan(desk, hook, hook_argument(frame, 0)));
+    return HOOK_PASS;
+}
+
+static inline void push_call(Desk *desk, const HookFrame *frame, uint32_t depth) {
+    Call *call = &desk->calls[depth];
+    call->frame = frame;
+    call->hook = frame->hook;
+    call->return_address = frame->return_address;
+    const uint32_t outermost = depth ? call[-1].outermost_counter : 0;
+    atomic_store_explicit(&call->outermost_counter, outermost ? outermost : call->number,
+                          memory_order_relaxed);
+    atomic_store_explicit(&call->family, call->hook->routine->family, memory_order_relaxed);
+    atomic_store_explicit(&call->has_forked, false, memory_order_relaxed);
+    atomic_store_explicit(&call->serial, ++desk->serial, memory_order_relaxed);
+    set_depth(desk, depth + 1);
+    if (call->weight) call->start_ticks = cpu_ticks();
+}
+
+static __attribute__((noinline)) long enter_afresh(Desk *desk, HookFrame *frame) {
+    Hook *hook = frame->hook;
+    const Family family = hook->routine->family;
+    if (family > FAMILY_FORK) return take_notice(hook, frame, NULL);
+    if (!runtime.channel) return HOOK_PASS;
+    if (family == FAMILY_FFT_DESTROY) return take_notice(hook, frame, desk);
+
+    if (depth_of(desk)) drop_abandoned_calls(desk, (uint64_t)frame);
+    const uint32_t depth = depth_of(desk);
+    const long words = stack_words(desk, hook, frame);
+    if (depth && desk->calls[depth - 1].number)
+        counter_at(desk->calls[depth - 1].number)->has_inner_calls = true;
+    if (depth == DEEPEST_CALL || words == HOOK_PASS) return HOOK_PASS;
+    if (family == FAMILY_FORK && depth >= DEEPEST_OUTER_FORK && !desk->calls[depth - 1].number)
+        return HOOK_PASS;
+    if (family == FAMILY_FORK)
+        begin_fork(desk, depth);
+    else if (!begin_operation(desk, hook, frame, depth))
+        return HOOK_PASS;
+    push_call(desk, frame, depth);
+    return words;
+}
+
+static inline long enter(Desk *desk, HookFrame *frame) {
+    const Hook *hook = frame->hook;
+    const Memo *memo = memo_for(desk, frame->return_address);
+    const uint32_t depth = depth_of(desk);
+    const bool is_outermost = depth == 0 || (depth == 1 && desk->calls[0].number == 0);
+    if (!is_outermost || !memo_matches(desk, memo, frame) ||
+        counter_at(memo->number)->region != region_thread_current(ledger_thread) ||
+        counter_at(memo->number)->caller != caller_of(desk, frame))
+        return enter_afresh(desk, frame);
+    Counter *counter = counter_at(memo->number);
+    const uint32_t weight = counter_draw_weight(desk, counter);
+    /* With nothing to time and nothing inside to tell from an outer call, its end needs no hook. */
+    if (!weight && !counter->has_inner_calls) {
+        counter_add(counter, 0, counter->work);
+        return HOOK_PASS;
+    }
+    Call *call = &desk->calls[depth];
+    call->number = memo->number;
+    call->work = counter->work;
+    call->weight = weight;
+    const long words = stack_words(desk, hook, frame);
+    push_call(desk, frame, depth);
+    return words;
+}
+
+static inline void leave(Desk *desk, HookFrame *frame) {
+    uint32_t depth = depth_of(desk);
+    while (depth && desk->calls[depth - 1].frame != frame) depth--;
+    if (!depth) {
+        note_missed(frame);
+        return;
+    }
+    Call *call = &desk->calls[depth - 1];
+    const uint64_t end_ticks = call->weight ? cpu_ticks() : 0;
+    const Hook *hook = call->hook;
+    if (hook->routine->family != FAMILY_FORK && call->number) counters_add(desk, call, end_ticks);
+    if (hook->routine->family == FAMILY_FFT_PLAN)
+        plans_remember(
+            read_plan(desk, hook,
+                      hook->plan.passing == PASSES_REFERENCES ? call->plan_address : frame->result),
+            &call->shape);
+    set_depth(desk, depth - 1);
+    if (call->wanted == call->serial) workers_answer(desk, call);
+}
+
+/* False if a handler jumped out of the hook that was busy. */
+static bool is_interrupted(const HookFrame *busy, const HookFrame *frame) {
+    stack_t signal_stack = {0};
+    KERNEL_CALL(SYS_sigaltstack, NULL, &signal_stack);
+    const uint64_t slot = hook_return_slot(busy);
+    return (frame < busy || signal_stack.ss_flags & SS_ONSTACK) && is_readable(slot) &&
+           *(const char *const *)slot >= runtime_code[0] &&
+           *(const char *const *)slot < runtime_code[1];
+}
+
+/* For a thread's first call, and for one that comes while a hook is at work: ours, or that of a
+   signal handler. Returns NULL if the call is not to be counted. */
+static __attribute__((noinline)) Desk *find_desk(Desk *desk, const HookFrame *frame) {
+    const Hook *hook = frame->hook;
+    if (hook->routine->family > FAMILY_FORK) {
+        take_notice(hook, frame, NULL);
+        return NULL;
+    }
+    if (!desk) return runtime.channel ? claim_desk() : NULL;
+    if (desk->is_probing) return NULL;
+    if (!is_interrupted(desk->busy_with, frame)) return desk;
+    note_missed(frame);
+    return NULL;
+}
+
+static inline void set_busy(Desk *desk, const HookFrame *frame) {
+    atomic_signal_fence(memory_order_seq_cst);
+    desk->busy_with = frame;
+    atomic_signal_fence(memory_order_seq_cst);
+}
+
+long hook_enter(HookFrame *frame) {
+    frame->target = ((const Hook *)frame->hook)->moved_code;
+    Desk *desk = own_desk;
+    if ((!desk || desk->busy_with) && !(desk = find_desk(desk, frame))) return HOOK_PASS;
+    set_busy(desk, frame);
+    const long words = enter(desk, frame);
+    set_busy(desk, NULL);
+    return words;
+}
+
+void hook_leave(HookFrame *frame) {
+    Desk *desk = own_desk;
+    if (!desk || !runtime.channel) return; /* the call forked, or moved to another thread */
+    set_busy(desk, frame);
+    leave(desk, frame);
+    set_busy(desk, NULL);
+}

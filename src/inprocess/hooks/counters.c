@@ -1,0 +1,149 @@
+/* Adds calls up in shared memory, where they survive any end of the program. When counters run
+   short, calls keep their totals and lose their detail: first the shape, then the caller and
+   thread. */
+#include "inprocess/hooks/calls.h"
+
+#include <sys/mman.h>
+
+enum {
+    INDEX_BITS = 13,
+    INDEX_BYTES = sizeof(uint32_t) << INDEX_BITS,
+    THREAD_COUNTERS = 6144,
+    LARGE_FLOPS = 1000000,
+
+    /* Calls go to the timeline one by one at up to some 300 a second, after a burst. */
+    SHORTEST_SENT_TICKS = 1 << 12,
+    TICKS_PER_MESSAGE = 1 << 23,
+    BURST_MESSAGES = 2000,
+};
+
+static uint32_t *slot_for(const Desk *desk, const Shape *shape, uint64_t caller, uint32_t parent) {
+    const int64_t *sizes = shape->sizes;
+    const uint32_t region = region_thread_current(ledger_thread);
+    const uint64_t mixed = caller + shape->kind * 31 + ((uint64_t)parent << 44) +
+                           ((uint64_t)region << 27) + (uint64_t)sizes[0] * 0x10001 +
+                           (uint64_t)sizes[1] * 0x100000007 + (uint64_t)sizes[2] * 0x1000000000061 +
+                           ((uint64_t)sizes[3] << 23);
+    for (uint64_t i = mixed * UINT64_C(0x9e3779b97f4a7c15) >> (64 - INDEX_BITS);; i++) {
+        uint32_t *slot = &desk->index[i % (1 << INDEX_BITS)];
+        if (!*slot) return slot;
+        const Counter *known = counter_at(*slot);
+        const int64_t *theirs = known->shape.sizes;
+        if (known->caller == caller && known->shape.kind == shape->kind &&
+            known->parent == parent && known->region == region && theirs[0] == sizes[0] &&
+            theirs[1] == sizes[1] && theirs[2] == sizes[2] && theirs[3] == sizes[3])
+            return slot;
+    }
+}
+
+/* Returns 0 once `sixths` of the thread's or the process's counters are taken. */
+static uint32_t add_counter(Desk *desk, const Shape *shape, uint32_t parent, const Call *call,
+                            uint32_t sixths) {
+    _Atomic uint32_t *count = &runtime.channel->operations.counter_count;
+    if (desk->counter_count >= THREAD_COUNTERS / 6 * sixths) return 0;
+    uint32_t taken = *count;
+    do {
+        if (taken >= (MAX_COUNTERS - SHARED_COUNTERS) / 6 * sixths) return 0;
+    } while (!atomic_compare_exchange_weak(count, &taken, taken + 1));
+    desk->counter_count++;
+    Counter *counter = counter_at(SHARED_COUNTERS + taken + 1);
+    counter->shape = *shape;
+    counter->caller = call->return_address;
+    counter->parent = parent;
+    counter->region = region_thread_current(ledger_thread);
+    counter->work = call->work;
+    counter->tid = desk->tid;
+    return SHARED_COUNTERS + taken + 1;
+}
+
+static uint32_t shared_counter(const Shape *various) {
+    const char precision = various->precision;
+    const uint32_t number = various->routine * 4U + (precision == 's'   ? 1
+                                                     : precision == 'd' ? 2
+                                                     : precision == 'c' ? 3
+                                                                        : 4);
+    Counter *counter = counter_at(number);
+    counter->shape.kind = various->kind;
+    counter->tid = (uint32_t)runtime.pid;
+    runtime.channel->operations.shared_in_use = true;
+    return number;
+}
+
+/* Small calls leave room for large ones, and inner calls for outer ones. */
+static __attribute__((noinline)) uint32_t
+count_new_shape(Desk *desk, const Shape *shape, uint32_t parent, Call *call, uint32_t *slot) {
+    call->work = shape_work(shape);
+    const bool is_large = call->work.flops >= LARGE_FLOPS || !shape_has_formula(shape);
+    if (slot && !parent && (*slot = add_counter(desk, shape, parent, call, is_large ? 4 : 2)))
+        return *slot;
+    /* The report gives inner calls by routine, since a factorisation makes countless shapes. */
+    const Shape various = {.routine = shape->routine,
+                           .precision = shape->precision,
+                           .variant = shape->variant == VARIANT_UNKNOWN ? VARIANT_UNKNOWN
+                                                                        : VARIANT_VARIOUS};
+    if (parent) call->return_address = 0;
+    slot = desk->index ? slot_for(desk, &various, call->return_address, parent) : NULL;
+    if (slot && (*slot || (*slot = add_counter(desk, &various, parent, call, parent ? 5 : 6))))
+        return *slot;
+    if (!parent && various.variant == VARIANT_UNKNOWN) runtime.channel->operations.calls_missed++;
+    return parent || various.variant == VARIANT_UNKNOWN ? 0 : shared_counter(&various);
+}
+
+bool counters_find(Desk *desk, const Shape *shape, uint32_t parent, Call *call) {
+    if (!desk->index)
+        desk->index =
+            map_memory(INDEX_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+    const uint64_t caller = call->return_address;
+    uint32_t *slot = desk->index && !parent ? slot_for(desk, shape, caller, 0) : NULL;
+    if (slot && *slot) {
+        call->number = *slot;
+        call->work = counter_at(*slot)->work;
+    } else {
+        call->number = count_new_shape(desk, shape, parent, call, slot);
+        call->return_address = caller;
+        if (!call->number) return false;
+    }
+    /* A counter of various shapes may get a long call after many tiny ones. */
+    const bool may_be_tiny = call->work.bytes && call->work.bytes < LARGE_FLOPS / 100;
+    call->weight = may_be_tiny ? counter_draw_weight(desk, counter_at(call->number)) : 1;
+    return true;
+}
+
+static __attribute__((noinline)) bool send_call(Desk *desk, const Call *call, uint64_t end_ticks) {
+    const uint64_t burst = (uint64_t)BURST_MESSAGES * TICKS_PER_MESSAGE;
+    if (desk->message_due_ticks > end_ticks + burst || runtime.channel->closed) return false;
+    desk->message_due_ticks = (desk->message_due_ticks > call->start_ticks ? desk->message_due_ticks
+                                                                           : call->start_ticks) +
+                              TICKS_PER_MESSAGE;
+    const CallMessage message = {call->number, call->start_ticks, end_ticks, call->work};
+    const uint64_t mask = block_signals();
+    const bool is_sent = ring_used(&runtime.channel->ring) < RING_BYTES / 4 &&
+                         send_message(MESSAGE_CALL, &message, sizeof message);
+    restore_signals(mask);
+    return is_sent;
+}
+
+void counters_add(Desk *desk, const Call *call, uint64_t end_ticks) {
+    Counter *counter = counter_at(call->number);
+    const uint64_t ticks =
+        end_ticks > call->start_ticks ? (end_ticks - call->start_ticks) * call->weight : 0;
+    if (ticks >= SHORTEST_SENT_TICKS && call->weight == 1 && !counter->parent &&
+        send_call(desk, call, end_ticks))
+        return;
+    CallTotals *totals = &counter->totals;
+    if (call->number > SHARED_COUNTERS) {
+        counter_add(counter, ticks, call->work);
+        return;
+    }
+    __atomic_fetch_add(&totals->calls, 1, __ATOMIC_RELAXED);
+    __atomic_fetch_add(&totals->ticks, ticks, __ATOMIC_RELAXED);
+    __atomic_fetch_add(&totals->flops, call->work.flops, __ATOMIC_RELAXED);
+    __atomic_fetch_add(&totals->bytes, call->work.bytes, __ATOMIC_RELAXED);
+}
+
+void counters_forget(Desk *desk) {
+    if (desk->index) KERNEL_CALL(SYS_munmap, desk->index, INDEX_BYTES);
+    desk->index = NULL;
+    desk->counter_count = 0;
+    for (unsigned i = 0; i < MEMOS; i++) desk->memos[i].hook = NULL;
+}

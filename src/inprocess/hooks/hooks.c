@@ -1,0 +1,194 @@
+/* Installs the hooks. The recorder reads each new module's file and plans them while the program
+   waits, before any of the module's code has run: at start-up, and from inside the dynamic linker,
+   whose lock keeps all of this to one thread at a time. */
+#include "inprocess/hooks/calls.h"
+
+#include <errno.h>
+#include <link.h>
+#include <linux/futex.h>
+#include <sys/mman.h>
+
+enum { MAX_MODULES = 8192, PATIENCE_S = 5, NEARBY_TRIES = 1024, NEARBY_STEP = 1 << 20 };
+
+_Atomic bool main_has_started;
+static Library *_Atomic libraries;
+
+/* In the order of the linker's list, which only appends and removes. */
+static struct {
+    const void *dynamic;
+    uint64_t load_bias;
+} seen[MAX_MODULES];
+static uint32_t seen_count;
+
+const Library *hooks_library_at(uint64_t address) {
+    const Library *library = libraries;
+    while (library && (address < library->start || address >= library->end))
+        library = library->next;
+    return library;
+}
+
+void hooks_translate(Frame *frame) {
+    for (const Library *library = libraries; library; library = library->next) {
+        const uint64_t index = (site_pc(frame->site) - (uint64_t)library->stubs) / sizeof(Stub);
+        if (index >= library->hook_count) continue;
+        const HookPlan *plan = &library->hooks[index].plan;
+        stub_translate(&library->stubs[index], &plan->detour, plan->address, frame);
+        return;
+    }
+}
+
+/* A jump reaches 2 GiB. The room above a program is its heap's, so the search goes downwards. */
+static Stub *map_stubs_near(const PlannedModule *module, size_t size) {
+    uint64_t hint = 0;
+    for (uint64_t i = 1; i <= NEARBY_TRIES; i++) {
+        const long got = KERNEL_CALL(SYS_mmap, hint, size, PROT_READ | PROT_WRITE,
+                                     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (got < 0) return NULL;
+        const uint64_t distance = (uint64_t)got < module->start ? module->end - (uint64_t)got
+                                                                : (uint64_t)got - module->start;
+        if (distance < INT32_MAX / 4 * 3) return (Stub *)got;
+        KERNEL_CALL(SYS_munmap, got, size);
+        hint = (module->start - size - i * NEARBY_STEP) & -(uint64_t)CPU_PAGE;
+    }
+    return NULL;
+}
+
+/* A debugger's breakpoint, or another tool's hook, makes the code differ from the file's. */
+static bool is_as_planned(const PlannedModule *module, const HookPlan *plan) {
+    if (plan->routine >= routine_count || plan->address < module->start ||
+        plan->address + DETOUR_JUMP_BYTES > module->end)
+        return false;
+    for (unsigned i = 0; i < DETOUR_JUMP_BYTES; i++)
+        if (((const uint8_t *)plan->address)[i] != plan->detour.replaced[i]) return false;
+    return true;
+}
+
+typedef uint8_t Jump[DETOUR_JUMP_BYTES];
+
+static bool redirect(const Library *library, Jump *jumps) {
+    const long size = (long)(library->end - library->start);
+    if (KERNEL_CALL(SYS_mprotect, library->start, size, PROT_READ | PROT_WRITE | PROT_EXEC) < 0)
+        return false;
+    for (uint32_t i = 0; i < library->hook_count; i++)
+        kernel_copy((void *)library->hooks[i].plan.address, jumps[i], sizeof *jumps);
+    KERNEL_CALL(SYS_mprotect, library->start, size, PROT_READ | PROT_EXEC);
+    return true;
+}
+
+/* Returns how many hooks it installed. */
+static uint32_t install(const PlannedModule *module, uint64_t load_bias, const HookPlan *plans) {
+    const size_t stub_bytes = module->plan_count * sizeof(Stub);
+    Library *library =
+        map_memory(sizeof *library + module->plan_count * (sizeof(Hook) + sizeof(Jump)),
+                   PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+    Stub *stubs = library ? map_stubs_near(module, stub_bytes) : NULL;
+    if (!stubs) return 0;
+    *library = (Library){.next = libraries,
+                         .start = module->start,
+                         .end = module->end,
+                         .load_bias = load_bias,
+                         .is_program = module->is_program,
+                         .is_real_blas = module->is_real_blas,
+                         .may_hold_namesakes = module->is_program || !module->is_real_blas,
+                         .stubs = stubs};
+    Jump *jumps = (Jump *)(library->hooks + module->plan_count);
+    for (const HookPlan *plan = plans; plan < plans + module->plan_count; plan++) {
+        const uint32_t i = library->hook_count;
+        if (!is_as_planned(module, plan) ||
+            !stub_build(&stubs[i], &plan->detour, plan->address, &library->hooks[i], jumps[i]))
+            continue;
+        library->hooks[i] = (Hook){&routines[plan->routine], (uint64_t)stubs[i].moved, library,
+                                   ANSWER_UNKNOWN, *plan};
+        library->families |= 1U << routines[plan->routine].family;
+        library->hook_count++;
+    }
+    if (KERNEL_CALL(SYS_mprotect, stubs, stub_bytes, PROT_READ | PROT_EXEC) < 0) return 0;
+    libraries = library;
+    return redirect(library, jumps) ? library->hook_count : 0;
+}
+
+/* Once the recorder has kept us waiting, we wait again only after it has caught up. */
+static const HookAnswer *ask(HookRequest *request) {
+    static uint32_t ticket;
+    static pid_t asked_in;
+    HookAnswer *answer = &runtime.channel->operations.answer;
+    if (asked_in != runtime.pid) ticket = 0;
+    asked_in = runtime.pid;
+    if (answer->ticket != ticket) return NULL;
+
+    const uint64_t mask = block_signals();
+    connection_send_maps();
+    request->ticket = ticket + 1;
+    request->time_ns = recorder_time_ns();
+    const bool is_sent = send_message(MESSAGE_HOOK_REQUEST, request, sizeof *request);
+    restore_signals(mask);
+    if (!is_sent) return NULL;
+    ticket++;
+    if (runtime.recorder_pid > 0 &&
+        KERNEL_CALL(SYS_kill, runtime.recorder_pid, DOORBELL_SIGNAL) == -ESRCH)
+        return NULL;
+    const struct timespec deadline = {(time_t)(clock_ns(CLOCK_MONOTONIC) / 1000000000) + PATIENCE_S,
+                                      0};
+    while (answer->ticket != ticket && !runtime.channel->closed)
+        if (KERNEL_CALL(SYS_futex, &answer->ticket, FUTEX_WAIT_BITSET, ticket - 1, &deadline, NULL,
+                        FUTEX_BITSET_MATCH_ANY) == -ETIMEDOUT)
+            return NULL;
+    return answer->ticket == ticket && answer->module_count > 0 ? answer : NULL;
+}
+
+static void hook_modules(uint32_t first) {
+    Operations *operations = &runtime.channel->operations;
+    while (first < seen_count) {
+        HookRequest request = {.tid = (uint32_t)KERNEL_CALL(SYS_gettid)};
+        for (; request.count < MAX_ASKED_MODULES && first + request.count < seen_count;
+             request.count++)
+            request.load_biases[request.count] = seen[first + request.count].load_bias;
+        const HookAnswer *answer = ask(&request);
+        if (!answer) {
+            operations->modules_unanswered += seen_count - first;
+            return;
+        }
+        const HookPlan *plans = answer->plans;
+        for (uint32_t i = 0; i < answer->module_count; i++, first++) {
+            const PlannedModule *module = &answer->modules[i];
+            if (module->plan_count)
+                operations->hooks_refused +=
+                    module->plan_count - install(module, seen[first].load_bias, plans);
+            plans += module->plan_count;
+        }
+    }
+}
+
+static void forget_module(uint64_t load_bias) {
+    for (Library *library = libraries; library; library = library->next) {
+        if (library->load_bias != load_bias || !library->end) continue;
+        const size_t stub_bytes = library->hook_count * sizeof(Stub);
+        library->end = library->hook_count = 0;
+        KERNEL_CALL(SYS_munmap, library->stubs, stub_bytes);
+        const uint64_t hooks = ((uint64_t)library->hooks + CPU_PAGE) & -(uint64_t)CPU_PAGE;
+        const uint64_t end = (uint64_t)(library->hooks + stub_bytes / sizeof(Stub));
+        if (end > hooks) KERNEL_CALL(SYS_munmap, hooks, end - hooks);
+    }
+}
+
+void hooks_update(void) {
+    if (_r_debug.r_state != RT_CONSISTENT) return;
+    /* A static program at a fixed address has no list before its first dlopen. */
+    static const struct link_map program;
+    const struct link_map *module = _r_debug.r_map ? _r_debug.r_map : &program;
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < seen_count; i++) {
+        if (module && module->l_ld == seen[i].dynamic && module->l_addr == seen[i].load_bias) {
+            seen[kept++] = seen[i];
+            module = module->l_next;
+        } else {
+            forget_module(seen[i].load_bias);
+        }
+    }
+    for (seen_count = kept; module && seen_count < MAX_MODULES;
+         module = module->l_next, seen_count++) {
+        seen[seen_count].dynamic = module->l_ld;
+        seen[seen_count].load_bias = module->l_addr;
+    }
+    if (runtime_is_recording()) hook_modules(kept);
+}

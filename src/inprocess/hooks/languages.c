@@ -1,0 +1,242 @@
+/* Finds the user's code in a Julia or Python process: for a sample, the interpreter's frames; for a
+   hooked call, the line that it is made for. Everything here is async-signal-safe. */
+#include "inprocess/hooks/calls.h"
+
+#include <sys/mman.h>
+
+enum {
+    PATH_MEMOS = 16,
+    MOST_VAIN_LESSONS = 64,
+    HOOKS_READABLE_PAGES = 1024,
+    LINE_MEMOS = 4,
+    MOST_MEMO_READS = 160
+};
+
+/* A handler may meet half-made pointers, so it trusts only the pages that it has checked itself. A
+   hook is called between the interpreter's steps, and trusts those of its thread's earlier calls.
+ */
+typedef struct {
+    StackMemory memory;
+    uint64_t *readable;
+    uint64_t mask; /* for an index in that */
+} OwnMemory;
+
+static bool read_own(StackMemory *memory, uint64_t address, uint64_t *word) {
+    const OwnMemory *own = (const OwnMemory *)memory;
+    const uint64_t page = address / CPU_PAGE;
+    uint64_t *known = &own->readable[page & own->mask];
+    if (address % sizeof *word || (*known != page + 1 && !is_readable(address))) return false;
+    *known = page + 1;
+    *word = *(const volatile uint64_t *)address;
+    return true;
+}
+
+ScriptCount languages_read_frames(ScriptFrame *frames, uint32_t limit) {
+    if (!runtime.channel->scripts.setup.reader) return (ScriptCount){0};
+    uint64_t readable[READABLE_PAGES] = {0};
+    OwnMemory own = {{read_own}, readable, READABLE_PAGES - 1};
+    ScriptSource source = {&runtime.channel->scripts, &own.memory, false};
+    const uint64_t thread = cpython_own_thread(&source);
+    return scripts_read_frames(&source, thread, frames, limit);
+}
+
+/* The return addresses above a call, and where they lay. Comparing those places is some twenty
+   times as quick as unwinding again. */
+typedef struct {
+    const HookFrame *frame;
+    uint64_t statement; /* see current_statement */
+    Site line, path;
+    uint32_t count;
+    uint64_t slots[MAX_PATH_SITES];
+    Site sites[MAX_PATH_SITES];
+} PathMemo;
+
+/* All that was read to find an interpreter's line. Each address follows from the words before it,
+   so while those are the same it is safe to read, and if all are the same, so is the line. */
+typedef struct {
+    StackMemory memory; /* that notes the reads */
+    StackMemory *real;
+    uint64_t thread; /* 0 while it is empty */
+    Site line;
+    uint32_t count;
+    struct {
+        uint64_t address, word;
+    } reads[MOST_MEMO_READS];
+} LineMemo;
+
+struct CallerMemos {
+    pid_t pid; /* a forked child has another table */
+    uint32_t generation, next_victim, vain_lessons;
+    PathMemo paths[PATH_MEMOS];
+    LineMemo lines[LINE_MEMOS];
+    uint64_t readable[HOOKS_READABLE_PAGES];
+};
+
+/* Changes along with what scripts_read_frames would give, and is quicker. */
+static uint64_t current_statement(const ScriptSetup *setup) {
+    return setup->reader == READER_CURRENT_LINE
+               ? key_mix(*(const uint64_t *)setup->file_variable << 16,
+                         *(const uint32_t *)setup->line_variable)
+               : 0;
+}
+
+/* Each return address that matches shows that the next place is still in this stack. */
+static bool is_same_path(const PathMemo *memo, const HookFrame *frame, uint64_t statement) {
+    if (memo->frame != frame || memo->statement != statement) return false;
+    for (uint32_t i = 0; i < memo->count; i++)
+        if (*(const Site *)memo->slots[i] != memo->sites[i]) return false;
+    return true;
+}
+
+/* A forked child knows of no such code until the recorder has seen it. */
+static bool may_be_foreign(const ForeignCode *foreign, uint64_t address) {
+    const uint32_t count = foreign->count;
+    if (count == 0 || count > MAX_FOREIGN_MODULES) return true;
+    for (uint32_t i = 0; i < count; i++)
+        if (address >= foreign->ranges[i].start && address < foreign->ranges[i].end) return true;
+    return false;
+}
+
+/* False if it stopped for want of a rule. */
+static bool walk_path(const Frame *entry, StackMemory *memory, PathMemo *memo) {
+    const Channel *channel = runtime.channel;
+    Frame frame = *entry;
+    Rule rule = rule_for_depth(0);
+    for (memo->count = 0; memo->count < MAX_PATH_SITES && rule.kind == RULE_CALL;) {
+        Frame caller;
+        if (rule_step(&rule, &frame, memory, &caller) != STEP_DONE) break;
+        frame = caller;
+        memo->slots[memo->count] = frame.registers[CPU_SP] + CPU_RETURN_SLOT;
+        memo->sites[memo->count++] = frame.site;
+        if (rule_cache_find(&channel->rules, channel->generation, frame.site, &rule)) continue;
+        if (may_be_foreign(&channel->scripts.foreign, frame.site)) return false;
+        rule = rule_for_frame_pointer();
+    }
+    return true;
+}
+
+/* The recorder caches the rules of a stack that it walks. With no stack top, the thread waits. */
+static void learn_rules(const Desk *desk, const Frame *entry) {
+    const uint64_t mask = block_signals();
+    const SampleMessage lesson = {.clocks.time_ns = recorder_time_ns(),
+                                  .involvement.master_tid = desk->tid,
+                                  .generation = runtime.channel->generation};
+    if (runtime_is_recording()) walk_and_send(MESSAGE_SERVED, &lesson, entry, 0);
+    restore_signals(mask);
+}
+
+static Site define_path(const PathMemo *memo) {
+    Scripts *scripts = &runtime.channel->scripts;
+    uint64_t key = key_mix(SITE_PATH, memo->line);
+    for (uint32_t i = 0; i < memo->count; i++) key = key_mix(key, memo->sites[i]);
+    uint32_t id = scripts_find(scripts, key);
+    const uint32_t size = (memo->count + 1) * (uint32_t)sizeof(Site);
+    if (!id && (id = scripts_reserve(scripts, size))) {
+        ScriptEntry *entry = scripts_entry(scripts, id);
+        *entry = (ScriptEntry){.data_size = size};
+        kernel_copy(entry->bytes, memo->sites, size - sizeof(Site));
+        kernel_copy(entry->bytes + size - sizeof(Site), &memo->line, sizeof(Site));
+        scripts_publish(scripts, key, id);
+    }
+    return id ? SITE_PATH | (uint64_t)id << 32 : memo->frame->return_address;
+}
+
+static CallerMemos *memos_of(Desk *desk) {
+    if (!desk->callers)
+        desk->callers = map_memory(sizeof *desk->callers, PROT_READ | PROT_WRITE,
+                                   MAP_PRIVATE | MAP_ANONYMOUS, -1);
+    CallerMemos *memos = desk->callers;
+    if (memos && (memos->pid != runtime.pid || memos->generation != runtime.channel->generation)) {
+        for (unsigned i = 0; i < PATH_MEMOS; i++) memos->paths[i].frame = NULL;
+        for (unsigned i = 0; i < LINE_MEMOS; i++) memos->lines[i].thread = 0;
+        memos->pid = runtime.pid;
+        memos->generation = runtime.channel->generation;
+    }
+    return memos;
+}
+
+static Site find_path(Desk *desk, const HookFrame *frame, ScriptSource *source) {
+    CallerMemos *memos = desk->callers;
+    const uint64_t statement = current_statement(&source->scripts->setup);
+    for (const PathMemo *memo = memos->paths; memo < memos->paths + PATH_MEMOS; memo++)
+        if (is_same_path(memo, frame, statement)) return memo->path;
+
+    ScriptFrame line = {0};
+    scripts_read_frames(source, 0, &line, 1);
+    PathMemo *memo = &memos->paths[memos->next_victim++ % PATH_MEMOS];
+    const Frame entry = hook_entry_frame(frame, ((const Hook *)frame->hook)->plan.address);
+    if (!walk_path(&entry, source->memory, memo) && memos->vain_lessons < MOST_VAIN_LESSONS) {
+        learn_rules(desk, &entry);
+        memos->vain_lessons += !walk_path(&entry, source->memory, memo);
+    }
+    memo->frame = frame;
+    memo->statement = statement;
+    memo->line = line.site;
+    return memo->path = define_path(memo);
+}
+
+static bool read_and_note(StackMemory *memory, uint64_t address, uint64_t *word) {
+    LineMemo *memo = (LineMemo *)memory;
+    if (!memo->real->read(memo->real, address, word)) return false;
+    if (memo->count < MOST_MEMO_READS) {
+        memo->reads[memo->count].address = address;
+        memo->reads[memo->count].word = *word;
+    }
+    memo->count++;
+    return true;
+}
+
+static Site find_line(CallerMemos *memos, uint64_t thread, const ScriptSource *source) {
+    for (const LineMemo *memo = memos->lines; memo < memos->lines + LINE_MEMOS; memo++) {
+        if (memo->thread != thread) continue;
+        uint32_t i = 0;
+        while (i < memo->count && *(const uint64_t *)memo->reads[i].address == memo->reads[i].word)
+            i++;
+        if (i == memo->count) return memo->line;
+    }
+    LineMemo *memo = &memos->lines[memos->next_victim++ % LINE_MEMOS];
+    memo->memory.read = read_and_note;
+    memo->real = source->memory;
+    memo->count = 0;
+    ScriptSource noted = {source->scripts, &memo->memory, false};
+    memo->line = cpython_read_caller(&noted, thread);
+    memo->thread = !noted.failed && memo->count <= MOST_MEMO_READS ? thread : 0;
+    return memo->line;
+}
+
+uint64_t languages_find_caller(Desk *desk, const HookFrame *frame) {
+    CallerMemos *memos = memos_of(desk);
+    if (!memos) return frame->return_address;
+    OwnMemory own = {{read_own}, memos->readable, HOOKS_READABLE_PAGES - 1};
+    ScriptSource source = {&runtime.channel->scripts, &own.memory, false};
+    const uint64_t thread = cpython_own_thread(&source);
+    const Site site = thread ? find_line(memos, thread, &source) : 0;
+    if (site) return site;
+    return source.scripts->setup.wants_paths ? find_path(desk, frame, &source)
+                                             : frame->return_address;
+}
+
+void languages_before_exit(void) {
+    if (!runtime.channel || !runtime.channel->scripts.setup.wants_paths || !runtime_is_recording())
+        return;
+    const uint64_t mask = block_signals();
+    const uint32_t head = runtime.channel->ring.head;
+    connection_send_maps();
+    walk_hold_until_read(head + 1);
+    restore_signals(mask);
+}
+
+/* A program calls this, through the Julia or Python module. */
+EXPORTED void flopwatch_end_warm_up(void) {
+    if (!runtime_is_recording()) return;
+    const uint64_t mask = block_signals();
+    uint32_t end = 0;
+    WarmMessage *message = ring_reserve(&runtime.channel->ring, sizeof *message, &end);
+    if (message) {
+        *message = (WarmMessage){recorder_time_ns(), (uint32_t)KERNEL_CALL(SYS_gettid)};
+        ring_commit(message, MESSAGE_WARM);
+        /* The recorder must copy the counters before any further call adds to them. */
+        walk_hold_until_read(end);
+    }
+    restore_signals(mask);
+}

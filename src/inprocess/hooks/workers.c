@@ -1,0 +1,129 @@
+/* Ties the samples of a pool's threads to the call that they serve. A worker's handler only notes
+   the call and marks it as wanted. The caller then sends that call's stack itself, at its own next
+   sample or as the call returns, so even the shortest call is matched exactly. Everything here is
+   async-signal-safe. */
+#include "inprocess/hooks/calls.h"
+
+static __thread Worker self;
+static _Atomic uint32_t alive[WORKER_KINDS];
+
+static WorkerKind kind_serving(Family family) {
+    if (family > FAMILY_FORK) return WORKER_NONE;
+    return family == FAMILY_FORK ? WORKER_OPENMP : is_fft(family) ? WORKER_FFT : WORKER_BLAS;
+}
+
+/* A worker starts in a library that has hooks, or inside an operation. Linked statically, such a
+   library is told from the program only by starting its threads before main. */
+Worker workers_classify(uint64_t routine) {
+    static _Atomic uint64_t pool_routine;
+    const uint32_t linear_algebra = 1U << FAMILY_LEVEL3 | 1U << FAMILY_LEVEL2;
+    const Library *library = hooks_library_at(routine);
+    Desk *desk = own_desk;
+    if (desk) drop_abandoned_calls(desk, (uint64_t)&desk);
+    const Call *call = desk && desk->depth ? &desk->calls[desk->depth - 1] : NULL;
+    Worker worker = {WORKER_NONE, desk, call ? call->serial : 0};
+    if (library && library->families & 1U << FAMILY_FORK &&
+        (!library->is_program || (call && call->family == FAMILY_FORK)))
+        worker.kind = WORKER_OPENMP;
+    else if (call && call->family != FAMILY_FORK)
+        worker.kind = kind_serving(call->family);
+    else if (library && library->families & linear_algebra &&
+             (!library->is_program ||
+              (library->families & 1U << FAMILY_MAIN && !main_has_started) ||
+              routine == pool_routine))
+        worker.kind = WORKER_BLAS;
+    if (worker.kind == WORKER_BLAS) pool_routine = routine;
+    return worker;
+}
+
+void workers_enter_thread(Worker worker) {
+    self = worker;
+    alive[self.kind]++;
+}
+
+void workers_leave_thread(void) {
+    alive[self.kind]--;
+    self.kind = WORKER_NONE;
+}
+
+void workers_restart_in_child(void) {
+    self.kind = WORKER_NONE;
+    for (unsigned i = 0; i < WORKER_KINDS; i++) alive[i] = 0;
+}
+
+bool workers_include_this_thread(void) {
+    return self.kind != WORKER_NONE;
+}
+
+/* The innermost call that this thread could serve. Between the forks of one operation, an OpenMP
+   thread still waits on that operation's account. */
+static Call *servable_call(Desk *desk) {
+    for (uint32_t depth = desk == own_desk ? 0 : desk->depth; depth-- > 0;) {
+        Call *call = &desk->calls[depth];
+        if (kind_serving(call->family) == self.kind ||
+            (self.kind == WORKER_OPENMP && call->has_forked))
+            return call;
+    }
+    return NULL;
+}
+
+static Involvement serve(const Desk *desk, Call *call) {
+    const uint32_t serial = call->serial;
+    call->wanted = serial;
+    return (Involvement){ROLE_SERVING,     call->outermost_counter,
+                         desk->tid,        serial,
+                         alive[self.kind], region_thread_current(desk->regions)};
+}
+
+/* An OpenMP thread belongs to the thread that made it, as does one made for the call in hand. */
+static Involvement find_master(void) {
+    Desk *creator = self.creator;
+    Call *call = creator ? servable_call(creator) : NULL;
+    if (call && (self.kind == WORKER_OPENMP || call->serial == self.creating_serial))
+        return serve(creator, call);
+    Desk *desks = NULL;
+    const Desk *master = NULL;
+    for (uint32_t i = all_desks(&desks); i-- > 0;) {
+        Call *candidate = servable_call(&desks[i]);
+        if (!candidate) continue;
+        if (master) return (Involvement){.role = ROLE_SERVING_SEVERAL};
+        master = &desks[i];
+        call = candidate;
+    }
+    return master ? serve(master, call) : (Involvement){.role = ROLE_IDLE};
+}
+
+void workers_answer(Desk *desk, Call *call) {
+    const uint64_t mask = block_signals();
+    if (call->answered != call->serial && runtime_is_recording()) {
+        call->answered = call->serial;
+        sampler_send_served(hook_entry_frame(call->frame, call->hook->plan.address),
+                            (Involvement){.master_tid = desk->tid, .serial = call->serial});
+    }
+    restore_signals(mask);
+}
+
+Involvement workers_on_sample(uint64_t sp) {
+    Desk *desk = own_desk;
+    Involvement involvement = self.kind == WORKER_NONE ? (Involvement){0} : find_master();
+    for (uint32_t i = 0; desk && i < desk->depth; i++) {
+        Call *call = &desk->calls[i];
+        /* The thread may be anywhere in a hook, so abandoned calls are left for that to drop. */
+        const uint64_t return_slot = (uint64_t)&call->frame->return_address;
+        if (return_slot < sp || !is_readable(return_slot) ||
+            call->frame->return_address != call->return_address) {
+            call->family = FAMILY_MAIN; /* which no worker serves */
+            call->has_forked = false;
+            continue;
+        }
+        if (call->wanted == call->serial && call->answered != call->serial)
+            workers_answer(desk, call);
+        if (self.kind != WORKER_OPENMP || involvement.role == ROLE_NONE)
+            involvement = (Involvement){.role = ROLE_CALLING};
+        if (call->outermost_counter && (involvement.role == ROLE_CALLING || !involvement.counter)) {
+            involvement.counter = call->outermost_counter;
+            involvement.workers = 0;
+        }
+    }
+    return involvement;
+}

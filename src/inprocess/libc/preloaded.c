@@ -1,0 +1,42 @@
+/* How the runtime gets into a dynamically linked program. */
+#include "inprocess/sampler/runtime.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+
+/* The linker's names. */
+extern const char __ehdr_start[], __etext[]; // NOLINT(bugprone-reserved-identifier)
+
+const char *const runtime_code[2] = {__ehdr_start, __etext};
+
+static void (*real_exit)(int status) __attribute__((noreturn));
+
+/* First called at start-up: a later dlsym could deadlock with a dlopen, or clear dlerror. */
+const Libc *libc(void) {
+    static Libc next;
+    if (!next.dlclose) {
+        next.pthread_create = dlsym(RTLD_NEXT, "pthread_create");
+        next.pthread_cancel = dlsym(RTLD_NEXT, "pthread_cancel");
+        next.thrd_create = dlsym(RTLD_NEXT, "thrd_create");
+        next.sigaltstack = dlsym(RTLD_NEXT, "sigaltstack");
+        next.exit = dlsym(RTLD_NEXT, "_exit");
+        real_exit = dlsym(RTLD_NEXT, "exit");
+        next.dlclose = dlsym(RTLD_NEXT, "dlclose");
+    }
+    return &next;
+}
+
+/* LLVM withdraws its generated code in an exit handler, before any destructor of ours runs. */
+EXPORTED void exit(int status) {
+    libc();
+    languages_before_exit();
+    real_exit(status);
+}
+
+/* Linked with -z initfirst, so that other libraries' constructors and their threads are seen. */
+__attribute__((constructor)) static void start(int argc, char **argv, char **environment) {
+    (void)argc;
+    (void)argv;
+    libc();
+    runtime_start(environment);
+}

@@ -1,0 +1,163 @@
+/* Finds the recorder and shares a channel with it. */
+#include "base/time_namespace.h"
+#include "inprocess/sampler/runtime.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+enum { MAX_MAPS_BYTES = 2 << 20 };
+
+static struct sockaddr_un recorder_address = {.sun_family = AF_UNIX};
+static size_t recorder_address_size;
+static Rank rank;
+static int64_t recorder_lead_ns;
+
+bool connection_configure(char **environment) {
+    const char *text = find_variable(environment, CHANNEL_VARIABLE);
+    if (!text) return false;
+    runtime.period_ns = take_number(&text);
+    runtime.options = (uint32_t)take_number(&text);
+    recorder_lead_ns = (int64_t)take_number(&text);
+    size_t length = 1; /* a leading NUL makes the name abstract, so that it leaves no file */
+    while (*text && length < sizeof recorder_address.sun_path)
+        recorder_address.sun_path[length++] = *text++;
+    recorder_address_size = offsetof(struct sockaddr_un, sun_path) + length;
+    rank = find_rank(environment);
+    return runtime.period_ns > 0;
+}
+
+static int open_to_read(const char *path) {
+    return (int)KERNEL_CALL(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+}
+
+void connection_send_maps(void) {
+    char *text =
+        map_memory(MAX_MAPS_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+    if (!text) return;
+    const uint32_t counter_count = runtime.channel->operations.counter_count;
+    const int fd = open_to_read("/proc/thread-self/maps");
+    uint32_t size = 0;
+    for (long got = 0; (got = KERNEL_CALL(SYS_read, fd, text + size, MAX_MAPS_BYTES - size)) > 0;)
+        size += (uint32_t)got;
+    KERNEL_CALL(SYS_close, fd);
+
+    MapsMessage *message = ring_reserve(&runtime.channel->ring, sizeof *message + size, NULL);
+    if (message) {
+        message->size = size;
+        message->counter_count = counter_count;
+        kernel_copy(message->text, text, size);
+        ring_commit(message, MESSAGE_MAPS);
+    }
+    KERNEL_CALL(SYS_munmap, text, MAX_MAPS_BYTES);
+}
+
+bool send_message(MessageType type, const void *payload, uint32_t size) {
+    void *room = ring_reserve(&runtime.channel->ring, size, NULL);
+    if (!room) return false;
+    kernel_copy(room, payload, size);
+    ring_commit(room, type);
+    return true;
+}
+
+/* Anyone can take an abstract name once the recorder has gone, and we are about to send a view of
+   our memory: talk only to our own user. */
+static bool connect_to_recorder(long socket) {
+    struct ucred peer = {0};
+    socklen_t size = sizeof peer;
+    if (KERNEL_CALL(SYS_connect, socket, &recorder_address, recorder_address_size) < 0 ||
+        KERNEL_CALL(SYS_getsockopt, socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0)
+        return false;
+    runtime.recorder_pid = peer.pid;
+    return peer.uid == (uid_t)KERNEL_CALL(SYS_geteuid);
+}
+
+static bool send_descriptors(long socket, const int *fds, size_t count) {
+    union {
+        struct cmsghdr header;
+        char bytes[CMSG_SPACE(SENT_COUNT * sizeof(int))];
+    } control = {.header = {CMSG_LEN(count * sizeof(int)), SOL_SOCKET, SCM_RIGHTS}};
+    kernel_copy(CMSG_DATA(&control.header), fds, count * sizeof(int));
+    char byte = 0;
+    struct iovec data = {&byte, 1};
+    const struct msghdr message = {.msg_iov = &data,
+                                   .msg_iovlen = 1,
+                                   .msg_control = &control,
+                                   .msg_controllen = CMSG_SPACE(count * sizeof(int))};
+    return KERNEL_CALL(SYS_sendmsg, socket, &message, MSG_NOSIGNAL) == 1;
+}
+
+static uint64_t find_coroutine_return(void) {
+    static uint64_t stack[32];
+    static ucontext_t context;
+    context.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
+    makecontext(&context, connection_send_maps, 0); /* never run */
+    return cpu_context_return_address(&context);
+}
+
+/* Growing a file past the limit would raise SIGXFSZ, even one that lives in memory. */
+static bool file_size_limit_allows(size_t size) {
+    uint64_t limit[2] = {0};
+    return KERNEL_CALL(SYS_prlimit64, 0, 1 /* RLIMIT_FSIZE */, NULL, limit) < 0 || limit[0] >= size;
+}
+
+static uint32_t count_cpus(void) {
+    uint8_t mask[1024] = {0};
+    uint32_t count = 0;
+    for (long bit = 8 * KERNEL_CALL(SYS_sched_getaffinity, 0, sizeof mask, mask); bit-- > 0;)
+        count += mask[bit / 8] >> bit % 8 & 1;
+    return count;
+}
+
+static Channel *make_channel(int fd) {
+    if (!file_size_limit_allows(sizeof(Channel)) ||
+        KERNEL_CALL(SYS_ftruncate, fd, sizeof(Channel)) < 0)
+        return NULL;
+    Channel *channel = map_memory(sizeof *channel, PROT_READ | PROT_WRITE, MAP_SHARED, fd);
+    if (!channel) return NULL;
+    KERNEL_CALL(SYS_madvise, channel, sizeof *channel, MADV_DONTDUMP);
+    channel->version = (ChannelVersion)CHANNEL_VERSION;
+    channel->pid = runtime.pid;
+    channel->parent_pid = (int32_t)KERNEL_CALL(SYS_getppid);
+    channel->rank = rank;
+    channel->clock_lead_ns = runtime.clock_lead_ns = time_namespace_lead_ns() - recorder_lead_ns;
+    channel->cpus = count_cpus();
+    channel->runtime_start = (uint64_t)runtime_code[0];
+    channel->runtime_end = (uint64_t)runtime_code[1];
+    channel->coroutine_return = find_coroutine_return();
+    KERNEL_CALL(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", channel->executable,
+                sizeof channel->executable - 1);
+    return channel;
+}
+
+static bool share_channel(long socket) {
+    const int fds[SENT_COUNT] = {
+        [SENT_CHANNEL] = (int)KERNEL_CALL(SYS_memfd_create, "flopwatch", MFD_CLOEXEC),
+        [SENT_MAPS] = open_to_read("/proc/self/maps"),
+        [SENT_MEMORY] = open_to_read("/proc/self/mem"),
+    };
+    runtime.channel = make_channel(fds[SENT_CHANNEL]);
+    if (runtime.channel) connection_send_maps();
+    const bool sent =
+        runtime.channel &&
+        send_descriptors(socket, fds, fds[SENT_MEMORY] < 0 ? SENT_MEMORY : SENT_COUNT);
+    for (size_t i = 0; i < SENT_COUNT; i++) KERNEL_CALL(SYS_close, fds[i]);
+    return sent;
+}
+
+static void drop_channel(void) {
+    if (runtime.channel) KERNEL_CALL(SYS_munmap, runtime.channel, sizeof(Channel));
+    runtime.channel = NULL;
+}
+
+bool connection_open(void) {
+    drop_channel();
+    runtime.pid = (pid_t)KERNEL_CALL(SYS_getpid);
+    /* Non-blocking, so that a stopped recorder cannot stall the program. */
+    const long socket =
+        KERNEL_CALL(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (!connect_to_recorder(socket) || !share_channel(socket)) drop_channel();
+    KERNEL_CALL(SYS_close, socket);
+    return runtime.channel != NULL;
+}

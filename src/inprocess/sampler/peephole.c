@@ -1,0 +1,88 @@
+/* Where ptrace access is denied, /proc tells where a blocked thread stands only to the other
+   threads of its process. This one passes that on to the recorder. libc does not know of it, so the
+   program keeps its single-threaded fast paths; it has its own empty descriptor table and takes no
+   signal. It must not touch thread-local storage, which it shares with the main thread. */
+#include "inprocess/sampler/runtime.h"
+
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <sched.h>
+#include <sys/prctl.h>
+
+enum { FALLBACK_DESCRIPTOR_LIMIT = 4096 };
+
+static void close_all_descriptors(void) {
+    if (KERNEL_CALL(SYS_close_range, 0, ~0U, 0) == 0) return;
+    for (int fd = 0; fd < FALLBACK_DESCRIPTOR_LIMIT; fd++) KERNEL_CALL(SYS_close, fd);
+}
+
+static long open_task_file(long tasks, uint32_t tid, const char *name, size_t name_size) {
+    enum { DIGITS = 10 };
+    char path[DIGITS + sizeof "/schedstat"];
+    char *start = path + DIGITS;
+    kernel_copy(start, name, name_size);
+    for (; tid; tid /= 10) *--start = (char)('0' + tid % 10);
+    return KERNEL_CALL(SYS_openat, tasks, start, O_RDONLY);
+}
+
+static void read_text(long fd, char *text, size_t room) {
+    const long size = KERNEL_CALL(SYS_pread64, fd, text, room - 1, 0);
+    text[size > 0 ? size : 0] = '\0';
+}
+
+/* The last but one of the hexadecimal numbers. */
+static uint64_t stack_pointer_in(const char *text) {
+    uint64_t numbers[2] = {0};
+    for (; *text && *text != '\n'; text++) {
+        if (*text == ' ') numbers[0] = numbers[1];
+        const int digit = *text <= '9' ? *text - '0' : *text - 'a' + 10;
+        numbers[1] = digit >= 0 && digit < 16 ? numbers[1] << 4 | (uint64_t)digit : 0;
+    }
+    return numbers[0];
+}
+
+static void answer(Peephole *peephole, long tasks, long memory) {
+    const long position = open_task_file(tasks, peephole->tid, "/syscall", sizeof "/syscall");
+    const long clocks = open_task_file(tasks, peephole->tid, "/schedstat", sizeof "/schedstat");
+    char before[80] = {0};
+    char after[80] = {0};
+    read_text(clocks, before, sizeof before);
+    read_text(position, peephole->text, sizeof peephole->text);
+    const long size = KERNEL_CALL(SYS_pread64, memory, peephole->stack, sizeof peephole->stack,
+                                  stack_pointer_in(peephole->text));
+    read_text(clocks, after, sizeof after);
+    KERNEL_CALL(SYS_close, position);
+    KERNEL_CALL(SYS_close, clocks);
+
+    size_t same = 0;
+    while (before[same] && before[same] == after[same]) same++;
+    peephole->held_still = same && before[same] == after[same];
+    peephole->stack_size = size > 0 ? (uint32_t)size : 0;
+}
+
+static void serve(void) {
+    Peephole *peephole = &runtime.channel->peephole;
+    close_all_descriptors();
+    KERNEL_CALL(SYS_prctl, PR_SET_NAME, "flopwatch");
+    const long tasks = KERNEL_CALL(SYS_openat, AT_FDCWD, "/proc/self/task", O_RDONLY);
+    const long memory = KERNEL_CALL(SYS_openat, AT_FDCWD, "/proc/self/mem", O_RDONLY);
+    while (!runtime.channel->closed) {
+        const uint32_t asked = peephole->asked;
+        if (asked == peephole->answered) {
+            KERNEL_CALL(SYS_futex, &peephole->asked, FUTEX_WAIT, asked, NULL);
+            continue;
+        }
+        answer(peephole, tasks, memory);
+        peephole->answered = asked;
+        KERNEL_CALL(SYS_futex, &peephole->answered, FUTEX_WAKE, 1);
+    }
+}
+
+void peephole_start(void) {
+    static _Alignas(16) char stack[16 << 10];
+    const uint64_t mask = block_signals();
+    const long tid = kernel_start_task(CLONE_VM | CLONE_FS | CLONE_SIGHAND | CLONE_THREAD,
+                                       stack + sizeof stack, serve);
+    restore_signals(mask);
+    if (tid > 0) runtime.channel->peephole.own_tid = (int32_t)tid;
+}

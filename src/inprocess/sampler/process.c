@@ -1,0 +1,55 @@
+/* Follows the life of the process: start, fork, unloading of code, and exit. */
+#include "inprocess/sampler/runtime.h"
+
+#include <dlfcn.h>
+#include <unistd.h>
+
+Runtime runtime;
+
+static void start_recording(void) {
+    /* A forked child has its parent's interpreter, before the recorder can say so. */
+    const ScriptSetup inherited =
+        runtime.channel ? runtime.channel->scripts.setup : (ScriptSetup){0};
+    if (!connection_open()) return;
+    if (inherited.reader) runtime.channel->scripts.setup = inherited;
+    if (runtime.options & OPTION_PEEPHOLE) peephole_start();
+    threads_enter_main();
+}
+
+static void restart_in_child(void) {
+    sampler_forget_thread();
+    calls_restart_in_child();
+    ledger_open(NULL, false);
+    start_recording();
+    regions_restart_in_child();
+}
+
+void runtime_start(char **environment) {
+    if (!connection_configure(environment)) return;
+    threads_init();
+    pthread_atfork(NULL, NULL, restart_in_child);
+    start_recording();
+    if (!(runtime.options & OPTION_NO_HOOKS)) hooks_update();
+}
+
+__attribute__((destructor)) static void finish(void) {
+    if (!runtime_is_recording()) return;
+    connection_send_maps();
+    sampler_report_thread(THREAD_ALIVE);
+}
+
+/* The usual end of a forked child, which runs no destructor. */
+EXPORTED void _exit(int status) { // NOLINT(bugprone-reserved-identifier)
+    finish();
+    libc()->exit(status);
+}
+
+/* The recorder reads samples late, and by then another library may lie at the same address. */
+EXPORTED int dlclose(void *handle) {
+    if (!runtime_is_recording()) return libc()->dlclose(handle);
+    connection_send_maps();
+    const int result = libc()->dlclose(handle);
+    runtime.channel->generation++;
+    connection_send_maps();
+    return result;
+}

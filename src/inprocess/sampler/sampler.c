@@ -1,0 +1,302 @@
+/* Decides when a running thread is sampled. Everything here is async-signal-safe.
+
+   Two sources raise SAMPLE_SIGNAL, and neither can reach a thread inside a system call:
+   - a CPU-time timer of the thread's own, which fires on each scheduler tick and is delivered on
+     the way back to user space;
+   - a perf task clock, attached by the recorder, which fires off the tick and in user space only.
+   While perf signals arrive, they sample user time and the tick samples only kernel time. */
+#include "inprocess/sampler/runtime.h"
+
+#include <pthread.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+
+/* The kernel's encoding of a thread's CPU clocks; see MAKE_THREAD_CPUCLOCK in its source. */
+enum { CLOCK_TICKED_TOTAL = 0, CLOCK_TICKED_USER = 1, CLOCK_EXACT = 2, CLOCK_OF_THREAD = 4 };
+
+enum {
+    EVERY_TICK_NS = 100000, /* shorter than any tick */
+    LONGEST_TICK_NS = 10000000,
+    PERF_SILENCE_PERIODS = 8, /* after this long without perf, the tick samples user time again */
+    MAIN_STACK_SLACK = 16,
+
+    /* See thin_ticks. */
+    TICK_STRIDE = 8,
+    THIN_AFTER_NS = 1000000000,
+    THIN_FROM_PERIOD_NS = 1000000,
+    KERNEL_SHARE_OF_THINNED = 32, /* one part in this, at most */
+    KERNEL_MEMORY_NS = 400000000,
+};
+
+/* Their addresses mark our timers' signals. */
+static const char tick_timer_mark, adoption_timer_mark;
+
+typedef struct {
+    pid_t tid; /* 0 before the thread is started, -1 once it is stopped */
+    int timer; /* -1 without one */
+    uint64_t stack_top;
+    ThreadClocks clocks;                       /* as last read */
+    uint64_t switches;                         /* voluntary ones */
+    uint64_t ticked_user_ns, ticked_system_ns; /* at the last tick */
+    uint64_t credit_ns[2];                     /* unsampled tick time, by Trigger */
+    uint64_t perf_expires_user_ns;
+    uint64_t rest_until_cpu_ns;
+    uint64_t recent_kernel_ns; /* fading over KERNEL_MEMORY_NS */
+    ThreadClocks thinned;      /* when thin_ticks last chose */
+    bool is_thinned, is_listening;
+    bool lost_sample;
+} Sampler;
+
+static __thread Sampler self;
+static SignalHandler *_Atomic displaced_handler;
+
+extern void *__libc_stack_end; // NOLINT(bugprone-reserved-identifier): glibc's name
+
+static clockid_t thread_clock(pid_t tid, unsigned kind) {
+    return (clockid_t)(~(unsigned)tid << 3 | CLOCK_OF_THREAD | kind);
+}
+
+static uint64_t scramble(uint64_t number) {
+    return number * UINT64_C(0x9e3779b97f4a7c15) >> 24;
+}
+
+static void read_clocks(void) {
+    const ThreadClocks before = self.clocks;
+    struct rusage usage = {0};
+    self.clocks.time_ns = recorder_time_ns();
+    self.clocks.cpu_ns = clock_ns(thread_clock(0, CLOCK_EXACT));
+    self.clocks.user_ns = clock_ns(thread_clock(0, CLOCK_TICKED_USER));
+    self.clocks.system_ns = clock_ns(thread_clock(0, CLOCK_TICKED_TOTAL)) - self.clocks.user_ns;
+    KERNEL_CALL(SYS_getrusage, RUSAGE_THREAD, &usage);
+
+    const uint64_t switches = (uint64_t)usage.ru_nvcsw;
+    const uint64_t elapsed = self.clocks.time_ns - before.time_ns;
+    const uint64_t ran = self.clocks.cpu_ns - before.cpu_ns;
+    if (before.time_ns && switches == self.switches && elapsed > ran)
+        self.clocks.withheld_ns += elapsed - ran;
+    self.switches = switches;
+}
+
+void sampler_report_thread(ThreadEvent event) {
+    if (self.tid <= 0) return;
+    /* A sample taken meanwhile would change the clocks under us. */
+    const uint64_t mask = block_signals();
+    read_clocks();
+    ThreadMessage message = {
+        (uint32_t)self.tid, event, self.clocks, {0}, workers_include_this_thread()};
+    KERNEL_CALL(SYS_prctl, PR_GET_NAME, message.name);
+    send_message(MESSAGE_THREAD, &message, sizeof message);
+    if (event == THREAD_ENDED) self.tid = -1;
+    restore_signals(mask);
+}
+
+static void set_timer(int timer, uint64_t first_ns, long interval_ns) {
+    const struct itimerspec schedule = {
+        {0, interval_ns}, {(time_t)(first_ns / 1000000000), (long)(first_ns % 1000000000)}};
+    KERNEL_CALL(SYS_timer_settime, timer, 0, &schedule, NULL);
+}
+
+/* Returns the timer, or -1. An interval of 0 makes it fire once. */
+static int start_timer(pid_t tid, const char *mark, long interval_ns) {
+    const unsigned kind =
+        runtime.options & OPTION_USER_TICKS_ONLY ? CLOCK_TICKED_USER : CLOCK_TICKED_TOTAL;
+    const struct sigevent event = {.sigev_value.sival_ptr = (void *)mark,
+                                   .sigev_signo = SAMPLE_SIGNAL,
+                                   .sigev_notify = SIGEV_THREAD_ID,
+                                   ._sigev_un._tid = tid};
+    int timer = -1;
+    if (KERNEL_CALL(SYS_timer_create, thread_clock(tid, kind), &event, &timer) < 0) return -1;
+    set_timer(timer, EVERY_TICK_NS, interval_ns);
+    return timer;
+}
+
+/* glibc puts a thread's descriptor at the top of its stack. A forked child's only thread may be
+   running on either kind of stack. */
+static uint64_t find_stack_top(void) {
+    static pthread_t first_thread;
+    if (!first_thread) first_thread = pthread_self();
+    return pthread_self() == first_thread ? (uint64_t)__libc_stack_end + MAIN_STACK_SLACK
+                                          : (uint64_t)pthread_self();
+}
+
+uint64_t sampler_stack_top(void) {
+    return self.stack_top;
+}
+
+void sampler_start_thread(void) {
+    if (self.tid) return;
+    self.stack_top = find_stack_top();
+    self.tid = (pid_t)KERNEL_CALL(SYS_gettid);
+    sampler_report_thread(THREAD_STARTED);
+    self.ticked_user_ns = self.clocks.user_ns;
+    self.ticked_system_ns = self.clocks.system_ns;
+    /* A random head start gives a thread shorter than a period its fair chance of a sample. */
+    const uint64_t head_start = scramble(self.clocks.time_ns) % runtime.period_ns;
+    self.credit_ns[TRIGGER_USER_TICK] = self.credit_ns[TRIGGER_KERNEL_TICK] = head_start;
+    threads_watch_exit();
+    self.timer = start_timer(self.tid, &tick_timer_mark, EVERY_TICK_NS);
+    if (self.timer < 0) runtime.channel->timers_refused++;
+}
+
+void sampler_stop_thread(void) {
+    if (self.tid <= 0) return;
+    if (KERNEL_CALL(SYS_gettid) == self.tid) KERNEL_CALL(SYS_timer_delete, self.timer);
+    if (runtime_is_recording()) sampler_report_thread(THREAD_ENDED);
+    self.tid = -1;
+}
+
+void sampler_forget_thread(void) {
+    self = (Sampler){0};
+}
+
+static bool perf_is_active(void) {
+    return self.clocks.user_ns < self.perf_expires_user_ns;
+}
+
+static void take_sample(Trigger trigger, uint64_t tick_ns, const ucontext_t *context) {
+    const Frame first = walk_first_frame(context);
+    const SampleMessage sample = {.tid = (uint32_t)self.tid,
+                                  .involvement = workers_on_sample(first.registers[CPU_SP]),
+                                  .region = region_thread_current(ledger_thread),
+                                  .trigger = (uint8_t)trigger,
+                                  .follows_loss = self.lost_sample,
+                                  .perf_active = perf_is_active(),
+                                  .tick_ns = tick_ns,
+                                  .generation = runtime.channel->generation,
+                                  .clocks = self.clocks};
+    self.lost_sample = !walk_and_send(MESSAGE_SAMPLE, &sample, &first, self.stack_top);
+    if (!self.lost_sample) return;
+    runtime.channel->samples_lost++;
+    /* A recorder that was killed could not say so. */
+    if (runtime.recorder_pid > 0 && KERNEL_CALL(SYS_kill, runtime.recorder_pid, 0) == -ESRCH)
+        runtime.channel->closed = true;
+}
+
+void sampler_send_served(Frame entry, Involvement call) {
+    const SampleMessage served = {.clocks.time_ns = recorder_time_ns(),
+                                  .involvement = call,
+                                  .generation = runtime.channel->generation};
+    walk_and_send(MESSAGE_SERVED, &served, &entry, self.stack_top);
+}
+
+static uint64_t longest_unheard_ns(void) {
+    return 2 * runtime.period_ns + LONGEST_TICK_NS;
+}
+
+/* A tick's signal costs more than perf's, and in a thread that stays in user space it finds
+   nothing. There, ticks are heard after a random one in TICK_STRIDE of the perf samples, and stand
+   for the others. They are also heard once perf falls silent, so no long system call is missed. */
+static void thin_ticks(void) {
+    if (self.timer < 0 || runtime.period_ns < THIN_FROM_PERIOD_NS) return;
+    const uint64_t ran = self.clocks.cpu_ns - self.thinned.cpu_ns;
+    self.recent_kernel_ns += self.clocks.system_ns - self.thinned.system_ns;
+    self.recent_kernel_ns -= self.recent_kernel_ns / 1024 * (1024 * ran / (ran + KERNEL_MEMORY_NS));
+    self.thinned = self.clocks;
+    const bool was_deaf = self.is_thinned && !self.is_listening;
+    if (was_deaf) {
+        self.ticked_user_ns = self.clocks.user_ns;
+        self.ticked_system_ns = self.clocks.system_ns;
+    }
+    self.is_thinned = self.clocks.cpu_ns > THIN_AFTER_NS &&
+                      self.recent_kernel_ns < KERNEL_MEMORY_NS / KERNEL_SHARE_OF_THINNED;
+    self.is_listening = scramble(self.clocks.time_ns) % TICK_STRIDE == 0;
+    if (self.is_thinned && !self.is_listening)
+        set_timer(self.timer, longest_unheard_ns(), EVERY_TICK_NS);
+    else if (was_deaf)
+        set_timer(self.timer, EVERY_TICK_NS, EVERY_TICK_NS);
+}
+
+/* How many ticks like it the one in hand stands for. */
+static uint64_t tick_weight(void) {
+    const uint64_t since =
+        self.clocks.user_ns + self.clocks.system_ns - self.thinned.user_ns - self.thinned.system_ns;
+    return self.is_thinned && self.is_listening && since < longest_unheard_ns() ? TICK_STRIDE : 1;
+}
+
+static void on_tick(const ucontext_t *context) {
+    const uint64_t user = self.clocks.user_ns - self.ticked_user_ns;
+    const uint64_t system = self.clocks.system_ns - self.ticked_system_ns;
+    self.ticked_user_ns = self.clocks.user_ns;
+    self.ticked_system_ns = self.clocks.system_ns;
+
+    /* A tick in a page fault shows only in the clocks. */
+    const bool in_kernel = system && (!user || cpu_context_follows_syscall(context));
+    if (!in_kernel && perf_is_active()) return;
+    const Trigger trigger = in_kernel ? TRIGGER_KERNEL_TICK : TRIGGER_USER_TICK;
+    /* One system call may span many ticks. User time that does had the signal blocked, elsewhere.
+     */
+    const uint64_t ticked = in_kernel                ? system * tick_weight()
+                            : user < LONGEST_TICK_NS ? user
+                                                     : LONGEST_TICK_NS;
+    const uint64_t credit = self.credit_ns[trigger] + ticked;
+    self.credit_ns[trigger] = credit % runtime.period_ns;
+    if (credit >= runtime.period_ns)
+        take_sample(trigger, credit - self.credit_ns[trigger], context);
+}
+
+/* Most ticks fall in user time that perf is sampling, and two clocks are enough to show that. */
+static bool skip_user_tick(void) {
+    if (self.tid <= 0 || !perf_is_active()) return false;
+    const uint64_t user = clock_ns(thread_clock(0, CLOCK_TICKED_USER));
+    if (user >= self.perf_expires_user_ns ||
+        clock_ns(thread_clock(0, CLOCK_TICKED_TOTAL)) - user != self.ticked_system_ns)
+        return false;
+    self.ticked_user_ns = user;
+    return true;
+}
+
+static void on_perf(const ucontext_t *context) {
+    self.perf_expires_user_ns =
+        self.clocks.user_ns + PERF_SILENCE_PERIODS * (runtime.period_ns + LONGEST_TICK_NS);
+    thin_ticks();
+    /* A very deep stack at a high rate could take the thread's every cycle, and signals that queued
+       while they were blocked would all land on one address. */
+    if (self.clocks.cpu_ns < self.rest_until_cpu_ns) {
+        self.lost_sample = true;
+        return;
+    }
+    take_sample(TRIGGER_PERF, 0, context);
+    const uint64_t done = clock_ns(thread_clock(0, CLOCK_EXACT));
+    const uint64_t cost = done - self.clocks.cpu_ns;
+    self.rest_until_cpu_ns = done + (4 * cost > runtime.period_ns ? cost : runtime.period_ns / 4);
+}
+
+static void adopt_unseen_thread(void) {
+    if (!runtime.channel->adopt_tid) return;
+    const pid_t tid = (pid_t)atomic_exchange(&runtime.channel->adopt_tid, 0);
+    if (tid > 0) start_timer(tid, &adoption_timer_mark, 0);
+}
+
+static void on_signal(int number, siginfo_t *info, void *context) {
+    const void *mark = info->si_code == SI_TIMER ? info->si_ptr : NULL;
+    const bool from_perf = info->si_code == POLL_IN;
+    if (!from_perf && mark != &tick_timer_mark && mark != &adoption_timer_mark) {
+        SignalHandler *const next = displaced_handler;
+        if (next) next(number, info, context);
+        return;
+    }
+    if (mark == &adoption_timer_mark) KERNEL_CALL(SYS_timer_delete, info->si_timerid);
+    if (!runtime.channel || runtime.channel->closed) {
+        sampler_stop_thread();
+        return;
+    }
+    if (mark == &tick_timer_mark && skip_user_tick()) return;
+    if (!self.tid) sampler_start_thread();
+    /* A thread made by a bare clone shares another's thread-local state. */
+    if (self.tid != KERNEL_CALL(SYS_gettid)) return;
+    read_clocks();
+    if (from_perf) on_perf(context);
+    if (mark == &tick_timer_mark) on_tick(context);
+    adopt_unseen_thread();
+}
+
+void sampler_claim_signal(void) {
+    KernelAction current = {0};
+    KERNEL_CALL(SYS_rt_sigaction, SAMPLE_SIGNAL, NULL, &current, KERNEL_SIGSET_SIZE);
+    if (current.handler == on_signal) return;
+    if ((uintptr_t)current.handler > (uintptr_t)SIG_IGN) displaced_handler = current.handler;
+    /* With all signals masked, no handler of the program's can jump out of a half-sent sample. */
+    const KernelAction ours = {on_signal, SA_SIGINFO | SA_RESTART | SA_ONSTACK | KERNEL_SA_RESTORER,
+                               kernel_return_from_signal, UINT64_MAX};
+    KERNEL_CALL(SYS_rt_sigaction, SAMPLE_SIGNAL, &ours, NULL, KERNEL_SIGSET_SIZE);
+}

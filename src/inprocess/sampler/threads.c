@@ -1,0 +1,88 @@
+/* Starts and stops sampling with each thread. */
+#include "inprocess/sampler/runtime.h"
+
+/* pthread_setspecific allocates only for keys from this one on. */
+enum { FIRST_ALLOCATING_KEY = 32 };
+
+static pthread_key_t exit_key = FIRST_ALLOCATING_KEY;
+
+/* glibc installs its own handler for our signal when it first needs one, and not every call that
+   leads there passes through us. But each has to do with a thread that starts or ends. */
+static void keep_signal(void) {
+    if (runtime_is_recording()) sampler_claim_signal();
+}
+
+static void enter_thread(SignalStack *own) {
+    signal_stack_enter(own);
+    keep_signal();
+    sampler_start_thread();
+}
+
+static void leave_thread(void *unused) {
+    (void)unused;
+    sampler_stop_thread();
+    keep_signal();
+    workers_leave_thread();
+    calls_leave_thread();
+    ledger_leave_thread();
+    signal_stack_leave();
+}
+
+void threads_init(void) {
+    pthread_key_create(&exit_key, leave_thread);
+}
+
+void threads_watch_exit(void) {
+    if (exit_key < FIRST_ALLOCATING_KEY) pthread_setspecific(exit_key, &exit_key);
+}
+
+void threads_enter_main(void) {
+    enter_thread(NULL);
+}
+
+static SignalStack *prepare_thread(void (*routine)(void), void *argument) {
+    SignalStack *prepared = runtime_is_recording() ? signal_stack_new() : NULL;
+    if (prepared) {
+        prepared->worker = workers_classify((uint64_t)routine);
+        prepared->routine = routine;
+        prepared->argument = argument;
+    }
+    return prepared;
+}
+
+static void *run_pthread(void *prepared) {
+    const SignalStack *own = prepared;
+    workers_enter_thread(own->worker);
+    enter_thread(prepared);
+    return ((void *(*)(void *))own->routine)(own->argument);
+}
+
+EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
+                            void *(*routine)(void *), void *argument) {
+    SignalStack *prepared = prepare_thread((void (*)(void))routine, argument);
+    if (!prepared) return libc()->pthread_create(thread, attributes, routine, argument);
+    const int error = libc()->pthread_create(thread, attributes, run_pthread, prepared);
+    if (error) signal_stack_free(prepared);
+    return error;
+}
+
+static int run_c11_thread(void *prepared) {
+    const SignalStack *own = prepared;
+    workers_enter_thread(own->worker);
+    enter_thread(prepared);
+    return ((thrd_start_t)own->routine)(own->argument);
+}
+
+EXPORTED int thrd_create(thrd_t *thread, thrd_start_t routine, void *argument) {
+    SignalStack *prepared = prepare_thread((void (*)(void))routine, argument);
+    if (!prepared) return libc()->thrd_create(thread, routine, argument);
+    const int result = libc()->thrd_create(thread, run_c11_thread, prepared);
+    if (result != thrd_success) signal_stack_free(prepared);
+    return result;
+}
+
+EXPORTED int pthread_cancel(pthread_t thread) {
+    const int error = libc()->pthread_cancel(thread);
+    keep_signal();
+    return error;
+}

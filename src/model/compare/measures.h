@@ -1,0 +1,44 @@
+/* All that a comparison needs of one run, by name, so that it outlives the run's profile. */
+#pragma once
+
+#include "model/compare/contrast.h"
+#include "model/tables/operations.h"
+
+typedef enum {
+    MEASURE_SELF,  /* of a function */
+    MEASURE_TOTAL, /* of one of the user's own functions */
+    MEASURE_OP,
+    MEASURE_REGION,
+    MEASURE_KINDS
+} MeasureKind;
+
+typedef enum { WORK_FLOPS, WORK_BYTES, WORK_CALLS, WORK_KINDS } WorkKind;
+
+typedef struct {
+    Observation time;
+    long double work[WORK_KINDS]; /* 0 if unknown */
+} Measure;
+
+/* What stands for the whole run. */
+typedef enum { WHOLE_ELAPSED, WHOLE_CPU, WHOLE_THREADS /* elapsed, summed over them */ } WholeKind;
+
+typedef struct {
+    char **paths;
+    char *name, *hosts;
+    uint64_t start_us; /* by the wall clock; 0 if unknown */
+    unsigned ranks;
+    bool is_unfinished;
+    int64_t exit_status; /* the highest; -1 if unknown */
+    GPtrArray *warnings;
+
+    WholeKind whole_kind;
+    Observation whole;
+    double scale_s; /* what rows are small or large beside */
+    /* A name -> its Measure. NULL for a kind that this run could not have shown. */
+    GHashTable *measures[MEASURE_KINDS];
+    Observation absent[MEASURE_KINDS]; /* for a name that is not there */
+} RunMeasures;
+
+/* With a pattern for a `function`, only the time in and beneath it counts. */
+RunMeasures *run_measures_new(const Selection *selection, const char *function, Grouping grouping);
+void run_measures_free(RunMeasures *run);

@@ -1,0 +1,276 @@
+/* The one model behind every view and export: weighted samples, and what they refer to. Things are
+   referred to by their index in the Profile's arrays. Times are in seconds. */
+#pragma once
+
+#include "base/base.h"
+#include "code/languages/language.h"
+#include "format/format.h"
+#include "model/core/region_data.h"
+
+enum { NO_FUNCTION = -1, NO_LOCATION = -1, MOST_SIZES = 4 };
+
+#define IDLE_MARKER "[idle workers]"
+
+/* Applies from `start` to the next row. */
+typedef struct {
+    uint64_t start;
+    uint32_t place;
+} CodeRow;
+
+/* The machine code of a sampled function. */
+typedef struct {
+    Range range;
+    const char *cpu;
+    GBytes *bytes;
+    GArray *rows;
+    bool is_named; /* see source_place_locations */
+} ProfileCode;
+
+typedef struct {
+    const char *path;
+    const char *name;
+    bool is_program;
+    bool has_debug_info;
+    bool is_application; /* see application.h */
+    bool is_static; /* a program that holds the C library, and has source for some of the rest */
+    GArray *code;   /* ProfileCodes */
+
+    const Language *language;                    /* whose runtime or code it is, or NULL */
+    bool is_runtime, is_installed, is_generated; /* see recording/format.h */
+    uint32_t runtime_marker;                     /* a location, if it has a language */
+} ProfileModule;
+
+/* A source file of one module. File 0 is no file, and its path is empty. */
+typedef struct {
+    const char *path;
+    const char *name;
+    const char *checksum; /* empty if the run did not find it */
+    SourceStatus status;
+    bool is_newer;      /* than its module */
+    bool is_unverified; /* read from disk after the run, with no checksum to match */
+    bool is_library;    /* of a language */
+    char **lines;
+    uint32_t line_count;
+} ProfileFile;
+
+/* A line, as reached through a chain of inlined calls. Place 0 is nowhere. */
+typedef struct {
+    uint32_t caller; /* the place of the call, if its function is inlined */
+    int32_t function;
+    uint32_t file, line; /* either is 0 if unknown */
+    uint32_t own;        /* the same line, with no caller */
+    uint32_t depth;      /* of callers */
+} ProfilePlace;
+
+/* Module 0 is no module: it holds markers such as "[not sampled]". */
+typedef struct {
+    const char *name;
+    uint32_t module;
+    uint32_t file, line; /* where it is written, or 0 */
+
+    /* See languages_classify. */
+    bool is_runtime, is_library;
+    uint8_t chore;
+} ProfileFunction;
+
+typedef struct {
+    uint32_t function;
+    uint64_t address; /* in the module's file */
+    bool is_return;
+    uint32_t place;
+    uint32_t inlined_into; /* the location of its caller, if its place has one */
+} ProfileLocation;
+
+/* Stack 0 is the empty stack. An incomplete stack begins with a marker that gives the cause. */
+typedef struct {
+    uint32_t parent;
+    uint32_t location;
+    uint32_t depth;
+    Ending ending;
+    uint32_t alike; /* the first stack with the same functions and lines, whatever its addresses */
+} ProfileStack;
+
+/* Not in recordings: the sample stands in for a region's self time, anywhere in the window. */
+enum { SAMPLE_OF_REGION = 128 };
+
+/* Stands for the `wall_s` before `time_s`. Time that no sample saw has 0 draws. */
+typedef struct {
+    double time_s;
+    double wall_s, cpu_s;
+    double certain_s; /* the part of a wait that was watched, not estimated */
+    uint32_t stack;
+    uint32_t draws;  /* how many times the thread was seen like this */
+    uint32_t served; /* for a worker, the stack of the call that it served, or a marker; else 0 */
+    uint32_t operation;             /* the outermost one that it was in or served, or 0 */
+    uint32_t master;                /* the thread that it served, if `workers` is not 0 */
+    uint32_t region, master_region; /* the innermost, or 0 */
+    uint16_t workers;               /* how many like it were alive; 0 unless it served a call */
+    uint16_t wait;                  /* of a blocked thread; 0 if unknown */
+    uint8_t state;
+    uint8_t flags;
+} Sample;
+
+typedef struct {
+    uint32_t process;
+    uint32_t number; /* in its process, from 0, in order of appearance */
+    uint64_t tid;
+    const char *name;
+    uint32_t first_sample, sample_count;
+    bool is_worker; /* of a library's or OpenMP's pool */
+} ProfileThread;
+
+/* A routine, a shape and where it is called from. Operation 0 is none. */
+typedef struct {
+    uint32_t parent; /* the operation that it is called inside */
+    uint32_t depth;
+    int32_t caller;   /* a location, or NO_LOCATION */
+    uint32_t callers; /* a stack in which to look for the caller, or 0 */
+    const char *name, *precision, *options;
+    uint32_t family, variant; /* see ops/routines.h */
+    bool has_formula;
+    uint32_t size_count;
+    uint64_t sizes[MOST_SIZES];
+    uint64_t batch;
+} ProfileOperation;
+
+/* One call from `start_s` to `end_s` if it is CALLS_EXACTLY_PLACED; else those that ended then. */
+typedef struct {
+    uint32_t operation, thread, flags, region;
+    double start_s, end_s, seconds;
+    uint64_t count, flops, bytes;
+} Calls;
+
+/* One program run by one process; an exec starts another. */
+typedef struct {
+    uint32_t recording;
+    const char *host, *boot_id;
+    uint64_t pid, parent_pid;
+    int64_t rank;     /* -1 outside MPI */
+    int64_t job_size; /* 0 if unknown */
+    uint32_t cpus;    /* that it may run on */
+    const char *name;
+    bool is_ranked_by_slurm, is_launcher;
+    bool is_unsampled;       /* it has only regions */
+    uint64_t origin_us;      /* the wall-clock time of its stream's time 0; 0 if unknown */
+    uint64_t clock_error_us; /* at most, plus 1; 0 if unknown */
+    double shift_s;          /* from its stream's times to the profile's */
+    double warm_s;           /* when it said that its warm-up was over, before the shift; or 0 */
+    ProcessRegions *regions; /* or NULL */
+} ProfileProcess;
+
+/* One `flopwatch run`. */
+typedef struct {
+    const char *name, *command, *host;
+    const char *no_perf_cause; /* or NULL */
+    const char *machine_kind;  /* the name of its saved measurement, or NULL */
+    const char *machine_json;  /* NULL or empty if it had none */
+    uint64_t rate_hz;
+    bool ended;
+    double elapsed_s, cpu_s; /* these four if it ended */
+    uint64_t exit_status, signal;
+} ProfileRun;
+
+typedef struct {
+    GArray *runs, *processes, *threads, *samples;
+    GArray *modules, *functions, *locations, *stacks, *files, *places;
+    GArray *operations, *calls, *regions;
+    GArray *missing_ranks;   /* int64_t */
+    const char *no_ops_note; /* or NULL */
+    GPtrArray *waits;        /* names of system calls */
+    GPtrArray *warnings;     /* whole sentences */
+    GStringChunk *strings;
+    GHashTable *names;       /* the identity of a module, function or wait -> index */
+    GHashTable *location_at; /* ProfileLocation -> index */
+    GHashTable *place_at;    /* ProfilePlace -> index */
+    GHashTable *stack_at;    /* parent and location -> index */
+    bool has_languages;
+    uint32_t chore_markers[CHORE_COUNT]; /* locations, if so */
+} Profile;
+
+Profile *profile_new(void);
+void profile_free(Profile *profile);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_free)
+
+/* Each of these finds the thing, or adds it. */
+uint32_t profile_module(Profile *profile, const char *path, const char *build_id, uint64_t flags);
+/* `identity` tells apart functions that share a name and a module. */
+uint32_t profile_function(Profile *profile, uint32_t module, const char *name,
+                          const char *identity);
+uint32_t profile_location(Profile *profile, ProfileLocation location);
+uint32_t profile_marker(Profile *profile, const char *name); /* gives a location */
+uint32_t profile_stack(Profile *profile, uint32_t parent, uint32_t location);
+/* Adds it without looking, which is what makes a million stacks quick to load. */
+uint32_t profile_append_stack(Profile *profile, uint32_t parent, uint32_t location);
+uint32_t profile_broken_root(Profile *profile, Ending ending); /* gives a stack */
+uint32_t profile_wait(Profile *profile, const char *name);
+
+uint32_t profile_file(Profile *profile, uint32_t module, const char *path);
+uint32_t profile_place(Profile *profile, ProfilePlace place); /* sets `own` and `depth` */
+
+uint32_t profile_operation(Profile *profile, ProfileOperation operation); /* sets `depth` */
+
+uint32_t profile_region(Profile *profile, ProfileRegion region); /* and this, `title` too */
+ProcessRegions *process_regions(ProfileProcess *process);
+
+/* Equal for the same routine, precision and shape. The caller frees it. */
+char *operation_identity(const ProfileOperation *operation);
+
+void profile_file_set_text(ProfileFile *file, GBytes *contents);
+
+/* Takes over `code`. */
+void profile_add_code(Profile *profile, uint32_t module, ProfileCode code);
+void profile_code_clear(void *code);
+/* The recorded code around a location, or NULL. */
+ProfileCode *profile_code_at(const Profile *profile, uint32_t location);
+uint32_t code_place_at(const ProfileCode *code, uint64_t address);
+
+/* The location of the function that was compiled, into which this one's may be inlined. */
+uint32_t profile_outermost(const Profile *profile, uint32_t location);
+
+/* A shared object that the user built with -g is as much their code as the program is. */
+bool module_is_library(const ProfileModule *module);
+
+static inline bool module_has_language_code(const ProfileModule *module) {
+    return module->language && !module->is_runtime;
+}
+
+/* Adds a warning, unless it is there already. */
+void profile_warn(Profile *profile, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+static inline const ProfileFunction *profile_function_at(const Profile *profile,
+                                                         uint32_t location) {
+    return AT(profile->functions, ProfileFunction,
+              AT(profile->locations, ProfileLocation, location)->function);
+}
+
+static inline const ProfileModule *profile_module_at(const Profile *profile, uint32_t location) {
+    return AT(profile->modules, ProfileModule, profile_function_at(profile, location)->module);
+}
+
+static inline const ProfilePlace *profile_place_at(const Profile *profile, uint32_t place) {
+    return AT(profile->places, ProfilePlace, place);
+}
+
+static inline const ProfilePlace *profile_place_of(const Profile *profile, uint32_t location) {
+    return profile_place_at(profile, AT(profile->locations, ProfileLocation, location)->place);
+}
+
+static inline const ProfileRegion *profile_region_at(const Profile *profile, uint32_t region) {
+    return AT(profile->regions, ProfileRegion, region);
+}
+
+static inline const char *profile_function_name(const Profile *profile, int32_t function) {
+    return function == NO_FUNCTION ? "" : AT(profile->functions, ProfileFunction, function)->name;
+}
+
+static inline const ProfileProcess *profile_process_of(const Profile *profile, uint32_t thread) {
+    return AT(profile->processes, ProfileProcess,
+              AT(profile->threads, ProfileThread, thread)->process);
+}
+
+typedef struct {
+    const char *key;    /* for scripts */
+    const char *phrase; /* for people */
+} EndingName;
+
+EndingName ending_name(Ending ending);

@@ -1,0 +1,92 @@
+/* The state of reading one stream, shared by the files that handle its records. */
+#pragma once
+
+#include "format/reader.h"
+#include "model/load/load_stream.h"
+#include "model/load/weights.h"
+
+typedef enum {
+    STREAM_UNKNOWN = 1,
+    STREAM_OF_RUN = 2,
+    STREAM_OF_PROCESS = 4,
+    STREAM_OF_CODE = 8
+} StreamKind;
+
+/* As of the last Region state record. */
+typedef struct {
+    GArray *sightings; /* NULL until the stream speaks of regions */
+    bool is_tracing;
+    uint64_t epoch, pair_ticks, floor_ticks, untraced, unrecorded, threads_merged;
+} RegionState;
+
+typedef struct {
+    Profile *profile;
+    RecordingTotals *totals;
+    StreamKind kind;
+    bool process_ended, lacks_code_end;
+    double period_s;
+    uint64_t time_us, call_time_us;
+    /* From the stream's ids to the profile's indices. Id 0 is index 0. */
+    GArray *modules, *functions, *locations, *stacks, *waits, *files, *places, *operations;
+    GArray *threads;
+    GHashTable *served; /* thread and serial -> stack */
+    RegionState regions;
+} Loader;
+
+static inline double take_seconds(Record *record) {
+    return (double)record_number(record) / 1e6;
+}
+
+static inline const char *take_text(Loader *loader, Record *record) {
+    return record_text(record, loader->profile->strings);
+}
+
+static inline uint32_t look_up(Record *record, const GArray *ids, uint64_t id, uint64_t least) {
+    record->malformed |= id < least || id >= ids->len;
+    return record->malformed ? 0 : *AT(ids, uint32_t, id);
+}
+
+static inline uint32_t take_id(Record *record, const GArray *ids, uint64_t least) {
+    return look_up(record, ids, record_number(record), least);
+}
+
+static inline void define(GArray *ids, uint32_t index) {
+    g_array_append_val(ids, index);
+}
+
+/* A stream's threads join the profile, in order, once it is read. */
+static inline uint32_t thread_index(const Loader *loader, Record *record, uint64_t id) {
+    record->malformed |= id == 0 || id > loader->threads->len;
+    return loader->profile->threads->len + (uint32_t)id - 1;
+}
+
+static inline uint32_t take_thread_index(const Loader *loader, Record *record) {
+    return thread_index(loader, record, record_number(record));
+}
+
+/* load_calls.c */
+
+void on_operation(Loader *loader, Record *record);
+void on_calls(Loader *loader, Record *record);
+void on_served(Loader *loader, Record *record);
+/* Sets `served` in a thread's samples. */
+void find_served_stacks(Loader *loader, GArray *raw_samples);
+
+/* load_code.c */
+
+void on_file(Loader *loader, Record *record);
+void on_file_text(Loader *loader, Record *record);
+void on_source_function(Loader *loader, Record *record);
+void on_place(Loader *loader, Record *record);
+void on_code(Loader *loader, Record *record);
+
+/* load_regions.c */
+
+void on_clock(Loader *loader, Record *record);
+void on_region_state(Loader *loader, Record *record);
+void on_region(Loader *loader, Record *record);
+void on_region_totals(Loader *loader, Record *record);
+void on_trace(Loader *loader, Record *record);
+void on_counter(Loader *loader, Record *record);
+uint32_t take_region(Loader *loader, Record *record);
+void finish_regions(Loader *loader, const char *path);

@@ -1,0 +1,36 @@
+/* Sums of samples, and how far a share of them can be trusted. */
+#pragma once
+
+#include "format/format.h"
+
+#include <stdint.h>
+
+/* The clocks fix each one's total, so only the shares within it are uncertain. */
+typedef enum { STRATUM_RUNNING, STRATUM_BLOCKED, STRATUM_COUNT } Stratum;
+
+typedef struct {
+    double seconds;               /* of the kind asked for */
+    double by_state[STATE_COUNT]; /* the same, divided */
+    double drawn[STRATUM_COUNT];  /* the part of it that is estimated from samples */
+    double unsampled;             /* the part that no sample saw */
+    double waiting;               /* the part spent spinning or yielding */
+    double cpu_s;
+    uint64_t samples;
+} Tally;
+
+/* All that a share is a share of. */
+typedef struct {
+    Tally tally;
+    double squared_weights[STRATUM_COUNT]; /* summed over draws */
+} Population;
+
+typedef struct {
+    double value, low, high; /* 0 to 1, with its 95% interval */
+} Share;
+
+void tally_add(Tally *sum, const Tally *more);
+
+Share share_of(const Tally *part, const Population *whole);
+
+/* The greatest standard error that any share has: that of one half of each stratum. */
+double greatest_standard_error(const Population *whole);

@@ -1,0 +1,231 @@
+#include "model/tables/operations.h"
+
+#include "abi/routines.h"
+#include "code/elf/entry_points.h"
+#include "model/core/source.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+enum { LEAST_EFFICIENCY_SAMPLES = 20, SHORTEST_TIMED_NS = 200 };
+
+static const char *const variants[] = {[VARIANT_PLAIN] = "",
+                                       [VARIANT_ROW_MAJOR] = "row-major",
+                                       [VARIANT_QUERY] = "workspace query",
+                                       [VARIANT_INVALID] = "invalid arguments",
+                                       [VARIANT_UNKNOWN] = "unknown shape",
+                                       [VARIANT_VARIOUS] = "other shapes"};
+
+char *operation_shape_text(const ProfileOperation *operation) {
+    GString *text = g_string_new("");
+    for (unsigned i = 0; i < operation->size_count; i++)
+        g_string_append_printf(text, "%s%" PRIu64, i ? "×" : "", operation->sizes[i]);
+    g_string_append_printf(text, "%s%s", *operation->options ? " " : "", operation->options);
+    if (operation->batch != 1)
+        g_string_append_printf(text, ", %" PRIu64 " at once", operation->batch);
+    g_string_append_printf(text, "%s%s", text->len && operation->variant ? " " : "",
+                           variants[operation->variant]);
+    return g_string_free(text, false);
+}
+
+char *operation_title(const ProfileOperation *operation, bool has_shape) {
+    g_autofree char *shape = has_shape ? operation_shape_text(operation) : g_strdup("");
+    return g_strconcat(operation->name,
+                       is_fft(operation->family) && *operation->precision == 's' ? " single" : "",
+                       *shape ? " " : "", shape, NULL);
+}
+
+static void op_row_free(void *pointer) {
+    OpRow *row = pointer;
+    g_ptr_array_unref(row->inner);
+    g_hash_table_unref(row->helpers);
+    g_free(row);
+}
+
+typedef struct {
+    const Selection *selection;
+    Grouping grouping;
+    GPtrArray *rows;
+    OpRow **row_of;     /* for each operation, once it has one */
+    GHashTable *groups; /* identity -> OpRow */
+    uint8_t *level3;    /* for each function */
+} Builder;
+
+/* A call made by an inlined library header belongs to the user's line around it. */
+static int32_t calling_location(const Profile *profile, int32_t caller) {
+    for (uint32_t at = (uint32_t)caller; caller != NO_LOCATION;
+         at = AT(profile->locations, ProfileLocation, at)->inlined_into)
+        if (!profile_place_of(profile, at)->caller ||
+            !function_is_library(profile, profile_function_at(profile, at)))
+            return (int32_t)at;
+    return NO_LOCATION;
+}
+
+static uint64_t line_key(const Profile *profile, int32_t location) {
+    if (location == NO_LOCATION) return UINT64_MAX;
+    return (uint64_t)profile_place_of(profile, (uint32_t)location)->own << 32 |
+           AT(profile->locations, ProfileLocation, location)->function;
+}
+
+static bool is_same_shape(const ProfileOperation *a, const ProfileOperation *b) {
+    return a->options == b->options && a->variant == b->variant && a->batch == b->batch &&
+           memcmp(a->sizes, b->sizes, sizeof a->sizes) == 0;
+}
+
+/* The operation's parent must have its row. */
+static OpRow *add_to_group(Builder *builder, const ProfileOperation *operation) {
+    const Profile *profile = builder->selection->profile;
+    OpRow *parent = builder->row_of[operation->parent];
+    const int32_t caller = calling_location(profile, operation->caller);
+    g_autofree char *what = !parent && builder->grouping == BY_SHAPE
+                                ? operation_identity(operation)
+                                : g_strjoin(" ", operation->name, operation->precision, NULL);
+    g_autofree char *identity =
+        g_strdup_printf("%p %s %" G_GUINT64_FORMAT, (void *)parent, what,
+                        !parent && builder->grouping == BY_LINE ? line_key(profile, caller) : 0);
+    OpRow *row = g_hash_table_lookup(builder->groups, identity);
+    if (!row) {
+        row = g_new(OpRow, 1);
+        *row = (OpRow){.operation = operation,
+                       .has_one_shape = true,
+                       .caller = caller,
+                       .threads = 1,
+                       .inner = g_ptr_array_new_with_free_func(op_row_free),
+                       .helpers = number_table_new(NULL)};
+        g_hash_table_insert(builder->groups, g_steal_pointer(&identity), row);
+        g_ptr_array_add(parent ? parent->inner : builder->rows, row);
+    }
+    row->has_one_shape &= is_same_shape(operation, row->operation);
+    if (line_key(profile, caller) != line_key(profile, row->caller)) row->caller = NO_LOCATION;
+    return row;
+}
+
+static OpRow *row_for(Builder *builder, uint32_t index) {
+    const GArray *operations = builder->selection->profile->operations;
+    while (!builder->row_of[index]) {
+        uint32_t first = index;
+        for (uint32_t above = 0;
+             (above = AT(operations, ProfileOperation, first)->parent) && !builder->row_of[above];)
+            first = above;
+        builder->row_of[first] = add_to_group(builder, AT(operations, ProfileOperation, first));
+    }
+    return builder->row_of[index];
+}
+
+double calls_part(const Selection *selection, const Calls *calls) {
+    const Sample span = {.time_s = calls->end_s, .wall_s = calls->end_s - calls->start_s};
+    return selection_has_region(selection, calls->region) ? query_overlap(selection->query, &span)
+                                                          : 0;
+}
+
+static void add_calls(Builder *builder, const Calls *calls) {
+    const Selection *selection = builder->selection;
+    const long double part = calls_part(selection, calls);
+    if (part <= 0) return;
+    OpTotals *totals = &row_for(builder, calls->operation)->totals;
+    totals->calls += part * calls->count;
+    totals->flops += part * calls->flops;
+    totals->bytes += part * calls->bytes;
+    totals->seconds += (double)part * calls->seconds;
+    totals->lacks_flops |=
+        !AT(selection->profile->operations, ProfileOperation, calls->operation)->has_formula;
+    totals->is_estimated |= (calls->flags & CALLS_TIME_ESTIMATED) != 0;
+}
+
+static bool is_level3_entry(Builder *builder, uint32_t function) {
+    enum { UNKNOWN, NO, YES };
+    if (builder->level3[function] == UNKNOWN) {
+        g_autofree char *symbol = g_strconcat(
+            profile_function_name(builder->selection->profile, (int32_t)function), "_", NULL);
+        HookPlan plan;
+        builder->level3[function] = recognise_symbol(symbol, &plan) &&
+                                            routines[plan.routine].family == FAMILY_LEVEL3 &&
+                                            plan.passing == PASSES_REFERENCES
+                                        ? YES
+                                        : NO;
+    }
+    return builder->level3[function] == YES;
+}
+
+static void add_sample(Builder *builder, uint32_t thread, const Sample *sample) {
+    const Profile *profile = builder->selection->profile;
+    OpRow *row = builder->row_of[sample->operation];
+    const double seconds = selection_part(builder->selection, sample) * sample->cpu_s;
+    if (!row || seconds <= 0) return;
+    row->samples++;
+    *(sample->flags & SAMPLE_WAITING ? &row->waiting_s : &row->work_s) += seconds;
+    if (sample->workers && !(sample->flags & SAMPLE_WAITING)) {
+        /* Some libraries start new threads for each call. */
+        g_hash_table_add(row->helpers, KEY(thread));
+        row->threads = MAX(row->threads, 1 + MIN(g_hash_table_size(row->helpers), sample->workers));
+    }
+    const uint32_t leaf =
+        profile_outermost(profile, AT(profile->stacks, ProfileStack, sample->stack)->location);
+    row->samples_in_plain_loops +=
+        is_level3_entry(builder, AT(profile->locations, ProfileLocation, leaf)->function);
+}
+
+static int compare_rows(const void *a, const void *b) {
+    const double left = (*(OpRow *const *)a)->totals.seconds;
+    const double right = (*(OpRow *const *)b)->totals.seconds;
+    return (left < right) - (left > right);
+}
+
+static void sort_inner(gpointer identity, gpointer row, gpointer unused) {
+    (void)identity;
+    (void)unused;
+    g_ptr_array_sort(((OpRow *)row)->inner, compare_rows);
+}
+
+GPtrArray *op_rows_build(const Selection *selection, Grouping grouping) {
+    const Profile *profile = selection->profile;
+    g_autofree OpRow **row_of = g_new0(OpRow *, profile->operations->len);
+    g_autoptr(GHashTable) groups = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autofree uint8_t *level3 = g_new0(uint8_t, profile->functions->len + 1);
+    Builder builder = {selection, grouping, g_ptr_array_new_with_free_func(op_row_free),
+                       row_of,    groups,   level3};
+    g_autofree bool *is_chosen = g_new0(bool, profile->threads->len + 1);
+    for (unsigned i = 0; i < selection->threads->len; i++)
+        is_chosen[*AT(selection->threads, uint32_t, i)] = true;
+    for (unsigned i = 0; i < profile->calls->len; i++)
+        if (is_chosen[AT(profile->calls, Calls, i)->thread])
+            add_calls(&builder, AT(profile->calls, Calls, i));
+    for (uint32_t i = 0; builder.rows->len && i < profile->threads->len; i++) {
+        const ProfileThread *thread = AT(profile->threads, ProfileThread, i);
+        for (unsigned j = 0; j < thread->sample_count; j++) {
+            const Sample *sample = AT(profile->samples, Sample, thread->first_sample + j);
+            if (sample->operation && is_chosen[sample->workers ? sample->master : i])
+                add_sample(&builder, i, sample);
+        }
+    }
+    g_ptr_array_sort(builder.rows, compare_rows);
+    g_hash_table_foreach(groups, sort_inner, NULL);
+    return builder.rows;
+}
+
+bool op_row_efficiency(const OpRow *row, Share *efficiency) {
+    if (row->samples < LEAST_EFFICIENCY_SAMPLES || row->totals.is_estimated ||
+        row->totals.seconds <= 0)
+        return false;
+    const double value = row->work_s / (row->threads * row->totals.seconds);
+    const double margin = 1.96 * value / sqrt((double)row->samples);
+    *efficiency = (Share){fmin(value, 1), fmin(value - margin, 1), fmin(value + margin, 1)};
+    return true;
+}
+
+double op_row_gflops(const OpRow *row) {
+    return row->totals.seconds > 0 && !row->totals.lacks_flops
+               ? (double)row->totals.flops / row->totals.seconds / 1e9
+               : 0;
+}
+
+double op_row_gigabytes_per_s(const OpRow *row) {
+    return row->totals.seconds > 0 && !row->totals.lacks_flops
+               ? (double)row->totals.bytes / row->totals.seconds / 1e9
+               : 0;
+}
+
+bool op_row_is_too_short(const OpRow *row) {
+    return row->totals.seconds * 1e9 < (double)row->totals.calls * SHORTEST_TIMED_NS;
+}

@@ -1,0 +1,29 @@
+/* What each thread did when: regions, library calls and sampled activity. */
+#pragma once
+
+#include "model/select/selection.h"
+#include "model/tables/stretches.h"
+
+typedef enum { SUBJECT_REGION, SUBJECT_OPERATION, SUBJECT_ACTIVITY } SubjectKind;
+
+typedef struct {
+    SubjectKind kind;
+    uint32_t index;    /* of the region, operation or function */
+    Activity activity; /* beneath the function */
+    uint32_t parent;   /* of a region: its subject plus 1, or 0 */
+} TimelineSubject;
+
+/* The sums of a timeline's stretches, whose lanes are threads. An activity's calls are samples. */
+enum { SUM_SECONDS, SUM_CALLS, SUM_FLOPS, SUM_BYTES };
+
+typedef struct {
+    GArray *subjects; /* a region's comes after its parent's */
+    Stretches stretches;
+    bool has_untraced_regions;
+} Timeline;
+
+/* The longest few calls of each region and operation are never merged, and come on top of the
+   budget. */
+Timeline timeline_build(const Selection *selection, unsigned budget);
+void timeline_clear(Timeline *timeline);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Timeline, timeline_clear)

@@ -1,0 +1,26 @@
+/* The exports. Each writes a report's selection to a file. */
+#pragma once
+
+#include "present/export/slices.h"
+#include "present/text/report.h"
+
+typedef bool Export(const Report *report, FILE *file, GError **error);
+
+Export folded_export, pprof_export, callgrind_export;
+
+/* Adds what it leaves out to the profile's warnings. */
+bool chrome_export(const Report *report, const SliceOptions *options, FILE *file, GError **error);
+
+/* frames.c */
+
+int64_t export_ns(double seconds);
+/* Inside the instruction that was running or calling; 0 unless addresses are kept apart. */
+uint64_t export_address(const Selection *selection, uint32_t location);
+/* A marker named after the thread, which --by-thread puts above its stacks. */
+uint32_t export_thread_frame(Profile *profile, uint32_t thread);
+
+/* regions.c. The first takes one rank. */
+Export neso_export, vsipl_accum_export, vsipl_trace_export;
+
+/* Fails, with advice, unless the selection has regions; or, if `needs_trace`, their intervals. */
+bool export_check_regions(const Selection *selection, bool needs_trace, GError **error);

@@ -1,0 +1,28 @@
+/* The JSON of reports. docs/json.md lists the keys, which scripts rely on. */
+#pragma once
+
+#include "present/text/report.h"
+
+/* Bytes that are not UTF-8 become U+FFFD. */
+json_t *json_text(const char *text);
+json_t *json_text_or_null(const char *text); /* null for "" too */
+
+json_t *json_count(long double count); /* an integer if it is one */
+json_t *json_figure(double value);     /* null for NAN */
+json_t *json_if(bool is_known, json_t *value);
+
+/* The object around a view's rows. */
+json_t *json_overview(const Selection *selection, bool is_about_lines);
+
+/* An object of `file`, `line` and `seconds`. */
+json_t *json_line(const Profile *profile, uint32_t place, double seconds);
+
+json_t *json_findings(const Selection *selection);
+
+json_t *json_row(const Selection *selection, const Row *row);
+
+/* Adds the keys that say which thread a row is for, unless `thread` is -1. */
+void json_add_thread(json_t *row, const Profile *profile, int64_t thread);
+
+/* Adds NAME, NAME_low and NAME_high. */
+void json_add_share(json_t *row, const char *name, Share share);

@@ -1,0 +1,10 @@
+/* What `flopwatch machine` prints. */
+#pragma once
+
+#include "machine/machine.h"
+#include "present/text/terminal.h"
+
+void machine_print(const MachineFacts *machine, Terminal *terminal);
+
+/* Every measurement, one to a row. */
+void machine_print_csv(const MachineFacts *machine, FILE *file);

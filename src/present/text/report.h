@@ -1,0 +1,68 @@
+/* The views of a profile, as text or JSON. They format what the model gives them and compute
+ * nothing. */
+#pragma once
+
+#include "model/select/rows.h"
+#include "model/tables/operations.h"
+#include "model/tables/overview.h"
+#include "model/tables/roofline.h"
+#include "present/text/terminal.h"
+
+#include <jansson.h>
+
+typedef struct {
+    Selection *selection;
+    RowOptions rows;
+    bool has_min_share; /* the user gave one */
+    Grouping grouping;
+    bool by_thread;
+    MachineFacts *machine; /* NULL if it has not been measured */
+    Precision region_precision;
+} Report;
+
+/* summary.c */
+
+enum { SUMMARY_MIN_PERCENT = 1 };
+
+void summary_print(const Report *report, Terminal *terminal);
+void summary_add_json(const Report *report, json_t *rows);
+
+/* lines.c and source.c */
+
+enum { LINES_MIN_PERCENT = 1 };
+
+void lines_print(const Report *report, Terminal *terminal);
+void lines_add_json(const Report *report, json_t *rows);
+void source_print(const Report *report, Terminal *terminal);
+void source_add_json(const Report *report, json_t *rows);
+
+/* ops.c */
+
+void ops_print(const Report *report, Terminal *terminal);
+/* For the summary. Returns whether it showed a rate. */
+bool ops_print_brief(const Report *report, const Roofline *roofline, Terminal *terminal);
+void ops_add_json(const Report *report, json_t *rows);
+
+/* regions.c and ranks.c. These add several keys to the report's whole object. */
+
+void regions_print(const Report *report, Terminal *terminal);
+bool regions_print_brief(const Report *report, const Roofline *roofline, Terminal *terminal);
+void regions_add_json(const Report *report, json_t *whole);
+void ranks_print(const Report *report, Terminal *terminal);
+void ranks_add_json(const Report *report, json_t *whole);
+char *describe_alignment(const Profile *profile); /* a sentence, which the caller frees */
+
+/* roofline.c */
+
+enum { ATTAINED_COLUMNS = 15 };
+
+Roofline report_roofline(const Report *report);
+void roofline_print(const Report *report, Terminal *terminal);
+void roofline_print_warnings(const Roofline *roofline, Terminal *terminal);
+void roofline_add_json(const Report *report, json_t *whole);
+void print_attained(Terminal *terminal, Attained attained, bool is_rough);
+
+/* table.c: tree, callers and flat */
+
+void table_print(const Report *report, Terminal *terminal);
+void table_add_json(const Report *report, json_t *rows);

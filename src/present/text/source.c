@@ -1,0 +1,129 @@
+/* The source view: a function or file, with shares in the margin. */
+#include "model/core/source.h"
+#include "model/code/margins.h"
+#include "present/json/json.h"
+#include "present/wording/line_phrases.h"
+#include "present/wording/phrases.h"
+
+enum { CONTEXT_LINES = 3 };
+
+/* The Ranges of lines to show, sorted by their starts: the whole function or file that was named,
+   or else the hot lines and their neighbours. */
+static GArray *shown_spans(const Report *report, const Selection *selection,
+                           const FileMargins *margins) {
+    const ProfileFile *file = AT(selection->profile->files, ProfileFile, margins->file);
+    const bool is_named = report->rows.function || report->rows.file;
+    GArray *spans = g_array_copy(margins->spans);
+    if (report->rows.file && !report->rows.function)
+        g_array_append_vals(spans, &(Range){1, (uint64_t)file->line_count + 1}, 1);
+    for (unsigned i = 0; i < margins->margins->len; i++) {
+        const Margin *margin = AT(margins->margins, Margin, i);
+        const uint64_t context = !is_named && margin->line <= file->line_count ? CONTEXT_LINES : 0;
+        const Range span = {MAX(margin->line, context + 1) - context, margin->line + context + 1};
+        const bool is_hot =
+            margin->total.seconds >= report->rows.min_share * selection->population.tally.seconds;
+        if (is_named || (is_hot && file->lines)) g_array_append_val(spans, span);
+    }
+    sort_by_address(spans);
+    return spans;
+}
+
+typedef struct {
+    const Selection *selection;
+    int64_t thread;
+    ProfilePlace place;
+    const Margin *margin; /* or NULL */
+    bool starts_file, follows_gap;
+} ShownLine;
+
+typedef void ShowLine(const ShownLine *line, void *context);
+
+static void for_each_line(const Report *report, const Selection *selection, int64_t thread,
+                          ShowLine *show, void *context) {
+    g_autoptr(GPtrArray) files = margins_build(selection, report->rows.function, report->rows.file);
+    for (unsigned f = 0; f < files->len; f++) {
+        const FileMargins *file = files->pdata[f];
+        const uint32_t line_count =
+            AT(selection->profile->files, ProfileFile, file->file)->line_count;
+        g_autoptr(GArray) spans = shown_spans(report, selection, file);
+        uint64_t shown = 0;
+        for (unsigned i = 0; i < spans->len; i++) {
+            const Range span = *AT(spans, Range, i);
+            const uint64_t end = MIN(span.end, MAX(line_count, span.start) + 1);
+            for (uint64_t line = MAX(span.start, shown + 1); line < end; line++) {
+                const unsigned count = count_up_to(file->margins, line);
+                const Margin *margin = count && AT(file->margins, Margin, count - 1)->line == line
+                                           ? AT(file->margins, Margin, count - 1)
+                                           : NULL;
+                if (!margin && line > line_count) continue;
+                show(&(ShownLine){selection,
+                                  thread,
+                                  {.file = file->file, .line = (uint32_t)line},
+                                  margin,
+                                  !shown,
+                                  shown && line > shown + 1},
+                     context);
+                shown = line;
+            }
+        }
+    }
+}
+
+static void print_line(const ShownLine *line, void *context) {
+    Terminal *terminal = context;
+    const Profile *profile = line->selection->profile;
+    if (line->starts_file) {
+        terminal_end_line(terminal);
+        const char *path = AT(profile->files, ProfileFile, line->place.file)->path;
+        terminal_print(terminal, STYLE_DIM, "%7s%*s%*s ", "total", SHARE_COLUMNS, "self",
+                       SHARE_COLUMNS - 7, "");
+        terminal_cell(terminal, STYLE_BOLD, path, MIN(text_columns(path), terminal_room(terminal)));
+        terminal_end_line(terminal);
+    } else if (line->follows_gap) {
+        terminal_print(terminal, STYLE_DIM, "%*s┆", 2 * SHARE_COLUMNS + 6, "");
+        terminal_end_line(terminal);
+    }
+    print_share_or_blank(terminal, line->margin ? &line->margin->total : NULL,
+                         &line->selection->population);
+    print_share_or_blank(terminal, line->margin ? &line->margin->self : NULL,
+                         &line->selection->population);
+    terminal_print(terminal, STYLE_DIM, "%5u │ ", line->place.line);
+    print_source(terminal, STYLE_PLAIN, profile, &line->place, false);
+    terminal_end_line(terminal);
+}
+
+static void print_part(const Report *report, const Selection *selection, int64_t thread,
+                       void *terminal) {
+    print_whole(terminal, selection, thread);
+    for_each_line(report, selection, thread, print_line, terminal);
+}
+
+void source_print(const Report *report, Terminal *terminal) {
+    print_lines_heading(terminal, report->selection);
+    if (report->selection->paths->len) for_each_part(report, print_part, terminal);
+    print_lines_warnings(terminal, report->selection);
+}
+
+static void add_line(const ShownLine *line, void *list) {
+    const Profile *profile = line->selection->profile;
+    const Margin none = {0};
+    const Margin *margin = line->margin ? line->margin : &none;
+    json_t *object =
+        json_pack("{so sI so sf sf}", "file",
+                  json_text(AT(profile->files, ProfileFile, line->place.file)->path), "line",
+                  (json_int_t)line->place.line, "text",
+                  json_text(source_line_text(profile, line->place.file, line->place.line)),
+                  "total_s", margin->total.seconds, "self_s", margin->self.seconds);
+    json_add_share(object, "share", share_of(&margin->total, &line->selection->population));
+    json_add_share(object, "self_share", share_of(&margin->self, &line->selection->population));
+    json_add_thread(object, profile, line->thread);
+    json_array_append_new(list, object);
+}
+
+static void add_part(const Report *report, const Selection *selection, int64_t thread, void *list) {
+    for_each_line(report, selection, thread, add_line, list);
+}
+
+void source_add_json(const Report *report, json_t *rows) {
+    for_each_part(report, add_part, rows);
+}

@@ -1,0 +1,162 @@
+/* The one-screen summary: the user's own functions, each with the library time beneath it. */
+#include "model/tables/findings.h"
+#include "present/json/json.h"
+#include "present/wording/line_phrases.h"
+#include "present/wording/phrases.h"
+
+static const struct {
+    const char *key;
+    unsigned most_rows;
+} parts[PART_COUNT] = {[PART_MAIN] = {"main", 7},
+                       [PART_OTHER_THREADS] = {"other_threads", 3},
+                       [PART_OTHER_PROGRAMS] = {"other_programs", 2}};
+
+typedef struct {
+    Part part;
+    const char *program;
+    bool is_alone;
+    const Selection *selection;
+    Rows rows;
+} Section;
+
+typedef void ShowSection(const Section *section, void *context);
+
+static void for_each_section(const Report *report, ShowSection *show, void *context) {
+    Query query = *report->selection->query;
+    query.hide_libraries = true;
+    /* Workers that were asked for by name are shown as themselves. */
+    query.folds_workers = !query.threads;
+    GArray *threads[PART_COUNT];
+    const char *program = overview_divide_threads(report->selection, threads);
+    for (Part part = 0; part < PART_COUNT; part++) {
+        g_autoptr(Selection) selection =
+            selection_new(report->selection->profile, &query, threads[part]);
+        RowOptions options = report->rows;
+        options.layout = LAYOUT_FLAT;
+        options.by_self = true;
+        options.max_rows = parts[part].most_rows;
+        g_auto(Rows) rows = rows_build(selection, &options);
+        const Section section = {
+            part, program, threads[part]->len == report->selection->threads->len, selection, rows};
+        if (selection->population.tally.samples) show(&section, context);
+        g_array_unref(threads[part]);
+    }
+}
+
+static void print_title(Terminal *terminal, const Section *section) {
+    const Selection *selection = section->selection;
+    unsigned workers = 0;
+    for (unsigned i = 0; selection->query->folds_workers && i < selection->threads->len; i++)
+        workers +=
+            AT(selection->profile->threads, ProfileThread, *AT(selection->threads, uint32_t, i))
+                ->is_worker;
+    const unsigned count = selection->threads->len - workers;
+    const bool is_cpu = section->selection->query->time == TIME_CPU;
+    terminal_end_line(terminal);
+    terminal_print(terminal, STYLE_DIM, "%*s%*s  ", SHARE_COLUMNS - 3,
+                   is_cpu ? "of CPU" : "elapsed", SECONDS_COLUMNS + 3, "CPU");
+    if (section->part == PART_OTHER_PROGRAMS)
+        terminal_print(terminal, STYLE_DIM, "other programs");
+    else if (section->part == PART_OTHER_THREADS)
+        terminal_print(terminal, STYLE_DIM, count == 1 ? "%u other thread" : "%u other threads",
+                       count);
+    else if (count > 1)
+        terminal_print(terminal, STYLE_DIM, "%u main threads of %s", count, section->program);
+    else if (!section->is_alone)
+        terminal_print(terminal, STYLE_DIM, "main thread of %s", section->program);
+    else
+        terminal_print(terminal, STYLE_DIM, "function");
+    if (workers)
+        terminal_print(terminal, STYLE_DIM, " (CPU includes %u worker thread%s)", workers,
+                       workers == 1 ? "" : "s");
+    terminal_end_line(terminal);
+}
+
+static void print_times(Terminal *terminal, const Section *section, const Tally *tally) {
+    print_share_or_blank(terminal, tally, &section->selection->population);
+    print_seconds(terminal, tally->cpu_s);
+    terminal_print(terminal, STYLE_PLAIN, "  ");
+}
+
+static const ProfilePlace *hottest_line(const Profile *profile, const Row *row) {
+    return profile_place_at(profile, row->lines->len ? AT(row->lines, LineTime, 0)->line : 0);
+}
+
+static void print_row(Terminal *terminal, const Section *section, const Row *row,
+                      unsigned name_columns, unsigned line_columns) {
+    const Profile *profile = section->selection->profile;
+    const char *name = profile_function_at(profile, row->location)->name;
+    const ProfilePlace *place = hottest_line(profile, row);
+    g_autofree char *line = describe_line(profile, place);
+    g_autofree char *doing = describe_activities(profile, row);
+    const bool is_cut = row->incomplete_s > 0.1 * row->total.seconds && *name != '[';
+    const bool goes_on = *doing || is_cut || *line;
+    print_times(terminal, section, &row->self);
+    terminal_cell(terminal, STYLE_BOLD, name,
+                  goes_on ? name_columns : MIN(text_columns(name), terminal_room(terminal)));
+    if (goes_on && line_columns) {
+        terminal_print(terminal, STYLE_PLAIN, "  ");
+        terminal_cell(terminal, STYLE_DIM, line, line_columns);
+    }
+    if (goes_on) terminal_print(terminal, STYLE_PLAIN, "  %s", doing);
+    if (is_cut)
+        terminal_print(terminal, STYLE_WARNING, "%scaller unknown in %.0f%%", *doing ? "  " : "",
+                       100 * row->incomplete_s / row->total.seconds);
+    else if (!*doing)
+        print_source(terminal, STYLE_PLAIN, profile, place, true);
+    terminal_end_line(terminal);
+}
+
+static void print_section(const Section *section, void *context) {
+    Terminal *terminal = context;
+    const Profile *profile = section->selection->profile;
+    const GArray *rows = section->rows.rows;
+    print_title(terminal, section);
+    unsigned name_columns = 0;
+    unsigned line_columns = 0;
+    for (unsigned i = 0; i < rows->len; i++) {
+        const Row *row = AT(rows, Row, i);
+        g_autofree char *line = describe_line(profile, hottest_line(profile, row));
+        g_autofree char *name = brief_name(profile_function_at(profile, row->location)->name);
+        name_columns = MAX(name_columns, text_columns(name));
+        line_columns = MAX(line_columns, text_columns(line));
+    }
+    if (terminal->width) name_columns = MIN(name_columns, terminal->width * 2 / 5);
+    if (terminal->width) line_columns = MIN(line_columns, terminal->width / 4);
+    for (unsigned i = 0; i < rows->len; i++)
+        print_row(terminal, section, AT(rows, Row, i), name_columns, line_columns);
+    if (section->rows.omitted.count == 0) return;
+    print_times(terminal, section, &section->rows.omitted.tally);
+    terminal_print(terminal, STYLE_DIM, "(%u more)", section->rows.omitted.count);
+    terminal_end_line(terminal);
+}
+
+void summary_print(const Report *report, Terminal *terminal) {
+    g_auto(Overview) overview = overview_of(report->selection);
+    print_overview(terminal, &overview, &report->selection->quality);
+    for_each_section(report, print_section, terminal);
+    g_auto(Roofline) roofline = report_roofline(report);
+    bool has_rates = ops_print_brief(report, &roofline, terminal);
+    has_rates |= regions_print_brief(report, &roofline, terminal);
+    if (has_rates && !report->machine)
+        terminal_paragraph(terminal, STYLE_DIM, "  ",
+                           "For the attainable rates, run `flopwatch machine` once.");
+    g_autoptr(GArray) findings = findings_of(report->selection);
+    if (findings->len) terminal_end_line(terminal);
+    for (unsigned i = 0; i < findings->len; i++)
+        terminal_paragraph(terminal, STYLE_BOLD, "Finding: ", AT(findings, Finding, i)->text);
+    roofline_print_warnings(&roofline, terminal);
+    print_warnings(terminal, &overview);
+}
+
+static void add_section(const Section *section, void *list) {
+    for (unsigned i = 0; i < section->rows.rows->len; i++) {
+        json_t *object = json_row(section->selection, AT(section->rows.rows, Row, i));
+        json_object_set_new(object, "part", json_string(parts[section->part].key));
+        json_array_append_new(list, object);
+    }
+}
+
+void summary_add_json(const Report *report, json_t *rows) {
+    for_each_section(report, add_section, rows);
+}

@@ -1,0 +1,23 @@
+/* How the text views word lines of source. The caller frees any string. */
+#pragma once
+
+#include "model/code/lines.h"
+#include "present/text/report.h"
+
+/* "solver.c:14"; empty for a place without a line. */
+char *describe_line(const Profile *profile, const ProfilePlace *place);
+
+/* Writes a line's text with tabs as spaces: whole, or without the space around it. */
+void print_source(Terminal *terminal, Style style, const Profile *profile,
+                  const ProfilePlace *place, bool stripped);
+
+/* Such as "vector 256-bit 80%, scalar 20%; moved"; perhaps empty. */
+char *describe_code(const LineFacts *facts);
+
+/* Such as "a divide of line 12", as seen from the line `from`. */
+char *describe_suspect(const Profile *profile, Delay delay, const ProfilePlace *suspect,
+                       const ProfilePlace *from);
+
+/* The overview, the standard error and what 100% is; and after the rows, the warnings. */
+void print_lines_heading(Terminal *terminal, const Selection *selection);
+void print_lines_warnings(Terminal *terminal, const Selection *selection);

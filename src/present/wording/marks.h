@@ -1,0 +1,15 @@
+/* Signs beside a table's rows. A set of marks has bit i for the table's marks[i]. */
+#pragma once
+
+#include "present/text/terminal.h"
+
+typedef struct {
+    char sign;
+    const char *key; /* in JSON */
+    const char *meaning;
+} MarkName;
+
+/* After a space, unless there are none. */
+void print_mark_signs(Terminal *terminal, const MarkName *marks, unsigned set);
+/* A line for each. */
+void print_mark_meanings(Terminal *terminal, const MarkName *marks, unsigned set);

@@ -1,0 +1,48 @@
+#include "recorder/launch/job.h"
+
+#include "base/rank.h"
+
+#include <glib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+int job_rank(void) {
+    return find_rank(environ).rank;
+}
+
+/* MPICH's launcher names no job. But a rank is connected to a proxy of the launcher's, and on every
+   host that proxy's arguments give the launcher's one address. */
+static void append_launcher(GString *identity) {
+    const char *fd = g_getenv("PMI_FD");
+    struct ucred proxy = {.pid = getppid()};
+    socklen_t size = sizeof proxy;
+    if (fd) getsockopt((int)take_number(&fd), SOL_SOCKET, SO_PEERCRED, &proxy, &size);
+    g_autofree char *path = g_strdup_printf("/proc/%d/cmdline", proxy.pid);
+    g_autofree char *words = NULL;
+    gsize length = 0;
+    g_file_get_contents(path, &words, &length, NULL);
+    for (gsize at = 0, next = 0; at < length; at = next) {
+        next = at + strlen(words + at) + 1;
+        if (next >= length || strcmp(words + at, "--control-port") != 0) continue;
+        g_string_append(identity, words + next);
+        return;
+    }
+    /* Any other launcher is at least the parent of all its ranks on one host. */
+    if (identity->len == 0) g_string_printf(identity, "%s:%d", g_get_host_name(), proxy.pid);
+}
+
+char *job_identity(void) {
+    static const char *const variables[] = {JOB_VARIABLES};
+    if (job_rank() < 0) return NULL;
+    GString *identity = g_string_new("");
+    for (size_t i = 0; i < G_N_ELEMENTS(variables); i++) {
+        const char *value = g_getenv(variables[i]);
+        if (value) g_string_append_printf(identity, "%s=%s ", variables[i], value);
+    }
+    append_launcher(identity);
+    /* One of the variables is a key, and recordings get shared. */
+    char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, identity->str, -1);
+    g_string_free(identity, true);
+    return digest;
+}

@@ -1,0 +1,190 @@
+#include "recorder/launch/launch.h"
+
+#include "abi/channel.h"
+#include "code/languages/language.h"
+#include "recorder/launch/preflight.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+char *launch_find_runtime(GError **error) {
+    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
+    if (!self) {
+        fail(error, "/proc is not mounted; flopwatch needs it to see the program's threads");
+        return NULL;
+    }
+    g_autofree char *folder = g_path_get_dirname(self);
+    g_autofree char *path = g_canonicalize_filename(RUNTIME_FROM_BINDIR, folder);
+    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0) {
+        fail(error, "cannot read %s: %s; move or install flopwatch's bin and lib folders together",
+             path, g_strerror(errno));
+        return NULL;
+    }
+    /* LD_PRELOAD has no way to quote its separators. */
+    if (strpbrk(path, " :")) return g_strdup_printf("/proc/%d/fd/%d", getpid(), fd);
+    close(fd);
+    return g_steal_pointer(&path);
+}
+
+/* The Julia and Python modules load the library that belongs to this flopwatch. */
+static void name_library(void) {
+    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
+    g_autofree char *path =
+        self ? g_canonicalize_filename("../../lib/libflopwatch.so.1", self) : NULL;
+    if (path) setenv("FLOPWATCH_LIBRARY", path, 1);
+}
+
+static void extend_variable(const char *name, const char *addition) {
+    const char *old = getenv(name);
+    g_autofree char *joined =
+        old && *old ? g_strconcat(old, ":", addition, NULL) : g_strdup(addition);
+    setenv(name, joined, 1);
+}
+
+/* A shell must see us stop and continue along with the program. Faults are our own. */
+static sigset_t watched_signals(void) {
+    static const int left_alone[] = {SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT,
+                                     SIGSEGV, SIGBUS,  SIGILL,  SIGFPE};
+    sigset_t set;
+    sigfillset(&set);
+    for (size_t i = 0; i < G_N_ELEMENTS(left_alone); i++) sigdelset(&set, left_alone[i]);
+    return set;
+}
+
+/* All of this would pass to the program if it were done before the fork. */
+static void settle_recorder(void) {
+    (void)signal(SIGPIPE, SIG_IGN);
+    (void)signal(SIGXFSZ, SIG_IGN);
+    /* With slack, our timer would fire together with the program's, just as its waits end. */
+    prctl(PR_SET_TIMERSLACK, 1, 0, 0, 0);
+    unsetenv("DEBUGINFOD_URLS"); /* elfutils would stall the recording to download */
+    struct rlimit files;
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+    /* Whoever is at the other end of a pipe must see it close when the program closes it. */
+    const int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+    if (null < 0) return;
+    g_autoptr(GDir) listing = g_dir_open("/proc/self/fd", 0, NULL);
+    for (const char *name = NULL; listing && (name = g_dir_read_name(listing));) {
+        const int fd = (int)g_ascii_strtoll(name, NULL, 10);
+        if (fd != STDERR_FILENO && fcntl(fd, F_GETFD) == 0) dup2(null, fd); /* inherited */
+    }
+    close(null);
+}
+
+static int explain_exec_failure(const char *command, int cause, GError **error) {
+    if (cause == ENOENT) {
+        fail(error,
+             "cannot run %s: its interpreter does not exist; check its #! line, which must not "
+             "end in a Windows line break",
+             command);
+        return EXIT_NOT_FOUND;
+    }
+    fail(error, "cannot run %s: %s; check that it runs without flopwatch", command,
+         g_strerror(cause));
+    return EXIT_CANNOT_EXECUTE;
+}
+
+int launch(char **command, const char *runtime, const char *channel_setting, Launched *launched,
+           GError **error) {
+    const sigset_t watched = watched_signals();
+    sigset_t original_mask;
+    sigprocmask(SIG_BLOCK, &watched, &original_mask);
+    const sighandler_t original_on_child = signal(SIGCHLD, SIG_DFL);
+    /* Orphans stay our descendants, which is what lets an ordinary user inspect them. */
+    prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0);
+
+    launched->witness = witness_start();
+
+    int report[2] = {-1, -1};
+    int cause = 0;
+    launched->signal_fd = signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK);
+    launched->pid = launched->signal_fd >= 0 && pipe2(report, O_CLOEXEC) == 0 ? fork() : -1;
+    if (launched->pid == 0) {
+        (void)signal(SIGCHLD, original_on_child);
+        sigprocmask(SIG_SETMASK, &original_mask, NULL);
+        setenv(CHANNEL_VARIABLE, channel_setting, 1);
+        extend_variable("LD_PRELOAD", runtime);
+        languages_set_environment();
+        name_library();
+        /* Or a program built with AddressSanitizer refuses to start. */
+        extend_variable("ASAN_OPTIONS", "verify_asan_link_order=0");
+        execvp(command[0], command);
+        cause = errno;
+        _exit(write(report[1], &cause, sizeof cause) < 0 ? EXIT_RUN_FAILED : EXIT_NOT_FOUND);
+    }
+    if (launched->pid < 0) cause = errno;
+    close(report[1]);
+    settle_recorder();
+    if (launched->pid > 0 && read(report[0], &cause, sizeof cause) > 0)
+        waitpid(launched->pid, NULL, 0);
+    close(report[0]);
+    if (cause) witness_stop(&launched->witness);
+    return cause ? explain_exec_failure(command[0], cause, error) : 0;
+}
+
+/* Signals of one number merge while they are pending, at other moments for us than for the witness.
+   So those that follow close on a shared one count as shared. */
+static bool was_shared(Launched *launched, const struct signalfd_siginfo *info) {
+    const int number = (int)info->ssi_signo;
+    if (!witness_saw(&launched->witness, number, (pid_t)info->ssi_pid)) return false;
+    sigset_t same;
+    sigemptyset(&same);
+    sigaddset(&same, number);
+    while (number < SIGRTMIN && sigtimedwait(&same, NULL, &(struct timespec){0}) > 0)
+        witness_saw(&launched->witness, number, 0);
+    return true;
+}
+
+static void pass_on(Launched *launched, const struct signalfd_siginfo *info) {
+    const int number = (int)info->ssi_signo;
+    const pid_t sender = (pid_t)info->ssi_pid;
+    const bool is_about_us = number == SIGCHLD || number == DOORBELL_SIGNAL || sender == getpid() ||
+                             (number == SIGXCPU && info->ssi_code == SI_KERNEL);
+    /* A program that has left our process group misses what is sent to that. */
+    if (is_about_us || (was_shared(launched, info) && getpgid(launched->pid) == getpgrp()) ||
+        sender == launched->pid)
+        return;
+    if (info->ssi_code == SI_QUEUE)
+        sigqueue(launched->pid, number, (union sigval){.sival_ptr = (void *)info->ssi_ptr});
+    else
+        kill(launched->pid, number);
+}
+
+ProgramNews launch_handle_signals(Launched *launched) {
+    struct signalfd_siginfo info;
+    bool child_changed = false;
+    while (read(launched->signal_fd, &info, sizeof info) == sizeof info) {
+        child_changed |= info.ssi_signo == SIGCHLD;
+        pass_on(launched, &info);
+    }
+    ProgramNews news = {0};
+    int status = 0;
+    for (pid_t child = 0;
+         child_changed && (child = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED)) > 0;) {
+        const bool has_ended = WIFEXITED(status) || WIFSIGNALED(status);
+        if (child == launched->witness.pid && has_ended) launched->witness.pid = -1;
+        if (child == launched->pid)
+            news = (ProgramNews){has_ended, WIFSTOPPED(status), WIFCONTINUED(status), status};
+    }
+    return news;
+}
+
+void launch_finish(Launched *launched) {
+    witness_stop(&launched->witness);
+    struct signalfd_siginfo late;
+    while (read(launched->signal_fd, &late, sizeof late) == sizeof late) continue;
+    close(launched->signal_fd);
+    const sigset_t watched = watched_signals();
+    sigprocmask(SIG_UNBLOCK, &watched, NULL);
+}

@@ -1,0 +1,31 @@
+/* Starts the program as it would have started without us, plus the runtime. */
+#pragma once
+
+#include "base/base.h"
+#include "recorder/launch/witness.h"
+
+#include <sys/types.h>
+
+/* The text for LD_PRELOAD, or NULL. The caller frees it. */
+char *launch_find_runtime(GError **error);
+
+typedef struct {
+    pid_t pid;
+    int signal_fd; /* SIGCHLD, the doorbell, and signals meant for the program */
+    Witness witness;
+} Launched;
+
+typedef struct {
+    bool ended, stopped, continued;
+    int status; /* as from wait, once it has ended */
+} ProgramNews;
+
+/* Returns 0, or the status to exit with. */
+int launch(char **command, const char *runtime, const char *channel_setting, Launched *launched,
+           GError **error);
+
+/* Handles what has arrived on signal_fd. */
+ProgramNews launch_handle_signals(Launched *launched);
+
+/* Lets signals end the recorder again. */
+void launch_finish(Launched *launched);

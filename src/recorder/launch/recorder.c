@@ -1,0 +1,149 @@
+#include "recorder/launch/recorder.h"
+
+#include "base/time_namespace.h"
+#include "machine/machine.h"
+#include "recorder/launch/job.h"
+#include "recorder/launch/launch.h"
+#include "recorder/launch/preflight.h"
+#include "recorder/launch/watch.h"
+#include "recorder/threads/perf_clock.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static void write_run(const Session *session, const RecorderSettings *settings) {
+    g_autoptr(GString) command = g_string_new("");
+    for (char **word = settings->command; *word; word++) {
+        g_autofree char *quoted = shell_word(*word);
+        g_string_append_printf(command, "%s%s", command->len ? " " : "", quoted);
+    }
+    g_autofree char *name = g_path_get_basename(settings->command[0]);
+    STREAM_PUT(session->folder->run, RECORD_RUN, TEXT(session->folder->run_id),
+               NUMBER(session->start_realtime_us), microseconds(session->start_ns),
+               TEXT(g_get_host_name()), NUMBER(settings->rate_hz), TEXT(name), TEXT(command->str),
+               TEXT(FLOPWATCH_VERSION));
+}
+
+/* What was saved, if anything: measuring now would disturb the program and be disturbed by it. */
+static void write_machine(const Session *session) {
+    g_autofree char *path = machine_saved_path();
+    g_autofree char *kind = g_path_get_basename(path);
+    g_autofree char *text = NULL;
+    g_file_get_contents(path, &text, NULL, NULL);
+    STREAM_PUT(session->folder->run, RECORD_MACHINE, TEXT(kind), TEXT(text ? text : ""));
+}
+
+static void write_note(const Session *session, NoteKind kind, const char *text) {
+    STREAM_PUT(session->folder->run, RECORD_NOTE, NUMBER(kind), TEXT(text));
+}
+
+static uint64_t children_cpu_us(void) {
+    struct rusage usage;
+    getrusage(RUSAGE_CHILDREN, &usage);
+    return (uint64_t)((usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1000000 +
+                      usage.ru_utime.tv_usec + usage.ru_stime.tv_usec);
+}
+
+static int run_and_watch(Session *session, const RecorderSettings *settings, const char *runtime,
+                         GError **error) {
+    g_autofree char *socket_name = NULL;
+    const int listener = listener_open(&socket_name, error);
+    if (listener < 0) return EXIT_RUN_FAILED;
+    const uint32_t options = preflight_options() | (settings->no_ptrace ? OPTION_PEEPHOLE : 0) |
+                             (settings->no_ops ? OPTION_NO_HOOKS : 0) |
+                             (settings->regions == REGIONS_OFF ? OPTION_NO_REGIONS : 0) |
+                             (settings->regions == REGIONS_ACCUMULATE ? OPTION_NO_TRACE : 0);
+    g_autofree char *channel_setting =
+        g_strdup_printf("%" PRIu64 ",%u,%" PRIu64 ",%s", session->period_ns, options,
+                        (uint64_t)time_namespace_lead_ns(), socket_name);
+
+    const uint64_t earlier_cpu_us = children_cpu_us();
+    const ClockPair start = clock_pair_now();
+    session->start_ns = start.ns;
+    session->start_ticks = start.ticks;
+    session->start_realtime_us = (uint64_t)g_get_real_time();
+    Launched launched;
+    const int failure = launch(settings->command, runtime, channel_setting, &launched, error);
+    if (failure) {
+        close(listener);
+        return failure;
+    }
+    modules_survive_truncation();
+    write_run(session, settings);
+    write_machine(session);
+    if (settings->no_perf) write_note(session, NOTE_NO_PERF, "--no-perf was given");
+    if (settings->no_ops)
+        write_note(session, NOTE_NO_OPS, "Calls were not counted, because --no-ops was given.");
+    if (options & OPTION_USER_TICKS_ONLY)
+        write_note(
+            session, NOTE_WARNING,
+            "Before Linux 5.10, time in the kernel cannot be sampled without interrupting system "
+            "calls, so it is shown as not sampled.");
+    stream_flush(session->folder->run);
+
+    const Outcome outcome = watch_program(session, listener, &launched);
+    close(listener);
+    if (session->lacks_signal_room && session->use_perf) session->perf_error = EAGAIN;
+    if (session->perf_error) {
+        g_autofree char *cause = perf_clock_explain(session->perf_error);
+        write_note(session, NOTE_NO_PERF, cause);
+    }
+    const int signal = WIFSIGNALED(outcome.status) ? WTERMSIG(outcome.status) : 0;
+    const int status = signal ? 128 + signal : WEXITSTATUS(outcome.status);
+    STREAM_PUT(session->folder->run, RECORD_RUN_END,
+               microseconds(outcome.end_ns - session->start_ns), NUMBER(status), NUMBER(signal),
+               NUMBER(children_cpu_us() - earlier_cpu_us));
+    stream_flush(session->folder->run);
+    launch_finish(&launched);
+    return status;
+}
+
+static void explain_losses(const Session *session, const char *command, GError **error) {
+    if (session->write_error)
+        fail(error, "could not write all of %s: %s; make room, or choose another place with -o",
+             session->folder->path, g_strerror(session->write_error));
+    else if (session->process_count == 0)
+        fail(error,
+             "nothing was recorded: the sampler did not start in %s. It needs a dynamically linked "
+             "64-bit glibc program (for a script, its interpreter) that loads, and a file-size "
+             "limit "
+             "(ulimit -f) of 128 MB or more",
+             command);
+}
+
+RecorderResult record(const RecorderSettings *settings, GError **error) {
+    RecorderResult result = {.exit_status = preflight_command(settings->command[0], error)};
+    if (result.exit_status) return result;
+    g_autofree char *runtime = launch_find_runtime(error);
+    g_autofree char *job = job_identity();
+    Folder folder = {.fd = -1};
+    if (!runtime || !folder_claim(&folder, settings->output, job, job ? job_rank() : -1, error)) {
+        folder_release(&folder);
+        return (RecorderResult){.exit_status = EXIT_RUN_FAILED};
+    }
+
+    Session session = {.folder = &folder,
+                       .modules = module_store_new(),
+                       .describer = describer_new(&folder, &settings->source),
+                       .period_ns = 1000000000 / settings->rate_hz,
+                       .use_perf = !settings->no_perf,
+                       .use_hooks = !settings->no_ops,
+                       .trace_limit_bytes = settings->trace_limit_bytes};
+    result.exit_status = run_and_watch(&session, settings, runtime, error);
+    const int code_error = describer_finish(session.describer);
+    if (!session.write_error) session.write_error = code_error;
+    const int close_error = stream_close(folder.run);
+    if (!session.write_error) session.write_error = close_error;
+    if (!*error) explain_losses(&session, settings->command[0], error);
+
+    result.saved = session.process_count > 0;
+    if (!result.saved) folder_abandon(&folder);
+    if (!result.saved && result.exit_status == 0) result.exit_status = EXIT_RUN_FAILED;
+    result.moved_to = g_steal_pointer(&folder.moved_to);
+    module_store_free(session.modules);
+    folder_release(&folder);
+    return result;
+}

@@ -1,0 +1,27 @@
+/* Runs a command and records it. */
+#pragma once
+
+#include "recorder/streams/describer.h"
+
+typedef enum { REGIONS_TRACE, REGIONS_ACCUMULATE, REGIONS_OFF } RegionMode;
+
+typedef struct {
+    char **command;
+    const char *output;
+    unsigned rate_hz;
+    bool no_perf;
+    bool no_ptrace;
+    bool no_ops;
+    SourceSettings source;
+    RegionMode regions;
+    uint64_t trace_limit_bytes;
+} RecorderSettings;
+
+typedef struct {
+    int exit_status; /* the program's, or one of preflight.h's */
+    bool saved;      /* there is a recording to read */
+    char *moved_to;  /* where an earlier recording went, or NULL; the caller frees it */
+} RecorderResult;
+
+/* Sets *error on any failure, even if part of the run was saved. */
+RecorderResult record(const RecorderSettings *settings, GError **error);

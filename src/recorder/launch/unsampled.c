@@ -1,0 +1,144 @@
+#include "recorder/launch/unsampled.h"
+
+#include "recorder/launch/preflight.h"
+
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { SHORTEST_GAP_NS = 40000000, LONGEST_GAP_NS = 2000000000, MAX_NOTES = 5 };
+
+typedef enum { KIN_FOREIGN = 1, KIN_OURS, KIN_SUSPECT, KIN_NOTED } Kin;
+
+struct Unsampled {
+    Session *session;
+    pid_t witness;
+    uint64_t next_look_ns;
+    GHashTable *kin;   /* pid -> Kin, at the last look */
+    GHashTable *notes; /* those written */
+};
+
+Unsampled *unsampled_new(Session *session, pid_t witness) {
+    return g_memdup2(&(Unsampled){session, witness, session->start_ns + SHORTEST_GAP_NS, NULL,
+                                  g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)},
+                     sizeof(Unsampled));
+}
+
+void unsampled_free(Unsampled *unsampled) {
+    if (unsampled->kin) g_hash_table_unref(unsampled->kin);
+    g_hash_table_unref(unsampled->notes);
+    g_free(unsampled);
+}
+
+static char *read_about(pid_t pid, const char *name, size_t *size) {
+    g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
+    char *text = NULL;
+    return g_file_get_contents(path, &text, size, NULL) ? g_steal_pointer(&text) : NULL;
+}
+
+/* 0 if the process has ended. The text is "PID (NAME) STATE PARENT ...". */
+static pid_t parent_of(pid_t pid) {
+    g_autofree char *text = read_about(pid, "stat", NULL);
+    const char *after = text ? strrchr(text, ')') : NULL;
+    if (!after || strlen(after) < sizeof ") S " || strchr("ZX", after[2])) return 0;
+    return (pid_t)g_ascii_strtoll(after + 3, NULL, 10);
+}
+
+static Kin kin_of(GHashTable *table, pid_t pid) {
+    return table ? (Kin)(uintptr_t)g_hash_table_lookup(table, KEY(pid)) : 0;
+}
+
+/* Orphans are adopted by us, so every descendant's parents lead here. */
+static bool is_descendant(GHashTable *known, pid_t pid) {
+    while ((pid = parent_of(pid)) > 0 && pid != getpid())
+        if (kin_of(known, pid)) return kin_of(known, pid) != KIN_FOREIGN;
+    return pid > 0;
+}
+
+static bool has_variable(const char *environment, size_t size, const char *name) {
+    for (const char *entry = environment; entry < environment + size; entry += strlen(entry) + 1)
+        if (g_str_has_prefix(entry, name)) return true;
+    return false;
+}
+
+/* NULL if nothing is against it: it may still be loading. */
+static const char *find_cause(pid_t pid) {
+    g_autofree char *program = g_strdup_printf("/proc/%d/exe", pid);
+    size_t size = 0;
+    g_autofree char *environment = read_about(pid, "environ", &size);
+    struct stat owned;
+    struct rlimit files;
+    if (!environment || (lstat(program, &owned) == 0 && owned.st_uid != geteuid()) ||
+        prlimit(pid, RLIMIT_FSIZE, NULL, &files) != 0)
+        return "is setuid or runs as another user, so the sampler cannot follow it; run flopwatch "
+               "as that user";
+    if (files.rlim_cur < sizeof(Channel))
+        return "has a file-size limit that leaves no room for the sampler's shared memory; raise "
+               "`ulimit -f` to 128 MB";
+    const char *obstacle = preflight_obstacle(program);
+    if (obstacle || (has_variable(environment, size, "LD_PRELOAD=") &&
+                     has_variable(environment, size, CHANNEL_VARIABLE "=")))
+        return obstacle;
+    return "was started without LD_PRELOAD or " CHANNEL_VARIABLE " in its environment; keep both, "
+           "or put `flopwatch run` after whatever clears them";
+}
+
+static void note(Unsampled *unsampled, char *sentence) {
+    if (g_hash_table_add(unsampled->notes, sentence))
+        STREAM_PUT(unsampled->session->folder->run, RECORD_NOTE, NUMBER(NOTE_WARNING),
+                   TEXT(sentence));
+}
+
+/* In the middle of an exec any process looks guilty, so it must do so twice. */
+static Kin judge(Unsampled *unsampled, pid_t pid, Kin before) {
+    if (before == KIN_NOTED || g_hash_table_size(unsampled->notes) >= MAX_NOTES) return KIN_NOTED;
+    const char *cause = find_cause(pid);
+    g_autofree char *name = read_about(pid, "comm", NULL);
+    if (!cause || !name || !parent_of(pid)) return KIN_OURS;
+    if (before != KIN_SUSPECT) return KIN_SUSPECT;
+    note(unsampled, g_strdup_printf("%s is not in the profile. It %s.", g_strchomp(name), cause));
+    return KIN_NOTED;
+}
+
+/* Returns how many descendants are not being recorded. */
+static unsigned survey(Unsampled *unsampled, const GPtrArray *processes) {
+    g_autoptr(GHashTable) earlier = unsampled->kin;
+    GHashTable *kin = unsampled->kin = number_table_new(NULL);
+    g_hash_table_insert(kin, KEY(unsampled->witness), KEY(KIN_FOREIGN));
+    for (unsigned i = 0; i < processes->len; i++)
+        g_hash_table_insert(kin, KEY(((Process *)processes->pdata[i])->pid), KEY(KIN_OURS));
+    unsigned count = 0;
+    g_autoptr(GDir) listing = g_dir_open("/proc", 0, NULL);
+    for (const char *name = NULL; listing && (name = g_dir_read_name(listing));) {
+        const pid_t pid = (pid_t)g_ascii_strtoll(name, NULL, 10);
+        if (pid <= 0 || kin_of(kin, pid)) continue;
+        Kin found = kin_of(earlier, pid);
+        /* Ids rise until they wrap, which spares the first look most of the machine. */
+        if (found == KIN_FOREIGN || (!earlier && pid <= getpid()) || !is_descendant(kin, pid))
+            found = KIN_FOREIGN;
+        else
+            found = judge(unsampled, pid, found);
+        count += found != KIN_FOREIGN;
+        if (found == KIN_SUSPECT) unsampled->next_look_ns = monotonic_ns() + SHORTEST_GAP_NS;
+        g_hash_table_insert(kin, KEY(pid), KEY(found));
+    }
+    return count;
+}
+
+void unsampled_look(Unsampled *unsampled, const GPtrArray *processes, uint64_t now_ns) {
+    if (now_ns < unsampled->next_look_ns) return;
+    const uint64_t age_ns = now_ns - unsampled->session->start_ns;
+    unsampled->next_look_ns = now_ns + CLAMP(age_ns / 2, SHORTEST_GAP_NS, LONGEST_GAP_NS);
+    survey(unsampled, processes);
+    stream_flush(unsampled->session->folder->run);
+}
+
+void unsampled_note_survivors(Unsampled *unsampled, const GPtrArray *processes) {
+    const unsigned count = survey(unsampled, processes);
+    if (count)
+        note(unsampled,
+             g_strdup_printf("Child processes still running when the program ended, and not in the "
+                             "profile: %u. Keep a daemon in the foreground to profile it.",
+                             count));
+}

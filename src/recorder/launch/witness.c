@@ -1,0 +1,73 @@
+#include "recorder/launch/witness.h"
+
+#include <errno.h>
+#include <glib.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { GRACE_NS = 50000000, PATIENCE_S = 2 };
+
+/* Or `pkill flopwatch` would look like a signal to the whole job. */
+static void drop_our_name(void) {
+    static const char name[] = "fw-witness";
+    g_autofree char *words = NULL;
+    size_t size = 0;
+    prctl(PR_SET_NAME, name, 0, 0, 0);
+    if (!g_file_get_contents("/proc/self/cmdline", &words, &size, NULL) ||
+        strcmp(words, program_invocation_name) != 0)
+        return;
+    memset(program_invocation_name, 0, size);
+    g_strlcpy(program_invocation_name, name, size);
+}
+
+/* Answers each signal's number with its sender, or -1, until the recorder has gone. */
+static void serve(int socket) {
+    drop_our_name();
+    dup2(socket, STDIN_FILENO);
+    socket = STDIN_FILENO;
+    syscall(SYS_close_range, 1, ~0U, 0);
+    for (int number = 0; recv(socket, &number, sizeof number, 0) == sizeof number;) {
+        sigset_t asked;
+        siginfo_t info;
+        sigemptyset(&asked);
+        sigaddset(&asked, number);
+        const pid_t sender =
+            sigtimedwait(&asked, &info, &(struct timespec){0, GRACE_NS}) < 0 ? -1 : info.si_pid;
+        send(socket, &sender, sizeof sender, MSG_NOSIGNAL);
+    }
+    _exit(0);
+}
+
+Witness witness_start(void) {
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0) return (Witness){-1, -1};
+    const pid_t pid = fork();
+    if (pid == 0) {
+        close(ends[0]);
+        serve(ends[1]);
+    }
+    close(ends[1]);
+    const struct timeval patience = {PATIENCE_S, 0};
+    setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+    return (Witness){pid, ends[0]};
+}
+
+bool witness_saw(Witness *witness, int number, pid_t sender) {
+    pid_t seen = -1;
+    ssize_t size = send(witness->socket, &number, sizeof number, MSG_NOSIGNAL);
+    while (size > 0 && (size = recv(witness->socket, &seen, sizeof seen, 0)) < 0 && errno == EINTR)
+        size = 1; /* we were stopped and continued */
+    if (size <= 0) witness_stop(witness);
+    return size > 0 && seen == sender;
+}
+
+void witness_stop(Witness *witness) {
+    if (witness->socket >= 0) close(witness->socket);
+    if (witness->pid > 0 && kill(witness->pid, SIGKILL) == 0) waitpid(witness->pid, NULL, 0);
+    *witness = (Witness){-1, -1};
+}

@@ -1,0 +1,101 @@
+#include "recorder/streams/describer.h"
+
+#include "recorder/streams/code_writer.h"
+
+#include <errno.h>
+
+/* The C library is in every stack, and reading its DWARF takes a tenth of a second and 20 MiB. So a
+   system library is described only once it has this many samples of its own, and one in so many of
+   all. A count alone would be reached by any run that was long enough. */
+enum { SAMPLES_WORTH_DESCRIBING = 8, SHARE_WORTH_DESCRIBING = 200 };
+
+typedef struct {
+    GArray *sites; /* SampledCodes; NULL once it is being described */
+    uint64_t samples;
+} Deferred;
+
+struct Describer {
+    const Folder *folder;
+    const SourceSettings *settings;
+    GArray *noted;        /* SampledCodes */
+    GHashTable *deferred; /* Module -> Deferred */
+    uint64_t samples;
+    GThreadPool *worker;
+    /* The worker's, until it has finished: */
+    CodeWriter *writer;
+    int error;
+};
+
+static void describe(void *batch, void *context) {
+    Describer *describer = context;
+    g_autoptr(GArray) samples = batch;
+    if (!describer->writer && !describer->error) {
+        describer->writer = code_writer_new(describer->folder, describer->settings);
+        if (!describer->writer) describer->error = errno;
+    }
+    if (describer->writer) code_writer_add(describer->writer, samples);
+}
+
+static void deferred_free(void *deferred) {
+    g_clear_pointer(&((Deferred *)deferred)->sites, g_array_unref);
+    g_free(deferred);
+}
+
+Describer *describer_new(const Folder *folder, const SourceSettings *settings) {
+    Describer *describer = g_new(Describer, 1);
+    *describer = (Describer){.folder = folder,
+                             .settings = settings,
+                             .noted = ARRAY_OF(SampledCode),
+                             .deferred = number_table_new(deferred_free)};
+    return describer;
+}
+
+void describer_add(Describer *describer, const Module *module, SiteInfo *site) {
+    if (site->is_described || !site->function || site->is_signal_return) return;
+    /* A language's runtime is folded away, and reading its DWARF takes half a second. */
+    if (module->origin.flags & MODULE_IS_RUNTIME) return;
+    site->is_described = true;
+    Function *function = site->function;
+    /* A stub's name is read from the Binary, which only this thread may do. */
+    if (!function->name) function->name = function_name(function);
+    const SampledCode sampled = {site_instruction(site->site), module, function, NULL};
+    Deferred *deferred = g_hash_table_lookup(describer->deferred, module);
+    if (!deferred && !module->binary->has_debug_info && is_system_path(module->path)) {
+        deferred = g_memdup2(&(Deferred){ARRAY_OF(SampledCode), 0}, sizeof *deferred);
+        g_hash_table_insert(describer->deferred, (gpointer)module, deferred);
+    }
+    g_array_append_val(deferred && deferred->sites ? deferred->sites : describer->noted, sampled);
+}
+
+void describer_count_sample(Describer *describer, const Module *module) {
+    describer->samples++;
+    Deferred *deferred = g_hash_table_lookup(describer->deferred, module);
+    if (!deferred || !deferred->sites || ++deferred->samples < SAMPLES_WORTH_DESCRIBING ||
+        deferred->samples * SHARE_WORTH_DESCRIBING < describer->samples)
+        return;
+    g_array_append_vals(describer->noted, deferred->sites->data, deferred->sites->len);
+    g_clear_pointer(&deferred->sites, g_array_unref);
+}
+
+void describer_add_file(Describer *describer, const Module *module, const char *path) {
+    g_array_append_vals(describer->noted, &(SampledCode){.module = module, .file = path}, 1);
+}
+
+void describer_submit(Describer *describer) {
+    if (describer->noted->len == 0) return;
+    /* Made late, so that it inherits the signal mask of a recorder at work. */
+    if (!describer->worker)
+        describer->worker = g_thread_pool_new(describe, describer, 1, true, NULL);
+    g_thread_pool_push(describer->worker, describer->noted, NULL);
+    describer->noted = ARRAY_OF(SampledCode);
+}
+
+int describer_finish(Describer *describer) {
+    describer_submit(describer);
+    if (describer->worker) g_thread_pool_free(describer->worker, false, true);
+    const int error = describer->writer ? code_writer_close(describer->writer) : describer->error;
+    g_hash_table_unref(describer->deferred);
+    g_array_unref(describer->noted);
+    g_free(describer);
+    return error;
+}

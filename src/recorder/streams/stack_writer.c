@@ -1,0 +1,217 @@
+#include "recorder/streams/stack_writer.h"
+
+#include "code/elf/names.h"
+
+/* Recursion can make new stacks for ever. Past this many we forget them, and write repeats. */
+enum { MAX_REMEMBERED_STACKS = 1 << 17 };
+
+struct StackWriter {
+    StreamWriter *stream;
+    AddressSpace *space;
+    Runtimes *runtimes;
+    Describer *describer;
+    GHashTable *modules;   /* Module -> id */
+    GHashTable *functions; /* Function, or the owner of a marker -> id */
+    GHashTable *locations; /* SiteInfo, or the owner of a marker -> id */
+    GHashTable *stacks;    /* parent and location -> id */
+    uint64_t broken_roots[STACK_ENDING_COUNT];
+    uint64_t stack_count;
+};
+
+StackWriter *stack_writer_new(StreamWriter *stream, AddressSpace *space, Runtimes *runtimes,
+                              Describer *describer) {
+    StackWriter *writer = g_new(StackWriter, 1);
+    *writer = (StackWriter){.stream = stream,
+                            .space = space,
+                            .runtimes = runtimes,
+                            .describer = describer,
+
+                            .modules = number_table_new(NULL),
+                            .functions = number_table_new(NULL),
+                            .locations = number_table_new(NULL),
+                            .stacks = number_table_new(NULL)};
+    return writer;
+}
+
+void stack_writer_free(StackWriter *writer) {
+    g_hash_table_unref(writer->modules);
+    g_hash_table_unref(writer->functions);
+    g_hash_table_unref(writer->locations);
+    g_hash_table_unref(writer->stacks);
+    g_free(writer);
+}
+
+void write_module(StreamWriter *stream, const Module *module, uint64_t flags) {
+    const Binary *binary = module->binary;
+    const ModuleOrigin *origin = &module->origin;
+    STREAM_PUT(stream, RECORD_MODULE, TEXT(module->path),
+               NUMBER(flags | origin->flags |
+                      (binary && binary->has_debug_info ? MODULE_HAS_DEBUG_INFO : 0)),
+               TEXT(binary && !(origin->flags & MODULE_IS_GENERATED) ? binary->identity : ""),
+               TEXT(origin->language ? origin->language : ""));
+}
+
+static uint64_t module_id(StackWriter *writer, const Module *module) {
+    uint64_t id = 0;
+    if (module && assign_id(writer->modules, module, &id))
+        write_module(writer->stream, module,
+                     g_strcmp0(module->path, writer->space->program_path) == 0 ? MODULE_IS_PROGRAM
+                                                                               : 0);
+    return id;
+}
+
+static void write_function(StackWriter *writer, uint64_t module, const Function *function,
+                           bool is_language) {
+    g_autofree char *name = function_name(function);
+    g_autofree char *stem = function->symbol ? symbol_stem(function->symbol->name) : g_strdup("");
+    /* A language's own functions go by their files, and its images hold thousands of clones. */
+    const char *scope = function->symbol && !is_language
+                            ? symbols_scope(function->binary->symbols, function->symbol)
+                            : "";
+    STREAM_PUT(writer->stream, RECORD_FUNCTION, NUMBER(module), TEXT(name), TEXT(stem), TEXT(scope),
+               NUMBER(function->range.start));
+}
+
+static uint64_t function_id(StackWriter *writer, const CodePoint *point) {
+    static const char signal_marker[] = "[signal handler]";
+    const bool is_signal = point->info && point->info->is_signal_return;
+    const Function *function = point->info && !is_signal ? point->info->function : NULL;
+    const void *key = function    ? (const void *)function
+                      : is_signal ? (const void *)signal_marker
+                                  : point->module;
+    uint64_t id = 0;
+    if (!assign_id(writer->functions, key, &id)) return id;
+    const uint64_t module = is_signal ? 0 : module_id(writer, point->module);
+    if (function)
+        write_function(writer, module, function, point->module->origin.language);
+    else
+        STREAM_PUT(writer->stream, RECORD_FUNCTION, NUMBER(module),
+                   TEXT(is_signal ? signal_marker : "[unknown code]"));
+    return id;
+}
+
+static uint64_t location_id(StackWriter *writer, const CodePoint *point) {
+    uint64_t id = 0;
+    if (!assign_id(writer->locations, point->info ? (const void *)point->info : point->module, &id))
+        return id;
+    const uint64_t function = function_id(writer, point);
+    if (point->info) describer_add(writer->describer, point->module, point->info);
+    const Site site = point->info ? point->info->site : 0;
+    STREAM_PUT(writer->stream, RECORD_LOCATION, NUMBER(function), NUMBER(site_pc(site)),
+               NUMBER(site && !(site & SITE_INTERRUPTED)));
+    return id;
+}
+
+static uint64_t script_location_id(StackWriter *writer, const ScriptLine *line) {
+    const ScriptFunction *script = line->function;
+    uint64_t id = 0;
+    uint64_t function = 0;
+    if (!assign_id(writer->locations, line, &id)) return id;
+    if (assign_id(writer->functions, script, &function)) {
+        STREAM_PUT(writer->stream, RECORD_FUNCTION, NUMBER(module_id(writer, script->module)),
+                   TEXT(script->name), TEXT(""), TEXT(""), NUMBER(0), TEXT(script->file),
+                   NUMBER(script->first_line));
+        describer_add_file(writer->describer, script->module, script->file);
+    }
+    STREAM_PUT(writer->stream, RECORD_LOCATION, NUMBER(function), NUMBER(0), NUMBER(0),
+               NUMBER(line->line));
+    return id;
+}
+
+uint64_t stack_writer_location(StackWriter *writer, Site site) {
+    const ScriptLine *line = site_is_address(site) ? NULL : runtimes_line(writer->runtimes, site);
+    if (line) return script_location_id(writer, line);
+    const CodePoint point = address_space_locate(writer->space, site);
+    return location_id(writer, &point);
+}
+
+uint64_t stack_writer_marker(StackWriter *writer, const char *name) {
+    uint64_t function = 0;
+    uint64_t location = 0;
+    if (assign_id(writer->functions, name, &function))
+        STREAM_PUT(writer->stream, RECORD_FUNCTION, NUMBER(0), TEXT(name));
+    if (assign_id(writer->locations, name, &location))
+        STREAM_PUT(writer->stream, RECORD_LOCATION, NUMBER(function));
+    writer->stack_count++;
+    STREAM_PUT(writer->stream, RECORD_STACK, NUMBER(writer->stack_count), NUMBER(location));
+    return writer->stack_count;
+}
+
+GList *stack_writer_modules(const StackWriter *writer) {
+    return g_hash_table_get_keys(writer->modules);
+}
+
+bool stack_writer_is_ours(StackWriter *writer, Site site) {
+    return range_has(writer->space->runtime, site_instruction(site));
+}
+
+static uint64_t extend(StackWriter *writer, uint64_t parent, Site site) {
+    if (site == writer->space->coroutine_return || stack_writer_is_ours(writer, site))
+        return parent;
+    const uint64_t location = stack_writer_location(writer, site);
+    gpointer key = pair_key((uint32_t)parent, (uint32_t)location);
+    const uint64_t known = (uintptr_t)g_hash_table_lookup(writer->stacks, key);
+    if (known) return known;
+    if (g_hash_table_size(writer->stacks) == MAX_REMEMBERED_STACKS)
+        g_hash_table_remove_all(writer->stacks);
+    const uint64_t id = ++writer->stack_count;
+    g_hash_table_insert(writer->stacks, key, KEY(id));
+    STREAM_PUT(writer->stream, RECORD_STACK, NUMBER(id - parent), NUMBER(location));
+    return id;
+}
+
+static uint64_t root_for(StackWriter *writer, Ending ending) {
+    if (ending != STACK_COMPLETE && !writer->broken_roots[ending]) {
+        writer->broken_roots[ending] = ++writer->stack_count;
+        STREAM_PUT(writer->stream, RECORD_BROKEN_ROOT, NUMBER(ending));
+    }
+    return writer->broken_roots[ending];
+}
+
+LastStack last_stack_new(void) {
+    return (LastStack){.sites = ARRAY_OF(Site), .ids = ARRAY_OF(uint64_t)};
+}
+
+void last_stack_clear(LastStack *last) {
+    g_array_unref(last->sites);
+    g_array_unref(last->ids);
+}
+
+unsigned last_stack_shared(const LastStack *last, const AddressSpace *space, const GArray *sites,
+                           Ending ending) {
+    if (last->ending != ending || last->space_version != space->version) return 0;
+    unsigned shared = 0;
+    while (shared < sites->len && shared < last->sites->len &&
+           *AT(last->sites, Site, shared) == *AT(sites, Site, sites->len - 1 - shared))
+        shared++;
+    return shared;
+}
+
+unsigned last_stack_shared_natives(const LastStack *last, const AddressSpace *space,
+                                   const GArray *sites, Ending ending) {
+    if (last->ending != ending || last->space_version != space->version) return 0;
+    unsigned shared = 0;
+    for (unsigned i = 0; i < last->sites->len && shared < sites->len; i++) {
+        const Site site = *AT(last->sites, Site, i);
+        if (!site_is_address(site)) continue;
+        if (site != *AT(sites, Site, sites->len - 1 - shared)) break;
+        shared++;
+    }
+    return shared;
+}
+
+uint64_t stack_writer_add(StackWriter *writer, const GArray *sites, Ending ending,
+                          LastStack *last) {
+    const unsigned shared = last_stack_shared(last, writer->space, sites, ending);
+    uint64_t id = shared ? *AT(last->ids, uint64_t, shared - 1) : root_for(writer, ending);
+    g_array_set_size(last->sites, shared);
+    g_array_set_size(last->ids, shared);
+    last->ending = ending;
+    last->space_version = writer->space->version;
+    for (unsigned i = sites->len - shared; i-- > 0;) {
+        id = extend(writer, id, *AT(sites, Site, i));
+        g_array_append_val(last->sites, *AT(sites, Site, i));
+        g_array_append_val(last->ids, id);
+    }
+    return id ? id : root_for(writer, STACK_UNKNOWN_CODE);
+}

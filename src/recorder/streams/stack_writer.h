@@ -1,0 +1,48 @@
+/* Writes each stack, and the functions and modules in it, to a stream once. */
+#pragma once
+
+#include "code/languages/runtimes.h"
+#include "recorder/streams/describer.h"
+
+typedef struct StackWriter StackWriter;
+
+/* A thread's previous stack. The next one mostly repeats it, and only the rest needs work. */
+typedef struct {
+    GArray *sites; /* outermost first */
+    GArray *ids;   /* the stack that ends at each site */
+    Ending ending;
+    uint64_t space_version;
+} LastStack;
+
+/* Frames in our own runtime are left out. */
+StackWriter *stack_writer_new(StreamWriter *stream, AddressSpace *space, Runtimes *runtimes,
+                              Describer *describer);
+void stack_writer_free(StackWriter *writer);
+
+LastStack last_stack_new(void);
+void last_stack_clear(LastStack *last);
+
+/* How many of the outermost `sites` (innermost first) are those of the last stack. */
+unsigned last_stack_shared(const LastStack *last, const AddressSpace *space, const GArray *sites,
+                           Ending ending);
+
+/* The same for `sites` that have no interpreter's frames among them yet. */
+unsigned last_stack_shared_natives(const LastStack *last, const AddressSpace *space,
+                                   const GArray *sites, Ending ending);
+
+/* Returns the stack's id, and makes it the `last`. */
+uint64_t stack_writer_add(StackWriter *writer, const GArray *sites, Ending ending, LastStack *last);
+
+/* Returns the id of the location, which it writes if it is new. */
+uint64_t stack_writer_location(StackWriter *writer, Site site);
+
+/* Returns the id of a stack of one marker. `name` must be a constant. */
+uint64_t stack_writer_marker(StackWriter *writer, const char *name);
+
+/* The Modules that it has written. The caller frees the list. */
+GList *stack_writer_modules(const StackWriter *writer);
+
+bool stack_writer_is_ours(StackWriter *writer, Site site);
+
+/* Defines the stream's next module. */
+void write_module(StreamWriter *stream, const Module *module, uint64_t flags);

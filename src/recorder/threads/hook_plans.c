@@ -1,0 +1,98 @@
+/* Answers the runtime's requests for hooks, and says where calls cannot be counted. */
+#include "recorder/threads/process.h"
+
+#include <linux/futex.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static void note_uncounted(Process *process, char *sentence) {
+    STREAM_PUT(process->stream, RECORD_NOTE, NUMBER(NOTE_UNCOUNTED), TEXT(sentence));
+    g_free(sentence);
+}
+
+static void note_refusals(Process *process, const Module *module, const EntryPoints *points) {
+    const GPtrArray *refused = points->refused;
+    if (refused->len == 0) return;
+    g_autofree char *others =
+        refused->len > 1 ? g_strdup_printf(" and %u more", refused->len - 1) : g_strdup("");
+    if (points->families == 1U << FAMILY_LOADER)
+        note_uncounted(process, g_strdup("Calls into libraries that are opened with dlopen are not "
+                                         "counted: this dynamic linker cannot be hooked."));
+    else if (points->plans->len <= 1)
+        note_uncounted(process, g_strdup_printf("Calls of %s%s in %s are not counted: it may not "
+                                                "be the library routine of that name.",
+                                                (char *)refused->pdata[0], others, module->path));
+    else
+        note_uncounted(process, g_strdup_printf("Calls of %s%s in %s are not counted: the first "
+                                                "instructions cannot safely be redirected.",
+                                                (char *)refused->pdata[0], others, module->path));
+}
+
+/* False if its plans do not fit in what is left of the answer. */
+static bool plan_module(Process *process, uint64_t load_bias, PlannedModule *planned,
+                        uint32_t *plan_count) {
+    Module *module = address_space_first_module(process->space, load_bias);
+    *planned = (PlannedModule){0};
+    if (!module) return true;
+    const EntryPoints *points = module_entry_points(module);
+    const uint32_t count = MIN(points->plans->len, MAX_HOOK_PLANS);
+    if (*plan_count + count > MAX_HOOK_PLANS) return false;
+    module->was_offered_hooks = true;
+    note_refusals(process, module, points);
+    if (count == 0) return true;
+    const Range code = address_space_mapping(
+        process->space, module, load_bias + AT(points->plans, HookPlan, count / 2)->address);
+    *planned = (PlannedModule){code.start, code.end, count,
+                               g_strcmp0(module->path, process->space->program_path) == 0,
+                               points->is_real_blas};
+    for (uint32_t i = 0; i < count; i++) {
+        HookPlan plan = *AT(points->plans, HookPlan, i);
+        plan.address += load_bias;
+        process->channel->operations.answer.plans[(*plan_count)++] = plan;
+    }
+    return true;
+}
+
+void hook_plans_answer(Process *process, const HookRequest *request) {
+    HookAnswer *answer = &process->channel->operations.answer;
+    uint32_t plan_count = 0;
+    uint32_t done = 0;
+    while (done < MIN(request->count, MAX_ASKED_MODULES) &&
+           plan_module(process, request->load_biases[done], &answer->modules[done], &plan_count))
+        done++;
+    blocked_charge_to_us(process, thread_known_as(process, (pid_t)request->tid), request->time_ns);
+    answer->module_count = done;
+    answer->ticket = request->ticket;
+    syscall(SYS_futex, &answer->ticket, FUTEX_WAKE, 1);
+}
+
+void hook_plans_note_gaps(Process *process) {
+    const Operations *operations = &process->channel->operations;
+    if (!process->session->use_hooks) return;
+    if (operations->modules_unanswered)
+        note_uncounted(process, g_strdup("Calls into some libraries may not be counted: the "
+                                         "recorder was too slow to answer as they were loaded."));
+    if (operations->hooks_refused)
+        note_uncounted(
+            process,
+            g_strdup(
+                "Some routines' calls are not counted: their code could not be changed. A security "
+                "policy such as SELinux may forbid it, or another tool has changed it first."));
+    if (operations->calls_missed)
+        note_uncounted(
+            process,
+            g_strdup_printf("Up to %u calls were not counted: a signal handler or coroutine mixed "
+                            "them with others, or too many threads made calls.",
+                            operations->calls_missed));
+    g_autoptr(GList) sampled = stack_writer_modules(process->stacks);
+    for (const GList *item = sampled; item; item = item->next) {
+        Module *module = item->data;
+        if (!module->was_offered_hooks &&
+            module_entry_points(module)->families & ((2U << FAMILY_FFT) - 1))
+            note_uncounted(
+                process, g_strdup_printf(
+                             "Calls into %s are not counted: it was loaded unseen, as by dlmopen.",
+                             module->path));
+    }
+}

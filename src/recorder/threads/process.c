@@ -1,0 +1,283 @@
+#include "recorder/threads/process.h"
+
+#include "code/unwind/search.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { MAX_ENDED_STREAMS = 16 };
+
+static bool load_maps_message(Process *process, const RingMessage *message) {
+    const MapsMessage *maps = message->payload;
+    if (message->type != MESSAGE_MAPS || message->size < sizeof *maps) return false;
+    const uint32_t size = maps->size;
+    if (size == 0 || size > message->size - sizeof *maps) return false;
+    address_space_load(process->space, maps->text, size);
+    return true;
+}
+
+/* The live maps may already be past an exit or a dlclose. If so, the runtime sent the last true
+   ones beforehand; so read the live ones first, and then look ahead in the ring. */
+static void refresh_maps(void *context) {
+    Process *process = context;
+    g_autoptr(GString) live = g_string_new("");
+    char block[16384];
+    lseek(process->maps_fd, 0, SEEK_SET);
+    for (ssize_t size = 0; (size = read(process->maps_fd, block, sizeof block)) > 0;)
+        g_string_append_len(live, block, size);
+    const bool is_whole = process_is_alive(process);
+
+    RingMessage message;
+    for (uint32_t cursor = process->cursor;
+         ring_next(&process->channel->ring, &cursor, true, &message);)
+        if (load_maps_message(process, &message)) return;
+    if (live->len && is_whole) address_space_load(process->space, live->str, live->len);
+}
+
+static Channel *map_channel(int fd) {
+    struct stat file;
+    if (fstat(fd, &file) != 0 || file.st_size != sizeof(Channel)) return NULL;
+    Channel *channel = mmap(NULL, sizeof *channel, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (channel == MAP_FAILED) return NULL;
+    const ChannelVersion ours = CHANNEL_VERSION;
+    if (memcmp(&channel->version, &ours, sizeof ours) == 0) return channel;
+    munmap(channel, sizeof *channel);
+    return NULL;
+}
+
+static StreamWriter *create_stream(Session *session, pid_t pid) {
+    g_autofree char *name = g_strdup_printf("%s-%d-%u" STREAM_SUFFIX, g_get_host_name(), pid,
+                                            session->process_count + 1);
+    StreamWriter *stream = stream_create(session->folder->fd, name);
+    if (!stream && !session->write_error) session->write_error = errno;
+    return stream;
+}
+
+static AddressSpace *open_address_space(Process *process) {
+    const Channel *channel = process->channel;
+    AddressSpace *space = address_space_new(process->session->modules);
+    space->program_path = g_strndup(channel->executable, sizeof channel->executable);
+    strip_deleted_mark(space->program_path);
+    space->program_source = g_strdup_printf("/proc/%d/exe", process->pid);
+    space->coroutine_return = channel->coroutine_return;
+    space->runtime = (Range){channel->runtime_start, channel->runtime_end};
+    space->refresh = refresh_maps;
+    space->context = process;
+    space->may_refresh = true;
+    return space;
+}
+
+static void close_channel(Channel *channel) {
+    channel->closed = true;
+    channel->operations.answer.module_count = 0;
+    channel->operations.answer.ticket++;
+    syscall(SYS_futex, &channel->operations.answer.ticket, FUTEX_WAKE, 1);
+    channel->peephole.asked++;
+    syscall(SYS_futex, &channel->peephole.asked, FUTEX_WAKE, 1);
+    syscall(SYS_futex, &channel->ring.tail, FUTEX_WAKE, INT32_MAX);
+    munmap(channel, sizeof *channel);
+}
+
+void process_put(void *process, RecordType type, const Field *fields, size_t count) {
+    stream_put(((Process *)process)->stream, type, fields, count);
+}
+
+Process *process_open(Session *session, pid_t pid, const int fds[SENT_COUNT]) {
+    Channel *channel = map_channel(fds[SENT_CHANNEL]);
+    close(fds[SENT_CHANNEL]);
+    StreamWriter *stream = channel ? create_stream(session, pid) : NULL;
+    if (!stream) {
+        if (channel) close_channel(channel);
+        close(fds[SENT_MAPS]);
+        close(fds[SENT_MEMORY]);
+        return NULL;
+    }
+    session->process_count++;
+    g_autofree char *tasks = g_strdup_printf("/proc/%d/task", pid);
+    Process *process = g_new(Process, 1);
+    *process = (Process){
+        .session = session,
+        .pid = pid,
+        .channel = channel,
+        .maps_fd = fds[SENT_MAPS],
+        .memory_fd = fds[SENT_MEMORY],
+        /* In a pid namespace of its own, its thread ids name other threads here. */
+        .tasks_fd = channel->pid == pid ? open(tasks, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1,
+        .search_hints = search_hints_new(),
+        .sites = ARRAY_OF(Site),
+        .stream = stream,
+        .waits = number_table_new(NULL),
+        .counters = counter_log_new(),
+        .threads = number_table_new(thread_free),
+        .strangers = number_table_new(NULL)};
+    process->space = open_address_space(process);
+    process->runtimes = runtimes_new(process->space, &channel->scripts, process->memory_fd);
+    put_process_record(&(ProcessFacts){session->folder->run_id, session->start_realtime_us,
+                                       session->period_ns, channel->pid, channel->parent_pid,
+                                       channel->rank, process->space->program_path, channel->cpus},
+                       process_put, process);
+    regions_open(process);
+    refresh_maps(process);
+    process->stacks =
+        stack_writer_new(stream, process->space, process->runtimes, session->describer);
+    return process;
+}
+
+bool process_is_alive(const Process *process) {
+    char byte = 0;
+    if (process->memory_fd < 0) return kill(process->pid, 0) == 0 || errno != ESRCH;
+    /* Address 0 is an error in a live address space, and the end of the file in a dead one. */
+    return pread(process->memory_fd, &byte, 1, 0) != 0;
+}
+
+/* The program can still write to a message, so each is copied before it is checked. */
+static void dispatch(Process *process, const RingMessage *message) {
+    union {
+        ThreadMessage thread;
+        HookRequest request;
+        CallMessage call;
+        WarmMessage warm;
+        MapsMessage maps;
+    } copy = {.request = {0}};
+    memcpy(&copy, message->payload, MIN(message->size, sizeof copy));
+    switch (message->type) {
+    case MESSAGE_SAMPLE:
+        running_on_sample(process, message->payload, message->size);
+        break;
+    case MESSAGE_SERVED:
+        running_on_served(process, message->payload, message->size);
+        break;
+    case MESSAGE_THREAD:
+        thread_on_message(process, &copy.thread);
+        break;
+    case MESSAGE_HOOK_REQUEST:
+        hook_plans_answer(process, &copy.request);
+        break;
+    case MESSAGE_CALL:
+        operations_on_call(process, &copy.call);
+        break;
+    case MESSAGE_WARM:
+        languages_end_warm_up(process, &copy.warm);
+        break;
+    case MESSAGE_MAPS:
+        runtimes_update(process->runtimes);
+        if (load_maps_message(process, message))
+            operations_define_new(process, copy.maps.counter_count);
+        break;
+    default:
+        process->damaged_messages++;
+    }
+}
+
+void process_drain(Process *process) {
+    Ring *ring = &process->channel->ring;
+    /* The threads of these counters have all introduced themselves before `head`. */
+    const uint32_t counters = process->channel->operations.counter_count;
+    const uint32_t head = ring->head; /* stop here, however fast the program writes */
+    RingMessage message;
+    while ((int32_t)(head - process->cursor) > 0 &&
+           ring_next(ring, &process->cursor, process->exited, &message)) {
+        dispatch(process, &message);
+        const bool is_held = (message.type == MESSAGE_SAMPLE || message.type == MESSAGE_SERVED) &&
+                             message.size >= sizeof(SampleMessage) &&
+                             ((const SampleMessage *)message.payload)->rest == REST_HELD;
+        ring_release(ring, process->cursor);
+        if (is_held || message.type == MESSAGE_WARM || message.type == MESSAGE_MAPS)
+            syscall(SYS_futex, &ring->tail, FUTEX_WAKE, INT32_MAX);
+    }
+    operations_define_new(process, counters);
+    regions_drain(process);
+    runtimes_update(process->runtimes);
+    if (process->cursor == ring->tail) ring_rewind(ring, &process->cursor);
+}
+
+void process_poll(Process *process, uint64_t interval_ns) {
+    GHashTableIter walk;
+    gpointer value = NULL;
+    for (g_hash_table_iter_init(&walk, process->threads);
+         g_hash_table_iter_next(&walk, NULL, &value);) {
+        Thread *thread = value;
+        if (thread->ended || process->tasks_fd < 0) continue;
+        if (blocked_poll(process, thread, interval_ns))
+            thread_tend_perf(process, thread);
+        else if (!thread->has_runtime)
+            thread_end(process, thread);
+    }
+}
+
+void process_note_stop(Process *process, uint64_t interval_ns) {
+    GHashTableIter walk;
+    gpointer thread = NULL;
+    for (g_hash_table_iter_init(&walk, process->threads);
+         g_hash_table_iter_next(&walk, NULL, &thread);)
+        blocked_note_stop(process, thread, interval_ns);
+}
+
+void process_flush(Process *process) {
+    GHashTableIter walk;
+    gpointer value = NULL;
+    for (g_hash_table_iter_init(&walk, process->threads);
+         g_hash_table_iter_next(&walk, NULL, &value);) {
+        Thread *thread = value;
+        if (thread->ended) continue;
+        blocked_flush(process, thread);
+        thread_update_name(process, thread);
+    }
+    operations_flush(process, false);
+    regions_flush(process, false);
+    stream_flush(process->stream);
+}
+
+void session_close_streams(Session *session, unsigned most_left) {
+    for (unsigned left = session->ended_streams.length; left > 0; left--) {
+        StreamWriter *stream = g_queue_pop_head(&session->ended_streams);
+        stream_flush(stream);
+        if (stream_is_behind(stream) && session->ended_streams.length < most_left) {
+            g_queue_push_tail(&session->ended_streams, stream);
+            continue;
+        }
+        const int error = stream_close(stream);
+        if (!session->write_error) session->write_error = error;
+    }
+}
+
+void process_close(Process *process) {
+    process_drain(process);
+    operations_flush(process, true);
+    regions_flush(process, true);
+    hook_plans_note_gaps(process);
+    languages_note_gaps(process);
+    GHashTableIter walk;
+    gpointer value = NULL;
+    for (g_hash_table_iter_init(&walk, process->threads);
+         g_hash_table_iter_next(&walk, NULL, &value);)
+        thread_end(process, value);
+    STREAM_PUT(process->stream, RECORD_PROCESS_END, NUMBER(!process->exited),
+               NUMBER(process->channel->samples_lost + process->damaged_messages),
+               NUMBER(process->channel->timers_refused));
+    g_queue_push_tail(&process->session->ended_streams, process->stream);
+    session_close_streams(process->session, MAX_ENDED_STREAMS);
+
+    close_channel(process->channel);
+    close(process->maps_fd);
+    close(process->memory_fd);
+    close(process->tasks_fd);
+    stack_writer_free(process->stacks);
+    runtimes_free(process->runtimes);
+    address_space_free(process->space);
+    g_hash_table_unref(process->search_hints);
+    g_hash_table_unref(process->waits);
+    g_hash_table_unref(process->threads);
+    g_hash_table_unref(process->strangers);
+    g_array_unref(process->sites);
+    g_array_unref(process->counters.known);
+    transcript_clear(&process->regions.transcript);
+    g_free(process);
+}

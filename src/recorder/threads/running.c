@@ -1,0 +1,133 @@
+/* Finishes and records the samples that the signal handler took. */
+#include "code/unwind/stack_memory.h"
+#include "code/unwind/unwinder.h"
+#include "recorder/threads/process.h"
+#include "recorder/threads/waiting.h"
+
+static Ending finish_held(Process *process, Unwinder unwinder, const SampleMessage *sample) {
+    const unsigned walked = process->sites->len;
+    RemoteStack live;
+    remote_stack_open(&live, process->memory_fd, sample->resume.registers[CPU_SP]);
+    unwinder.memory = &live.memory;
+    if (monotonic_ns() < sample->held_until_ns) {
+        const Ending ending = unwind(&unwinder, sample->resume, process->sites);
+        if (monotonic_ns() < sample->held_until_ns) return ending;
+    }
+    g_array_set_size(process->sites, walked);
+    g_array_append_val(process->sites, sample->resume.site);
+    return STACK_MOVED;
+}
+
+static Ending finish_stack(Process *process, const SampleMessage *sample, const void *copy_bytes,
+                           GArray *sps) {
+    StackCopy copy = stack_copy(sample->copy_address, copy_bytes, sample->copy_size);
+    Unwinder unwinder = {.space = process->space,
+                         .memory = &copy.memory,
+                         .cache = &process->channel->rules,
+                         .generation = sample->generation,
+                         .sps = sps};
+    switch (sample->rest) {
+    case REST_NONE:
+        return STACK_COMPLETE;
+    case REST_TOO_DEEP:
+        return STACK_TOO_DEEP;
+    case REST_COPIED:
+        return unwind(&unwinder, sample->resume, process->sites);
+    case REST_HELD:
+        return finish_held(process, unwinder, sample);
+    default:
+        g_array_append_val(process->sites, sample->resume.site);
+        return STACK_MOVED;
+    }
+}
+
+/* The handler applies rules without checking what they give. Cuts the stack at the first step that
+   fails, and withdraws its rule so that the next sample there is judged afresh. */
+static Ending check_steps(Process *process, const LastStack *last, const SampleMessage *sample,
+                          Ending ending) {
+    GArray *sites = process->sites;
+    const unsigned shared = last_stack_shared_natives(last, process->space, sites, ending);
+    const unsigned unchecked = MIN(sites->len - (shared ? shared - 1 : 0), sample->site_count + 1);
+    const unsigned linked = linked_length(process->space, (const Site *)sites->data, unchecked);
+    if (linked == unchecked) return ending;
+    rule_cache_put(&process->channel->rules, sample->generation, *AT(sites, Site, linked - 1),
+                   &(Rule){0});
+    g_array_set_size(sites, linked);
+    return STACK_BAD_RETURN;
+}
+
+/* Copies the fixed part of a message. False if its sizes are not those of one. */
+static bool take_message(Process *process, const SampleMessage *shared, uint32_t size,
+                         SampleMessage *sample) {
+    if (size >= sizeof *sample) *sample = *shared;
+    const bool is_sound =
+        size >= sizeof *sample && sample->site_count <= MAX_FRAMES &&
+        sizeof *sample + sample->site_count * sizeof(Site) + sample->copy_size <= size &&
+        (!sample->script_count || sizeof *sample + sample->scripts_offset +
+                                          sample->site_count * sizeof(uint64_t) +
+                                          sample->script_count * sizeof(ScriptFrame) <=
+                                      size);
+    process->damaged_messages += !is_sound;
+    return is_sound;
+}
+
+/* Returns the stack's id, and leaves its sites in the process's scratch array. */
+static uint64_t write_stack(Process *process, const SampleMessage *sample, const Site *sites,
+                            LastStack *last) {
+    process->space->may_refresh = true;
+    g_array_set_size(process->sites, 0);
+    g_array_append_vals(process->sites, sites, sample->site_count);
+    const Interpreted *interpreted = languages_take_frames(process, sample, sites);
+    Ending ending = finish_stack(process, sample, sites + sample->site_count,
+                                 interpreted ? interpreted->sps : NULL);
+    ending = check_steps(process, last, sample, ending);
+    ending = runtimes_weave(process->runtimes, process->sites, ending);
+    return stack_writer_add(process->stacks, process->sites, ending, last);
+}
+
+void running_on_served(Process *process, const SampleMessage *shared, uint32_t size) {
+    SampleMessage served;
+    if (!take_message(process, shared, size, &served)) return;
+    Thread *master = thread_known_as(process, (pid_t)served.involvement.master_tid);
+    const uint64_t stack = write_stack(process, &served, shared->sites, &master->last_served);
+    STREAM_PUT(process->stream, RECORD_SERVED, NUMBER(master->id),
+               NUMBER(served.involvement.serial), NUMBER(stack));
+    if (served.rest == REST_HELD) blocked_charge_to_us(process, master, served.clocks.time_ns);
+}
+
+static void add_involvement(Process *process, const Involvement *involvement, Stay *stay) {
+    if (involvement->role == ROLE_NONE) return;
+    if (is_waiting(process->space, process->sites)) stay->flags |= SAMPLE_WAITING;
+    if (involvement->role == ROLE_IDLE) stay->flags |= SAMPLE_IDLE;
+    if (involvement->role == ROLE_SERVING_SEVERAL) stay->flags |= SAMPLE_SERVES_SEVERAL;
+    stay->operation = operations_id(process, involvement->counter);
+    if (involvement->role != ROLE_SERVING || !involvement->master_tid) return;
+    stay->master = thread_known_as(process, (pid_t)involvement->master_tid)->id;
+    stay->serial = involvement->serial;
+    stay->workers = involvement->workers;
+    stay->master_region = regions_id(process, involvement->master_region);
+}
+
+void running_on_sample(Process *process, const SampleMessage *shared, uint32_t size) {
+    SampleMessage sample;
+    if (!take_message(process, shared, size, &sample)) return;
+    Thread *thread = thread_for(process, (pid_t)sample.tid, &sample.clocks);
+    const Charge charge = accounts_charge_running(&thread->accounts, &sample);
+    Stay stay = {.stack = write_stack(process, &sample, shared->sites, &thread->last_running),
+                 .flags = sample.trigger == TRIGGER_PERF ? SAMPLE_BY_PERF : 0,
+                 .time_ns = sample.clocks.time_ns,
+                 .draws = 1,
+                 .region = regions_id(process, sample.region),
+                 .nominal_ns = charge.nominal,
+                 .clock_ns = charge.clock};
+    add_involvement(process, &sample.involvement, &stay);
+    const Site innermost = process->sites->len ? *AT(process->sites, Site, 0) : 0;
+    describer_count_sample(process->session->describer,
+                           address_space_module(process->space, site_instruction(innermost)));
+    thread_write_sample(process, thread, &stay, charge.state, charge.delay);
+
+    thread->has_runtime = true;
+    thread->sampled_cpu_ns = sample.clocks.cpu_ns;
+    thread->perf_samples += sample.trigger == TRIGGER_PERF;
+    if (sample.trigger == TRIGGER_USER_TICK) thread->ticked_ns += sample.tick_ns;
+}

@@ -1,0 +1,217 @@
+/* Follows each thread from its start to its end. */
+#include "recorder/threads/perf_clock.h"
+#include "recorder/threads/process.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    /* The tick serves until then, so that brief and idle threads cost no perf event. */
+    PERF_AFTER_NS = 12000000,
+    SAMPLES_PER_PERF_PERIOD = 32,
+    /* Signals that a thread does not take pile up, and at the user's limit become a fatal SIGIO. */
+    MAX_UNANSWERED_PERIODS = 512,
+    ADOPT_AFTER_NS = 8000000,
+};
+
+static void close_perf(Thread *thread) {
+    if (thread->perf_fd >= 0) close(thread->perf_fd);
+    thread->perf_fd = -1;
+    thread->ticked_ns = 0;
+}
+
+void thread_free(void *pointer) {
+    Thread *thread = pointer;
+    last_stack_clear(&thread->last_running);
+    last_stack_clear(&thread->last_blocked);
+    last_stack_clear(&thread->last_served);
+    g_free(thread);
+}
+
+Thread *thread_for(Process *process, pid_t tid, const ThreadClocks *clocks) {
+    Thread *thread = g_hash_table_lookup(process->threads, KEY(tid));
+    if (thread && !thread->ended) return thread;
+    thread = g_new(Thread, 1);
+    *thread = (Thread){.id = ++process->thread_count,
+                       .task = task_open(process->tasks_fd, tid),
+                       .accounts = accounts_open(clocks),
+                       .last_running = last_stack_new(),
+                       .last_blocked = last_stack_new(),
+                       .last_served = last_stack_new(),
+                       .perf_fd = -1,
+                       .polled_ns = clocks->time_ns};
+    if (task_read_clocks(&thread->task, &thread->polled))
+        thread->start_queued_ns = thread->polled.queued_ns;
+    g_hash_table_insert(process->threads, KEY(tid), thread);
+    process->session->last_change_ns = monotonic_ns();
+    STREAM_PUT(process->stream, RECORD_THREAD, NUMBER(tid), run_time(process, clocks->time_ns));
+    return thread;
+}
+
+Thread *thread_known_as(Process *process, pid_t tid) {
+    Thread *thread = g_hash_table_lookup(process->threads, KEY(tid));
+    if (thread) return thread;
+    Task task = task_open(process->tasks_fd, tid);
+    SchedulerClocks clocks = {0};
+    task_read_clocks(&task, &clocks);
+    task_close(&task);
+    return thread_for(process, tid,
+                      &(ThreadClocks){.time_ns = monotonic_ns(), .cpu_ns = clocks.cpu_ns});
+}
+
+static void set_name(Process *process, Thread *thread, const char name[16]) {
+    if (strncmp(thread->name, name, sizeof thread->name - 1) == 0) return;
+    memcpy(thread->name, name, sizeof thread->name - 1);
+    STREAM_PUT(process->stream, RECORD_THREAD_NAME, NUMBER(thread->id), TEXT(thread->name));
+}
+
+void thread_update_name(Process *process, Thread *thread) {
+    char name[16] = {0};
+    if (task_read_name(&thread->task, name)) set_name(process, thread, name);
+}
+
+void thread_end(Process *process, Thread *thread) {
+    if (thread->ended) return;
+    blocked_flush(process, thread);
+    const Leftover left = accounts_close(&thread->accounts);
+    STREAM_PUT(process->stream, RECORD_THREAD_END, NUMBER(thread->id),
+               run_time(process, thread->accounts.time), microseconds(left.clock[STATE_USER]),
+               microseconds(left.clock[STATE_KERNEL]), microseconds(left.clock[STATE_BLOCKED]),
+               microseconds(left.delay));
+    close_perf(thread);
+    task_close(&thread->task);
+    thread->ended = true;
+}
+
+void thread_on_message(Process *process, const ThreadMessage *message) {
+    Thread *thread = thread_for(process, (pid_t)message->tid, &message->clocks);
+    if (!thread->has_runtime && message->event == THREAD_STARTED) {
+        /* The ticks before this point are not ours to divide. */
+        thread->accounts.divided.user_ns = message->clocks.user_ns;
+        thread->accounts.divided.system_ns = message->clocks.system_ns;
+    }
+    thread->has_runtime = true;
+    accounts_note_clocks(&thread->accounts, &message->clocks);
+    set_name(process, thread, message->name);
+    if (message->is_worker && !thread->is_worker)
+        STREAM_PUT(process->stream, RECORD_WORKER, NUMBER(thread->id));
+    thread->is_worker |= message->is_worker;
+    if (message->event == THREAD_ENDED) thread_end(process, thread);
+}
+
+void thread_write_sample(Process *process, const Thread *thread, const Stay *stay,
+                         ThreadState state, uint64_t delay_ns) {
+    const int64_t time_us = (int64_t)run_time(process, stay->time_ns).number;
+    STREAM_PUT(process->stream, RECORD_SAMPLE, NUMBER(thread->id),
+               signed_field(time_us - process->last_sample_us), NUMBER(stay->stack), NUMBER(state),
+               NUMBER(stay->wait), NUMBER(stay->flags), NUMBER(stay->draws),
+               microseconds(stay->nominal_ns), microseconds(stay->clock_ns), microseconds(delay_ns),
+               microseconds(stay->certain_ns), NUMBER(stay->operation), NUMBER(stay->master),
+               NUMBER(stay->serial), NUMBER(stay->workers), NUMBER(stay->region),
+               NUMBER(stay->master_region));
+    process->last_sample_us = time_us;
+}
+
+static void attach_perf(Process *process, Thread *thread) {
+    Session *session = process->session;
+    const uint64_t period = perf_clock_draw_period(session->period_ns);
+    thread->perf_fd = perf_clock_open(thread->task.tid, period);
+    if (thread->perf_fd >= 0 && !descriptor_is_spare(thread->perf_fd)) {
+        close_perf(thread);
+        errno = EMFILE;
+    }
+    if (thread->perf_fd < 0 && errno != ESRCH && !session->perf_error) session->perf_error = errno;
+    /* The id may have passed to another thread or program, which our signal would kill. */
+    SchedulerClocks clocks;
+    if (thread->perf_fd < 0 || process->memory_fd < 0 ||
+        !task_read_clocks(&thread->task, &clocks) || !process_is_alive(process) ||
+        !perf_clock_start(thread->perf_fd)) {
+        close_perf(thread);
+        thread->perf_refused = true;
+        return;
+    }
+    accounts_set_perf_period(&thread->accounts, period);
+    thread->sampled_cpu_ns = clocks.cpu_ns;
+}
+
+/* A thread that started unseen gets its timer when a signal first reaches it: from perf, or from
+   a timer that another thread's handler sets for it. */
+static bool wants_adoption(const Thread *thread) {
+    return !thread->has_runtime &&
+           thread->accounts.cpu - thread->accounts.start_cpu > ADOPT_AFTER_NS;
+}
+
+void thread_tend_perf(Process *process, Thread *thread) {
+    Session *session = process->session;
+    if (process->channel->timers_refused) session->lacks_signal_room = true;
+    if (session->lacks_signal_room) {
+        close_perf(thread);
+    } else if (thread->perf_fd < 0) {
+        if (session->use_perf && !thread->perf_refused &&
+            (thread->ticked_ns >= PERF_AFTER_NS || wants_adoption(thread)))
+            attach_perf(process, thread);
+    } else if (thread->accounts.cpu >
+               thread->sampled_cpu_ns + MAX_UNANSWERED_PERIODS * session->period_ns) {
+        close_perf(thread);
+        thread->perf_refused = !thread->has_runtime;
+    } else if (thread->perf_samples >= SAMPLES_PER_PERF_PERIOD) {
+        /* Every other period mirrors the one before, so that even a short run has the asked rate.
+         */
+        thread->is_period_mirrored = !thread->is_period_mirrored;
+        accounts_set_perf_period(&thread->accounts,
+                                 thread->is_period_mirrored
+                                     ? 2 * session->period_ns - thread->accounts.perf_period
+                                     : perf_clock_draw_period(session->period_ns));
+        perf_clock_set_period(thread->perf_fd, thread->accounts.perf_period);
+        thread->perf_samples = 0;
+    }
+    uint32_t nobody = 0;
+    if (thread->perf_fd < 0 && wants_adoption(thread) && !thread->adoption_asked)
+        thread->adoption_asked = atomic_compare_exchange_strong(
+            &process->channel->adopt_tid, &nobody, (uint32_t)thread->task.tid);
+}
+
+static gboolean is_ended_and_gone(gpointer tid, gpointer thread, gpointer present) {
+    return ((const Thread *)thread)->ended && !g_hash_table_contains(present, tid);
+}
+
+static gboolean is_ended(gpointer tid, gpointer thread, gpointer unused) {
+    (void)tid;
+    (void)unused;
+    return ((const Thread *)thread)->ended;
+}
+
+/* The folder has a link for each thread, and two more. */
+static bool knows_every_thread(const Process *process) {
+    struct stat folder;
+    return fstat(process->tasks_fd, &folder) == 0 &&
+           folder.st_nlink == 2 + g_hash_table_size(process->threads) +
+                                  (process->channel->peephole.own_tid != 0) &&
+           !g_hash_table_find(process->threads, is_ended, NULL);
+}
+
+/* A thread must be a stranger in two scans running: one just starting will introduce itself. */
+void threads_scan(Process *process) {
+    if (knows_every_thread(process)) return;
+    g_autoptr(GHashTable) present = number_table_new(NULL);
+    g_autoptr(GHashTable) earlier = process->strangers;
+    process->strangers = number_table_new(NULL);
+    const int fd = openat(process->tasks_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    DIR *listing = fd < 0 ? NULL : fdopendir(fd);
+    for (const struct dirent *entry = NULL; listing && (entry = readdir(listing));) {
+        const pid_t tid = (pid_t)g_ascii_strtoll(entry->d_name, NULL, 10);
+        if (tid <= 0 || tid == process->channel->peephole.own_tid) continue;
+        g_hash_table_add(present, KEY(tid));
+        if (g_hash_table_contains(process->threads, KEY(tid))) continue;
+        if (g_hash_table_contains(earlier, KEY(tid)))
+            thread_update_name(process, thread_known_as(process, tid));
+        else
+            g_hash_table_add(process->strangers, KEY(tid));
+    }
+    if (listing) closedir(listing);
+    g_hash_table_foreach_remove(process->threads, is_ended_and_gone, present);
+}

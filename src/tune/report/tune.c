@@ -1,0 +1,106 @@
+#include "tune/report/tune.h"
+
+#include "present/wording/figures.h"
+#include "present/wording/phrases.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum { MOST_ROWS = 48, LONGEST_BAR = 28, EIGHTHS = 8 };
+
+/* Bars start at 0, so that a flat curve looks flat. */
+static void print_bar(Terminal *terminal, Style style, double share) {
+    static const char *const ends[EIGHTHS] = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
+    const int columns = (int)MIN(terminal_room(terminal), LONGEST_BAR + 1) - 1;
+    if (columns < 2) return;
+    const long length = MAX(lround(fmin(share, 1) * columns * EIGHTHS), 1);
+    g_autoptr(GString) bar = g_string_new("");
+    for (long i = 0; i < length / EIGHTHS; i++) g_string_append(bar, "█");
+    terminal_print(terminal, style, "%s%s%s", bar->str, ends[length % EIGHTHS],
+                   share > 1 ? "»" : "");
+}
+
+static void print_over_best(Terminal *terminal, const Candidate *candidate) {
+    const Ratio ratio = candidate->over_best;
+    const bool has_interval = candidate->standing != STANDING_BEST && ratio.high < 1e3;
+    g_autofree char *interval =
+        has_interval ? g_strdup_printf("%.*f-%.*f", ratio.low < 10 ? 2 : 0, ratio.low,
+                                       ratio.high < 10 ? 2 : 0, ratio.high)
+                     : g_strdup("");
+    terminal_print(terminal, STYLE_PLAIN, " %7.*f", ratio.value < 100 ? 2 : 0, ratio.value);
+    terminal_print(terminal, STYLE_DIM, " %-9s", interval);
+}
+
+static void print_candidate(Terminal *terminal, const Candidate *candidate, int columns,
+                            double full_bar_s) {
+    static const char *const notes[] = {
+        [STANDING_NOT_RUN] = "not run", [STANDING_BEST] = "best",
+        [STANDING_TIED] = "tied",       [STANDING_SLOWER] = "",
+        [STANDING_FAILED] = "failed",   [STANDING_TIMED_OUT] = "timed out"};
+    const Style style = candidate->standing == STANDING_BEST     ? STYLE_BOLD
+                        : candidate->standing == STANDING_SLOWER ? STYLE_DIM
+                                                                 : STYLE_PLAIN;
+    terminal_print(terminal, style, "  %*" PRId64, columns, candidate->value);
+    if (candidate_is_timed(candidate)) {
+        print_duration(terminal, candidate->seconds);
+        print_over_best(terminal, candidate);
+        terminal_print(terminal, style, " %5u  %-4s ", candidate->runs, notes[candidate->standing]);
+        print_bar(terminal, style, candidate->seconds / full_bar_s);
+    } else {
+        terminal_print(terminal, STYLE_WARNING, "  %s", notes[candidate->standing]);
+    }
+    terminal_end_line(terminal);
+}
+
+static int value_columns(const Tuning *tuning) {
+    g_autofree char *first = g_strdup_printf("%" PRId64, tuning->candidates[0].value);
+    g_autofree char *last =
+        g_strdup_printf("%" PRId64, tuning->candidates[tuning->count - 1].value);
+    return (int)MAX(MAX(text_columns(first), text_columns(last)),
+                    MIN(text_columns(tuning->plan->parameter.name), 16));
+}
+
+/* One very slow value must not flatten the rest. */
+static double full_bar_seconds(const Tuning *tuning) {
+    enum { MOST_TIMES_BEST = 5 };
+    double longest_s = 0;
+    for (unsigned i = 0; i < tuning->count; i++)
+        longest_s = fmax(longest_s, tuning->candidates[i].seconds);
+    return fmin(longest_s, MOST_TIMES_BEST * tuning->candidates[tuning->best].seconds);
+}
+
+static void print_curve(const Tuning *tuning, Terminal *terminal) {
+    const int columns = value_columns(tuning);
+    const double full_bar_s = full_bar_seconds(tuning);
+    const int stride = ((int)tuning->count + MOST_ROWS - 1) / MOST_ROWS;
+    terminal_print(terminal, STYLE_DIM, "  %*.*s%*s %7s %-9s %5s", columns, columns,
+                   tuning->plan->parameter.name, FIGURE_COLUMNS, "time", "of best", "interval",
+                   "runs");
+    terminal_end_line(terminal);
+    for (int i = 0; i < (int)tuning->count; i++)
+        if (i % stride == 0 || i == tuning->best || i == tuning->reference)
+            print_candidate(terminal, &tuning->candidates[i], columns, full_bar_s);
+    if (stride == 1) return;
+    terminal_print(terminal, STYLE_DIM, "  One value in %d is shown; --json has all.", stride);
+    terminal_end_line(terminal);
+}
+
+void tuning_print(const Tuning *tuning, Terminal *terminal) {
+    g_autofree char *values = describe_count(tuning->count, "value", "values");
+    g_autofree char *runs = describe_count(tuning->runs, "run", "runs");
+    terminal_print(terminal, STYLE_BOLD, "%s: %s, %s in %.1f s", tuning->plan->parameter.name,
+                   values, runs, tuning->elapsed_s);
+    if (isfinite(tuning->noise))
+        terminal_print(terminal, STYLE_BOLD, ", %.1f%% noise in a run", 100 * tuning->noise);
+    terminal_end_line(terminal);
+    if (tuning->best != NO_CANDIDATE) {
+        terminal_end_line(terminal);
+        print_curve(tuning, terminal);
+        terminal_end_line(terminal);
+    }
+    g_autoptr(GPtrArray) advice = tuning_advice(tuning);
+    for (unsigned i = 0; i < advice->len; i++)
+        terminal_paragraph(terminal, i ? STYLE_PLAIN : STYLE_BOLD, "", advice->pdata[i]);
+    g_autoptr(GPtrArray) warnings = tuning_warnings(tuning);
+    print_warnings(terminal, &(Overview){.warnings = warnings});
+}
