@@ -3,22 +3,7 @@
    and change nothing that is there. Times are cpu_ticks unless they are named ns. */
 #pragma once
 
-#include <stdint.h>
-
-/* Recordings store these numbers. */
-typedef enum {
-    REGION_TIMED,
-    REGION_ADDED, /* with times of the program's own, in nanoseconds */
-    REGION_INSTANT,
-    REGION_COUNTER,
-} RegionKind;
-
-enum {
-    MAX_REGION_NAMES = 65536,
-    MAX_NAME_PART_BYTES = 1024,
-    NAME_TEXT_BYTES = 8 << 20, /* of all parts, with their terminators */
-    CALIBRATION_NAME = 0,      /* of the empty regions that measure the markers; never shown */
-};
+#include "abi/regions.h"
 
 typedef struct {
     uint64_t size; /* of this struct */

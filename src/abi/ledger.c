@@ -4,7 +4,7 @@
 
 #include "base/cpu.h"
 #include "base/kernel.h"
-#include "format/trace.h"
+#include "base/varint.h"
 
 #define RARE __attribute__((noinline, cold))
 #define RELAXED(field) atomic_load_explicit(&(field), memory_order_relaxed)

@@ -9,19 +9,9 @@
 #include <stdbool.h>
 
 enum {
-    REGION_NODE_BITS = 17,
-    MAX_REGION_NODES = 1 << REGION_NODE_BITS,
-    MAX_REGION_THREADS = 4096,
-    MAX_REGION_DEPTH = 1024,
     TRACE_BLOCKS = 1024,
     TRACE_BLOCK_BYTES = 32 << 10,
 };
-
-typedef struct {
-    uint64_t calls, ticks, flops, bytes, shortest, longest;
-    uint32_t unfinished; /* never ended; they count up to where they were left */
-    uint32_t overlapped; /* ended after the region around them, or on another thread */
-} NodeTotals;
 
 /* A name, under one path of names, on one thread; so at most one call of it is open. Nodes are
    numbered from 1. Each thread has a root, which has no parent and no name. */
@@ -53,7 +43,7 @@ static inline uint32_t node_name(const RegionNode *node) {
 
 typedef enum { BLOCK_FREE, BLOCK_CLAIMED, BLOCK_FILLING, BLOCK_FULL } BlockState;
 
-/* Entries as in regions/trace.h. */
+/* Entries as in format/trace.h. */
 typedef struct {
     _Alignas(64) _Atomic uint32_t state;
     _Atomic uint32_t used;

@@ -13,12 +13,6 @@ enum {
     SHARED_COUNTERS = 4 * MAX_ROUTINES
 };
 
-typedef enum {
-    PASSES_REFERENCES,   /* Fortran */
-    PASSES_VALUES,       /* CBLAS, FFTW's C interface, and LAPACKE's _work functions */
-    PASSES_NO_WORKSPACE, /* the rest of LAPACKE */
-} Passing;
-
 typedef struct {
     uint64_t address;
     uint8_t routine;

@@ -103,6 +103,12 @@ static inline bool is_fft(Family family) {
     return family == FAMILY_FFT_PLAN || family == FAMILY_FFT;
 }
 
+typedef enum {
+    PASSES_REFERENCES,   /* Fortran */
+    PASSES_VALUES,       /* CBLAS, FFTW's C interface, and LAPACKE's _work functions */
+    PASSES_NO_WORKSPACE, /* the rest of LAPACKE */
+} Passing;
+
 enum { SHAPE_SIZES = 4, SHAPE_OPTIONS = 4 };
 
 typedef enum {

@@ -1,7 +1,7 @@
 /* The commands. Only this folder prints errors or decides the exit status. */
 #pragma once
 
-#include "present/text/report.h"
+#include "present/text/views.h"
 
 enum { EXIT_ERROR = 1, EXIT_USAGE = 2 };
 

@@ -1,6 +1,7 @@
-/* The fields of a record, and how their numbers are coded. This uses no library. */
+/* The fields of a record, and how they are coded. This uses no library. */
 #pragma once
 
+#include "base/varint.h"
 #include "format/format.h"
 
 #include <stdbool.h>
@@ -20,16 +21,6 @@ typedef struct {
 #define FIELDS(...)                                                                                \
     (const Field[]){__VA_ARGS__}, sizeof((const Field[]){__VA_ARGS__}) / sizeof(Field)
 
-enum { LONGEST_NUMBER_BYTES = 10 };
-
-static inline uint64_t zigzag_encode(int64_t value) {
-    return (uint64_t)value << 1 ^ (uint64_t)(value >> 63);
-}
-
-static inline int64_t zigzag_decode(uint64_t folded) {
-    return (int64_t)(folded & 1 ? ~(folded >> 1) : folded >> 1);
-}
-
 static inline Field text_field(const char *text) {
     const size_t length = __builtin_strlen(text);
     return BYTES(text, length < MAX_TEXT_BYTES ? length : MAX_TEXT_BYTES);
@@ -41,24 +32,6 @@ static inline Field signed_field(int64_t value) {
 
 static inline Field microseconds(uint64_t nanoseconds) {
     return NUMBER((nanoseconds + 500) / 1000);
-}
-
-/* Returns the end of what it wrote. */
-static inline uint8_t *number_encode(uint8_t *to, uint64_t number) {
-    for (; number >= 0x80; number >>= 7) *to++ = (uint8_t)(number | 0x80);
-    *to++ = (uint8_t)number;
-    return to;
-}
-
-/* Moves *at past a number. False if none ends before `end`. */
-static inline bool number_decode(const uint8_t **at, const uint8_t *end, uint64_t *number) {
-    *number = 0;
-    for (unsigned shift = 0; shift < 64 && *at < end; shift += 7) {
-        const uint8_t byte = *(*at)++;
-        *number |= (uint64_t)(byte & 0x7f) << shift;
-        if (byte < 0x80) return true;
-    }
-    return false;
 }
 
 static inline size_t fields_size(const Field *fields, size_t count) {

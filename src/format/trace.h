@@ -1,21 +1,10 @@
 /* The entries of a trace block; docs/recording-format.md specifies them. */
 #pragma once
 
+#include "abi/regions.h"
 #include "format/fields.h"
 
 #include <stdbool.h>
-
-enum {
-    ENTRY_HAS_WORK = 1,     /* else it has the work of its node's last entry in the block */
-    ENTRY_STANDS_APART = 2, /* its start is absolute, and no later entry counts from its end */
-    ENTRY_FLAG_BITS = 2,
-    LONGEST_ENTRY_BYTES = 5 * LONGEST_NUMBER_BYTES,
-};
-
-typedef struct {
-    uint32_t node;
-    uint64_t start, end, flops, bytes;
-} TraceEntry;
 
 typedef struct {
     uint64_t flops, bytes;

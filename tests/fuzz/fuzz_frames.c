@@ -1,6 +1,7 @@
 /* A process's memory, read as CPython's frames. Its first word is a thread's current frame. */
 #include "fuzz.h"
 
+#include "abi/scripts.h"
 #include "code/languages/language.h"
 #include "code/unwind/stack_memory.h"
 

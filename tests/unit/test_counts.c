@@ -1,5 +1,5 @@
 /* The formulas, against the operations that plain implementations really perform. */
-#include "code/elf/entry_points.h"
+#include "code/elf/routine_names.h"
 
 #include "unit.h"
 
@@ -37,21 +37,21 @@ static void reset(void) {
 }
 
 static Work work_of(const char *symbol, char side, int64_t m, int64_t n, int64_t k, int64_t l) {
-    HookPlan plan;
-    assert_true(recognise_symbol(symbol, &plan));
+    RoutineSymbol known;
+    assert_true(recognise_symbol(symbol, &known));
     return shape_work(
-        &(Shape){{m, n, k, l}, {{{side}, plan.routine, plan.precision, VARIANT_PLAIN, 0}}});
+        &(Shape){{m, n, k, l}, {{{side}, known.routine, known.precision, VARIANT_PLAIN, 0}}});
 }
 
 static void check(const char *stem, char side, int m, int n, int k, int l) {
     g_autofree char *real = g_strdup_printf("d%s_", stem);
     g_autofree char *complex = g_strdup_printf("z%s_", stem);
-    HookPlan plan;
+    RoutineSymbol known;
     const uint64_t flops = work_of(real, side, m, n, k, l).flops;
     if (flops != multiplies + adds)
         fail_msg("%s %c %d %d %d %d: %lu, counted %lu", real, side, m, n, k, l, flops,
                  multiplies + adds);
-    if (recognise_symbol(complex, &plan))
+    if (recognise_symbol(complex, &known))
         assert_int_equal(work_of(complex, side, m, n, k, l).flops, 6 * multiplies + 2 * adds);
     reset();
 }
@@ -271,10 +271,10 @@ TEST(published_values_and_sizes_past_32_bits) {
 }
 
 static uint64_t nominal_fft(Formula formula, int64_t rows, int64_t length, int64_t batch) {
-    HookPlan plan;
-    assert_true(recognise_symbol("fftw_execute", &plan));
+    RoutineSymbol known;
+    assert_true(recognise_symbol("fftw_execute", &known));
     return shape_work(&(Shape){{1, rows, length, batch},
-                               {{{(char)formula}, plan.routine, 'd', VARIANT_PLAIN, 0}}})
+                               {{{(char)formula}, known.routine, 'd', VARIANT_PLAIN, 0}}})
         .flops;
 }
 

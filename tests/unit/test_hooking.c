@@ -1,5 +1,6 @@
 /* Symbols' spellings, which entries can be redirected, and which loops are waiting. */
-#include "code/elf/entry_points.h"
+#include "code/elf/routine_names.h"
+#include "code/isa/analysis.h"
 
 #include "unit.h"
 
@@ -23,15 +24,15 @@ TEST(every_spelling_names_its_routine) {
                      {"fftwf_execute_dft_r2c", "fft", PASSES_VALUES, false},
                      {"dfftw_plan_dft_1d__", "fft_plan", PASSES_REFERENCES, false},
                      {"fftw_plan_guru64_r2r", "fft_plan", PASSES_VALUES, true}};
-    HookPlan plan;
+    RoutineSymbol known;
     for (size_t i = 0; i < G_N_ELEMENTS(spellings); i++) {
-        assert_true(recognise_symbol(spellings[i].symbol, &plan));
-        g_autofree char *name = routine_name(plan.routine, plan.precision);
+        assert_true(recognise_symbol(spellings[i].symbol, &known));
+        g_autofree char *name = routine_name(known.routine, known.precision);
         assert_string_equal(name, spellings[i].name);
-        assert_int_equal(plan.passing, spellings[i].passing);
-        assert_int_equal(plan.is_wide, spellings[i].is_wide);
+        assert_int_equal(known.passing, spellings[i].passing);
+        assert_int_equal(known.is_wide, spellings[i].is_wide);
     }
-    assert_int_equal(recognise_symbol("daxpy", &plan), SPELLING_BARE);
+    assert_int_equal(recognise_symbol("daxpy", &known), SPELLING_BARE);
     static const char *const others[] = {"",
                                          "_",
                                          "dgemm_nn",
@@ -43,7 +44,7 @@ TEST(every_spelling_names_its_routine) {
                                          "main_",
                                          "zdot_"};
     for (size_t i = 0; i < G_N_ELEMENTS(others); i++)
-        assert_false(recognise_symbol(others[i], &plan));
+        assert_false(recognise_symbol(others[i], &known));
 }
 
 #define CODE(bytes) (&(Code){{0x1000, 0x1000 + sizeof(bytes) - 1}, (const uint8_t *)(bytes)})

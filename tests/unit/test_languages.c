@@ -1,3 +1,4 @@
+#include "abi/scripts.h"
 #include "code/elf/debug_info.h"
 #include "code/languages/jit_list.h"
 #include "code/languages/language.h"

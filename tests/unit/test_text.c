@@ -1,5 +1,5 @@
 #include "code/elf/names.h"
-#include "present/text/terminal.h"
+#include "present/wording/terminal.h"
 
 #include "unit.h"
 

@@ -1,109 +1,11 @@
 #include "code/elf/entry_points.h"
 
+#include "code/elf/routine_names.h"
+
 #include <gelf.h>
 #include <string.h>
 
-enum { LONGEST_SYMBOL = 64, UNSIZED_BYTES = 128, MANY_ROUTINES = 40 };
-
-static char *fill_precision(const Routine *routine, char precision) {
-    return g_strdelimit(g_strdup(routine->name), "?", precision);
-}
-
-char *routine_name(uint8_t routine, char precision) {
-    const Family family = routines[routine].family;
-    return is_fft(family) ? g_strdup(family == FAMILY_FFT ? "fft" : "fft_plan")
-                          : fill_precision(&routines[routine], precision);
-}
-
-/* From a bare name to its routine + 1 and precision. FFTW's have "fftw_" in front. */
-static GHashTable *routines_by_name(void) {
-    static GHashTable *table;
-    if (table) return table;
-    table = g_hash_table_new(g_str_hash, g_str_equal);
-    for (uint32_t i = 0; i < routine_count; i++) {
-        const Routine *routine = &routines[i];
-        if (routine->family > FAMILY_LAPACK) {
-            g_hash_table_insert(
-                table, g_strconcat(*routine->precisions ? "fftw_" : "", routine->name, NULL),
-                pair_key(i + 1, 0));
-            continue;
-        }
-        for (const char *precision = routine->precisions; *precision; precision++)
-            g_hash_table_insert(table, fill_precision(routine, *precision),
-                                pair_key(i + 1, (uint32_t)*precision));
-    }
-    return table;
-}
-
-static bool look_up(const char *name, Family first, Family last, HookPlan *plan) {
-    const uint64_t found = (uintptr_t)g_hash_table_lookup(routines_by_name(), name);
-    if (!found) return false;
-    plan->routine = (uint8_t)((found >> 32) - 1);
-    if ((char)found) plan->precision = (char)found;
-    return routines[plan->routine].family >= first && routines[plan->routine].family <= last;
-}
-
-static bool take_prefix(char **name, const char *prefix) {
-    const bool has = g_str_has_prefix(*name, prefix);
-    if (has) *name += strlen(prefix);
-    return has;
-}
-
-static bool take_suffix(char *name, const char *suffix) {
-    const bool has = g_str_has_suffix(name, suffix);
-    if (has) name[strlen(name) - strlen(suffix)] = '\0';
-    return has;
-}
-
-static bool recognise_fftw(char *name, HookPlan *plan) {
-    const bool is_fortran = name[0] != 'f';
-    plan->passing = is_fortran ? PASSES_REFERENCES : PASSES_VALUES;
-    plan->precision = name[0] == 's' || name[4] == 'f' ? 's' : 'd';
-    while (is_fortran && take_suffix(name, "_")) continue;
-    g_autoptr(GString) plain =
-        g_string_append(g_string_new("fftw"), strchr(name, '_') ? strchr(name, '_') : "");
-    plan->is_wide = g_string_replace(plain, "guru64", "guru", 1);
-    return look_up(plain->str, FAMILY_FFT_PLAN, FAMILY_FFT_DESTROY, plan);
-}
-
-static Spelling recognise_linear_algebra(char *name, HookPlan *plan) {
-    take_prefix(&name, "scipy_");
-    const bool is_cblas = take_prefix(&name, "cblas_");
-    const bool is_lapacke = !is_cblas && take_prefix(&name, "LAPACKE_");
-    bool is_decorated = is_cblas || is_lapacke;
-    if (name[strspn(name, G_CSET_A_2_Z G_CSET_DIGITS "_")] == '\0') {
-        for (char *letter = name; *letter; letter++) *letter = g_ascii_tolower(*letter);
-        is_decorated = true;
-    }
-    while (take_suffix(name, "_")) is_decorated = true;
-    plan->is_wide = take_suffix(name, "$NEWLAPACK$ILP64") || take_suffix(name, "64");
-    while (take_suffix(name, "_")) continue;
-    if (is_cblas) take_suffix(name, "_sub");
-    plan->passing = is_cblas || (is_lapacke && take_suffix(name, "_work")) ? PASSES_VALUES
-                    : is_lapacke                                           ? PASSES_NO_WORKSPACE
-                                                                           : PASSES_REFERENCES;
-    /* It alone takes no layout. The Fortran routine beneath it is counted instead. */
-    if (is_lapacke && g_str_has_suffix(name, "sterf")) return SPELLING_NONE;
-    if (!look_up(name, is_lapacke ? FAMILY_LAPACK : FAMILY_LEVEL1,
-                 is_cblas ? FAMILY_LEVEL3 : FAMILY_LAPACK, plan))
-        return SPELLING_NONE;
-    return is_decorated || plan->is_wide ? SPELLING_CERTAIN : SPELLING_BARE;
-}
-
-Spelling recognise_symbol(const char *symbol, HookPlan *plan) {
-    char name[LONGEST_SYMBOL];
-    /* Most symbols of a large program are C++. */
-    if (strncmp(symbol, "_Z", 2) == 0 || strnlen(symbol, sizeof name) == sizeof name)
-        return SPELLING_NONE;
-    *plan = (HookPlan){0};
-    memcpy(name, symbol, strlen(symbol) + 1);
-    name[strcspn(name, "@")] = '\0';
-    if (look_up(name, FAMILY_FORK, FAMILY_MAIN, plan)) return SPELLING_CERTAIN;
-    if (g_str_has_prefix(name, "fftw_") || g_str_has_prefix(name, "fftwf_") ||
-        g_str_has_prefix(name, "dfftw_") || g_str_has_prefix(name, "sfftw_"))
-        return recognise_fftw(name, plan) ? SPELLING_CERTAIN : SPELLING_NONE;
-    return recognise_linear_algebra(name, plan);
-}
+enum { UNSIZED_BYTES = 128, MANY_ROUTINES = 40 };
 
 typedef struct {
     Range range;
@@ -126,7 +28,12 @@ static bool find_in_table(Elf *elf, Elf_Scn *section, const GElf_Shdr *header, G
                      .symbol = elf_strptr(elf, header->sh_link, symbol.st_name),
                      .is_indirect = type == STT_GNU_IFUNC};
         one.is_exported = header->sh_type == SHT_DYNSYM;
-        one.spelling = one.symbol ? recognise_symbol(one.symbol, &one.plan) : SPELLING_NONE;
+        RoutineSymbol known = {0};
+        one.spelling = one.symbol ? recognise_symbol(one.symbol, &known) : SPELLING_NONE;
+        one.plan = (HookPlan){.routine = known.routine,
+                              .precision = known.precision,
+                              .passing = known.passing,
+                              .is_wide = known.is_wide};
         if (one.spelling) g_array_append_val(found, one);
         has_xerbla |=
             one.symbol && g_ascii_strncasecmp(one.symbol, "xerbla", strlen("xerbla")) == 0;

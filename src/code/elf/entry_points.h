@@ -1,20 +1,8 @@
-/* Finds the routines of ops/routines.h in a file, however its symbols spell them. */
+/* Finds the routines of abi/routines.h in a file, and plans their hooks. */
 #pragma once
 
 #include "abi/operations.h"
 #include "code/isa/analysis.h"
-
-typedef enum {
-    SPELLING_NONE,
-    SPELLING_BARE, /* such as "daxpy", which is as likely a C function with other arguments */
-    SPELLING_CERTAIN,
-} Spelling;
-
-/* Sets all of `plan` but its address and detour. */
-Spelling recognise_symbol(const char *symbol, HookPlan *plan);
-
-/* "dgemm", "fft" or "fft_plan". The caller frees it. */
-char *routine_name(uint8_t routine, char precision);
 
 typedef struct {
     GArray *plans;      /* HookPlans, at the file's own addresses */

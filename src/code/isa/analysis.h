@@ -4,13 +4,7 @@
 
 #include "abi/detour.h"
 #include "abi/rule.h"
-#include "base/base.h"
-
-/* Executable bytes, and the addresses at which they lie. */
-typedef struct {
-    Range range;
-    const uint8_t *bytes;
-} Code;
+#include "code/isa/code.h"
 
 /* Applies from `start` to the next row. */
 typedef struct {

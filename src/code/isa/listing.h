@@ -1,7 +1,7 @@
 /* Instructions as a reader of a profile sees them. Each instruction set implements this. */
 #pragma once
 
-#include "code/isa/analysis.h"
+#include "code/isa/code.h"
 
 /* Why the instruction after this one may have been waiting, the strongest reason last. */
 typedef enum { DELAY_NONE, DELAY_BRANCH, DELAY_LOAD, DELAY_SQUARE_ROOT, DELAY_DIVIDE } Delay;

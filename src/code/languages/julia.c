@@ -1,4 +1,4 @@
-#include "code/languages/language.h"
+#include "code/languages/attacher.h"
 
 #include <string.h>
 
@@ -112,14 +112,13 @@ static const ChoreRule chores[] = {{"*jl_compile_method_internal", CHORE_COMPILA
 const Language julia_language = {
     .name = "Julia",
     .runtime_modules = (const char *const[]){"julia", "julia-debug", "libjulia*.so*", NULL},
-    .attach = attach,
+    .attacher = &(const Attacher){attach, READER_CURRENT_LINE},
     .is_library = is_library,
     .jit_variable = "ENABLE_GDBLISTENER",
     .image_symbol = "jl_image_pointers",
     .find_source = find_source,
     .tidy_name = tidy_name,
     .macro_name = "macro expansion",
-    .reader = READER_CURRENT_LINE,
     .script_host = "jl_toplevel_eval_flex",
     .script_name = "top-level scope",
     .chores = chores,

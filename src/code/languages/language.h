@@ -2,7 +2,6 @@
    needs one file, which fills in a Language, and a line in language.c. */
 #pragma once
 
-#include "abi/scripts.h"
 #include "base/base.h"
 
 /* Work that a runtime does for the line above it. */
@@ -24,21 +23,13 @@ typedef struct {
     Chore chore;
 } ChoreRule;
 
-/* A module of the runtime, as a process has loaded it. */
-typedef struct RuntimeView RuntimeView;
-struct RuntimeView {
-    uint64_t (*find)(RuntimeView *view, const char *symbol); /* gives an address, or 0 */
-    bool (*read)(RuntimeView *view, uint64_t address, void *bytes, size_t size);
-};
-
-typedef enum { ATTACH_NOT_HERE, ATTACH_DONE, ATTACH_REFUSED } Attachment;
+typedef struct Attacher Attacher; /* see attacher.h */
 
 /* Any member but the first four may be NULL or 0. */
 typedef struct {
     const char *name;                   /* recordings store it */
     const char *const *runtime_modules; /* patterns for their file names */
-    /* Fills `setup` from one of those. On refusing, sets *note to what the profile will lack. */
-    Attachment (*attach)(RuntimeView *view, ScriptSetup *setup, char **note);
+    const Attacher *attacher;
     /* For source files and shared objects alike. */
     bool (*is_library)(const char *path);
 
@@ -55,7 +46,6 @@ typedef struct {
     const char *macro_name; /* of inlined frames that are no functions */
 
     /* Interpreted code. */
-    ScriptReader reader;
     const char *script_host; /* the native function that runs a frame without an anchor */
     const char *script_name; /* of such a frame */
     /* The line at a position in a function, or 0. Without this, positions are lines. */

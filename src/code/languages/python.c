@@ -1,5 +1,5 @@
 /* CPython's frames are read from its memory, by channel/cpython.c. */
-#include "code/languages/language.h"
+#include "code/languages/attacher.h"
 
 #include <string.h>
 
@@ -159,11 +159,10 @@ static const ChoreRule chores[] = {{"gc_collect_main", CHORE_COLLECTION},
 const Language python_language = {
     .name = "Python",
     .runtime_modules = (const char *const[]){"python", "python2*", "python3*", "libpython*", NULL},
-    .attach = attach,
+    .attacher = &(const Attacher){attach, READER_CPYTHON},
     .is_library = is_library,
     .evaluated_file = CPYTHON_EVALUATED_FILE,
     .tidy_name = tidy_name,
-    .reader = READER_CPYTHON,
     .line_at = line_at,
     .chores = chores,
     .interprets = true,

@@ -56,7 +56,7 @@ static void try_to_attach(Runtimes *runtimes, const MappedModule *mapped) {
     View view = {{find_in_view, read_in_view}, runtimes, exports};
     ScriptSetup *setup = &runtimes->scripts->setup;
     char *note = NULL;
-    const Attachment attachment = language->attach(&view.view, setup, &note);
+    const Attachment attachment = language->attacher->attach(&view.view, setup, &note);
     /* A process that has gone refuses nothing. */
     uint8_t byte = 0;
     if (note && runtimes_read(runtimes, mapped->start, &byte, 1))
@@ -69,9 +69,10 @@ static void try_to_attach(Runtimes *runtimes, const MappedModule *mapped) {
         runtimes->compiler = language;
         runtimes->compiler_home = runtimes->home;
     }
-    if (language->reader) {
-        runtimes->interpreters[language->reader] = language;
-        runtimes->interpreter_homes[language->reader] = runtimes->home;
+    const ScriptReader reader = language->attacher->reader;
+    if (reader) {
+        runtimes->interpreters[reader] = language;
+        runtimes->interpreter_homes[reader] = runtimes->home;
     }
 }
 

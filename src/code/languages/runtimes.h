@@ -1,7 +1,7 @@
 /* The language runtimes in one process, as the recorder sees them. */
 #pragma once
 
-#include "code/languages/language.h"
+#include "code/languages/attacher.h"
 #include "code/unwind/address_space.h"
 #include "format/format.h"
 

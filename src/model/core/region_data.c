@@ -43,3 +43,26 @@ RegionTotals interval_totals(const Interval *interval) {
         1,       interval->flops, interval->bytes,         seconds,
         seconds, seconds,         interval->is_unfinished, interval->is_overlapped};
 }
+
+static double slope(const ClockPair *from, const ClockPair *to) {
+    return to->ticks > from->ticks ? (double)(to->ns - from->ns) / (double)(to->ticks - from->ticks)
+                                   : 0;
+}
+
+double trace_tick_s(const ProcessRegions *regions) {
+    const GArray *clock = regions->clock;
+    return clock->len ? slope(AT(clock, ClockPair, 0), AT(clock, ClockPair, clock->len - 1)) / 1e9
+                      : 0;
+}
+
+double trace_time_s(const ProcessRegions *regions, uint64_t ticks) {
+    const GArray *clock = regions->clock;
+    if (clock->len < 2) return 0;
+    const unsigned passed = count_up_to(clock, ticks);
+    const ClockPair *from = AT(clock, ClockPair, MAX(passed, 1) - 1);
+    const double ns_per_tick =
+        passed && passed < clock->len ? slope(from, from + 1) : 1e9 * trace_tick_s(regions);
+    return ((double)(int64_t)(from->ns - regions->origin_ns) +
+            (double)(int64_t)(ticks - from->ticks) * ns_per_tick) /
+           1e9;
+}

@@ -1,7 +1,7 @@
 /* The parts of the profile model that hold regions. */
 #pragma once
 
-#include "abi/book.h"
+#include "abi/regions.h"
 #include "base/base.h"
 
 /* A name under a path of names, whatever its thread or process. Region 0 is none. */
@@ -73,3 +73,7 @@ void process_regions_free(ProcessRegions *regions);
 
 void region_totals_add(RegionTotals *sum, const RegionTotals *more);
 RegionTotals interval_totals(const Interval *interval);
+
+/* The stream's time of a moment, without the process's shift. */
+double trace_time_s(const ProcessRegions *regions, uint64_t ticks);
+double trace_tick_s(const ProcessRegions *regions);

@@ -2,7 +2,7 @@
    line. */
 #include "model/import/importer.h"
 
-#include "abi/ledger.h"
+#include "abi/regions.h"
 
 #include <jansson.h>
 #include <math.h>

@@ -1,6 +1,6 @@
 #include "model/import/importer.h"
 
-#include "abi/ledger.h"
+#include "abi/regions.h"
 
 static int compare_spans(gconstpointer a, gconstpointer b) {
     const ImportedSpan *left = a;

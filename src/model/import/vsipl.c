@@ -1,7 +1,7 @@
 /* The figures of a row are taken from its right, since a tag may hold colons. */
 #include "model/import/importer.h"
 
-#include "abi/ledger.h"
+#include "abi/regions.h"
 #include "format/exchange/exchange.h"
 
 #include <inttypes.h>

@@ -1,8 +1,7 @@
 /* The records of regions. Their times are ticks until the whole stream has given its clock. */
 #include "model/load/loader.h"
 
-#include "abi/ledger.h"
-#include "model/load/trace.h"
+#include "abi/regions.h"
 
 #include <inttypes.h>
 #include <string.h>

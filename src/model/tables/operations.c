@@ -1,7 +1,7 @@
 #include "model/tables/operations.h"
 
 #include "abi/routines.h"
-#include "code/elf/entry_points.h"
+#include "code/elf/routine_names.h"
 #include "model/core/source.h"
 
 #include <inttypes.h>
@@ -138,10 +138,10 @@ static bool is_level3_entry(Builder *builder, uint32_t function) {
     if (builder->level3[function] == UNKNOWN) {
         g_autofree char *symbol = g_strconcat(
             profile_function_name(builder->selection->profile, (int32_t)function), "_", NULL);
-        HookPlan plan;
-        builder->level3[function] = recognise_symbol(symbol, &plan) &&
-                                            routines[plan.routine].family == FAMILY_LEVEL3 &&
-                                            plan.passing == PASSES_REFERENCES
+        RoutineSymbol known;
+        builder->level3[function] = recognise_symbol(symbol, &known) &&
+                                            routines[known.routine].family == FAMILY_LEVEL3 &&
+                                            known.passing == PASSES_REFERENCES
                                         ? YES
                                         : NO;
     }

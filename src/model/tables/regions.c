@@ -1,6 +1,6 @@
 #include "model/tables/regions.h"
 
-#include "model/load/trace.h"
+#include "model/select/trace.h"
 
 #include <math.h>
 #include <string.h>

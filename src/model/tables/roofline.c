@@ -1,7 +1,7 @@
 #include "model/tables/roofline.h"
 
 #include "abi/routines.h"
-#include "code/elf/entry_points.h"
+#include "code/elf/routine_names.h"
 #include "model/tables/crews.h"
 #include "model/tables/regions.h"
 
@@ -63,8 +63,8 @@ static void add_row(Builder *builder, RooflineRow row, bool only_reads) {
 
 static Formula formula_of(const ProfileOperation *operation) {
     g_autofree char *symbol = g_strconcat(operation->name, "_", NULL);
-    HookPlan plan;
-    return recognise_symbol(symbol, &plan) ? routines[plan.routine].formula : NO_FORMULA;
+    RoutineSymbol known;
+    return recognise_symbol(symbol, &known) ? routines[known.routine].formula : NO_FORMULA;
 }
 
 /* The bytes moved count twice what is updated in place. */

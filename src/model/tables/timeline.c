@@ -1,6 +1,6 @@
 #include "model/tables/timeline.h"
 
-#include "model/load/trace.h"
+#include "model/select/trace.h"
 #include "model/tables/operations.h"
 
 #include <math.h>

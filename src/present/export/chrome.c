@@ -3,7 +3,7 @@
 #include "present/export/export.h"
 
 #include "model/load/job.h"
-#include "model/load/trace.h"
+#include "model/select/trace.h"
 #include "present/json/json.h"
 #include "present/wording/phrases.h"
 

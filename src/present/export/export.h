@@ -2,7 +2,9 @@
 #pragma once
 
 #include "present/export/slices.h"
-#include "present/text/report.h"
+#include "present/report.h"
+
+#include <stdio.h>
 
 typedef bool Export(const Report *report, FILE *file, GError **error);
 

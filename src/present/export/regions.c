@@ -2,7 +2,7 @@
 #include "present/export/export.h"
 
 #include "format/exchange/exchange.h"
-#include "model/load/trace.h"
+#include "model/select/trace.h"
 #include "model/tables/regions.h"
 
 #include <math.h>

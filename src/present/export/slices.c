@@ -1,6 +1,6 @@
 #include "present/export/slices.h"
 
-#include "model/load/trace.h"
+#include "model/select/trace.h"
 #include "present/export/export.h"
 
 #include <math.h>

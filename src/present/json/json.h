@@ -1,7 +1,9 @@
 /* The JSON of reports. docs/json.md lists the keys, which scripts rely on. */
 #pragma once
 
-#include "present/text/report.h"
+#include "present/report.h"
+
+#include <jansson.h>
 
 /* Bytes that are not UTF-8 become U+FFFD. */
 json_t *json_text(const char *text);

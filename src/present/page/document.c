@@ -11,6 +11,7 @@ typedef struct {
 } Asset;
 
 #include "page_assets.inc"
+#include "present/wording/terminal.h"
 
 static void write_import_map(FILE *file) {
     json_auto_t *imports = json_object();

@@ -2,6 +2,7 @@
 
 #include "model/core/languages.h"
 #include "present/json/json.h"
+#include "present/wording/terminal.h"
 
 #include <string.h>
 

@@ -3,7 +3,10 @@
 #pragma once
 
 #include "model/tables/stretches.h"
-#include "present/text/report.h"
+#include "present/report.h"
+
+#include <jansson.h>
+#include <stdio.h>
 
 /* Takes over `data`, which has the key "profile", "machine" or "tuning". */
 void page_write(json_t *data, const char *title, FILE *file);

@@ -2,6 +2,7 @@
 #include "present/page/page.h"
 
 #include "present/json/json.h"
+#include "present/text/views.h"
 
 enum { LEAST_BUDGET = 30000, BUDGET_PER_PROCESS = 4000, MOST_BUDGET = 260000, MOST_ROWS = 2000 };
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/compare/comparison.h"
-#include "present/text/terminal.h"
+#include "present/wording/terminal.h"
 
 #include <jansson.h>
 

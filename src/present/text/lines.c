@@ -1,6 +1,7 @@
 /* The lines view: the hottest lines, each with where its time goes. */
 #include "model/core/source.h"
 #include "present/json/json.h"
+#include "present/text/views.h"
 #include "present/wording/line_phrases.h"
 #include "present/wording/phrases.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "machine/machine.h"
-#include "present/text/terminal.h"
+#include "present/wording/terminal.h"
 
 void machine_print(const MachineFacts *machine, Terminal *terminal);
 

@@ -2,6 +2,7 @@
 #include "abi/routines.h"
 #include "model/tables/operations.h"
 #include "present/json/json.h"
+#include "present/text/views.h"
 #include "present/wording/figures.h"
 #include "present/wording/line_phrases.h"
 #include "present/wording/phrases.h"

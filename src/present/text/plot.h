@@ -1,7 +1,7 @@
 /* Curves drawn in Braille dots. */
 #pragma once
 
-#include "present/text/terminal.h"
+#include "present/wording/terminal.h"
 
 typedef struct {
     double x, y;

@@ -1,6 +1,6 @@
 #include "present/text/progress.h"
 
-#include "present/text/terminal.h"
+#include "present/wording/terminal.h"
 
 #include <unistd.h>
 

@@ -2,6 +2,7 @@
 #include "model/tables/ranks.h"
 #include "model/load/job.h"
 #include "present/json/json.h"
+#include "present/text/views.h"
 #include "present/wording/figures.h"
 #include "present/wording/phrases.h"
 
@@ -107,26 +108,6 @@ static void print_spreads(Terminal *terminal, const Report *report, const Ranks 
     if (!omitted) return;
     terminal_print(terminal, STYLE_DIM, "  (%u more with --min-share 0)", omitted);
     terminal_end_line(terminal);
-}
-
-char *describe_alignment(const Profile *profile) {
-    const Alignment alignment = job_alignment(profile);
-    switch (alignment.method) {
-    case CLOCKS_SHARED:
-        return g_strdup("The ranks ran on one host, and are aligned by its wall clock to 2 µs.");
-    case CLOCKS_SYNCHRONISED:
-        return g_strdup_printf("The %u hosts are aligned by their wall clocks, which their time "
-                               "daemons keep within %.3g ms of each other.",
-                               alignment.hosts, 1e3 * alignment.uncertainty_s);
-    case CLOCKS_UNSYNCHRONISED:
-        return g_strdup_printf("The %u hosts are aligned by their wall clocks. Not all are kept "
-                               "right by NTP or PTP, so the error is unknown; durations are "
-                               "unaffected.",
-                               alignment.hosts);
-    default:
-        return g_strdup("Each file counts from a zero of its own, so the ranks are aligned only as "
-                        "well as those moments were; durations are unaffected.");
-    }
 }
 
 void ranks_print(const Report *report, Terminal *terminal) {

@@ -1,6 +1,7 @@
 /* The regions view: the program's own regions, as a tree. */
 #include "model/tables/regions.h"
 #include "present/json/json.h"
+#include "present/text/views.h"
 #include "present/wording/figures.h"
 #include "present/wording/marks.h"
 #include "present/wording/phrases.h"

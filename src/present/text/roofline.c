@@ -1,5 +1,6 @@
 /* The roofline view: each rate against the roof that binds it. */
 #include "present/json/json.h"
+#include "present/text/views.h"
 #include "present/wording/figures.h"
 #include "present/wording/marks.h"
 #include "present/wording/phrases.h"

@@ -2,6 +2,7 @@
 #include "model/core/source.h"
 #include "model/code/margins.h"
 #include "present/json/json.h"
+#include "present/text/views.h"
 #include "present/wording/line_phrases.h"
 #include "present/wording/phrases.h"
 

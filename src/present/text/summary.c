@@ -1,6 +1,7 @@
 /* The one-screen summary: the user's own functions, each with the library time beneath it. */
 #include "model/tables/findings.h"
 #include "present/json/json.h"
+#include "present/text/views.h"
 #include "present/wording/line_phrases.h"
 #include "present/wording/phrases.h"
 

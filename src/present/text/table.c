@@ -1,5 +1,6 @@
 /* The tree, callers and flat views. */
 #include "present/json/json.h"
+#include "present/text/views.h"
 #include "present/wording/line_phrases.h"
 #include "present/wording/phrases.h"
 

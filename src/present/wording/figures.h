@@ -1,7 +1,7 @@
 /* Numbers of any size, in columns of a fixed width. */
 #pragma once
 
-#include "present/text/terminal.h"
+#include "present/wording/terminal.h"
 
 enum { FIGURE_COLUMNS = 9 };
 

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "model/code/lines.h"
-#include "present/text/report.h"
+#include "present/report.h"
+#include "present/wording/terminal.h"
 
 /* "solver.c:14"; empty for a place without a line. */
 char *describe_line(const Profile *profile, const ProfilePlace *place);

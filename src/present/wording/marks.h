@@ -1,7 +1,7 @@
 /* Signs beside a table's rows. A set of marks has bit i for the table's marks[i]. */
 #pragma once
 
-#include "present/text/terminal.h"
+#include "present/wording/terminal.h"
 
 typedef struct {
     char sign;

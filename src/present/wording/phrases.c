@@ -1,6 +1,7 @@
 #include "present/wording/phrases.h"
 
 #include "model/core/languages.h"
+#include "model/load/job.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -200,5 +201,25 @@ void for_each_part(const Report *report, ShowSelection *show, void *context) {
         g_autoptr(Selection) selection = selection_new(whole->profile, whole->query, one);
         if (selection->paths->len || selection_process(selection, 0)->regions)
             show(report, selection, *AT(one, uint32_t, 0), context);
+    }
+}
+
+char *describe_alignment(const Profile *profile) {
+    const Alignment alignment = job_alignment(profile);
+    switch (alignment.method) {
+    case CLOCKS_SHARED:
+        return g_strdup("The ranks ran on one host, and are aligned by its wall clock to 2 µs.");
+    case CLOCKS_SYNCHRONISED:
+        return g_strdup_printf("The %u hosts are aligned by their wall clocks, which their time "
+                               "daemons keep within %.3g ms of each other.",
+                               alignment.hosts, 1e3 * alignment.uncertainty_s);
+    case CLOCKS_UNSYNCHRONISED:
+        return g_strdup_printf("The %u hosts are aligned by their wall clocks. Not all are kept "
+                               "right by NTP or PTP, so the error is unknown; durations are "
+                               "unaffected.",
+                               alignment.hosts);
+    default:
+        return g_strdup("Each file counts from a zero of its own, so the ranks are aligned only as "
+                        "well as those moments were; durations are unaffected.");
     }
 }

@@ -1,7 +1,8 @@
 /* How the text views word the model's figures. The caller frees any string. */
 #pragma once
 
-#include "present/text/report.h"
+#include "present/report.h"
+#include "present/wording/terminal.h"
 
 /* The first lines of a report, and its last. */
 void print_overview(Terminal *terminal, const Overview *overview, const Quality *quality);
@@ -27,6 +28,9 @@ char *describe_location(const Selection *selection, uint32_t location);
 char *describe_thread(const Profile *profile, uint32_t index);
 /* Nothing if `thread` is -1. */
 void print_thread_title(Terminal *terminal, const Profile *profile, int64_t thread);
+
+/* A sentence on how well the clocks of the ranks agree. */
+char *describe_alignment(const Profile *profile);
 
 /* "1 thread", "2,210 samples" */
 char *describe_count(uint64_t count, const char *one, const char *many);

@@ -1,7 +1,7 @@
 /* What `flopwatch tune` prints. docs/tune.md lists the keys of its JSON. */
 #pragma once
 
-#include "present/text/terminal.h"
+#include "present/wording/terminal.h"
 #include "tune/tune.h"
 
 #include <jansson.h>

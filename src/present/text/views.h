@@ -2,23 +2,10 @@
  * nothing. */
 #pragma once
 
-#include "model/select/rows.h"
-#include "model/tables/operations.h"
-#include "model/tables/overview.h"
-#include "model/tables/roofline.h"
-#include "present/text/terminal.h"
+#include "present/report.h"
+#include "present/wording/terminal.h"
 
 #include <jansson.h>
-
-typedef struct {
-    Selection *selection;
-    RowOptions rows;
-    bool has_min_share; /* the user gave one */
-    Grouping grouping;
-    bool by_thread;
-    MachineFacts *machine; /* NULL if it has not been measured */
-    Precision region_precision;
-} Report;
 
 /* summary.c */
 
@@ -50,7 +37,6 @@ bool regions_print_brief(const Report *report, const Roofline *roofline, Termina
 void regions_add_json(const Report *report, json_t *whole);
 void ranks_print(const Report *report, Terminal *terminal);
 void ranks_add_json(const Report *report, json_t *whole);
-char *describe_alignment(const Profile *profile); /* a sentence, which the caller frees */
 
 /* roofline.c */
 

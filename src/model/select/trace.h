@@ -3,10 +3,6 @@
 
 #include "model/select/selection.h"
 
-/* The stream's time of a moment, without the process's shift. */
-double trace_time_s(const ProcessRegions *regions, uint64_t ticks);
-double trace_tick_s(const ProcessRegions *regions);
-
 typedef void TakeInterval(const Interval *interval, void *context);
 
 /* Gives one process's intervals of the selection's threads and regions, cut to its time window.

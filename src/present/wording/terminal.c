@@ -1,4 +1,4 @@
-#include "present/text/terminal.h"
+#include "present/wording/terminal.h"
 
 #include <string.h>
 #include <sys/ioctl.h>
