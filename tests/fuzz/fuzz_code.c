@@ -2,6 +2,7 @@
    function starts, and an address to ask about. */
 #include "fuzz.h"
 
+#include "code/isa/analysis.h"
 #include "code/isa/listing.h"
 
 static bool has_odd_address(Target target, void *context) {
