@@ -58,6 +58,7 @@ fuzz:
 
 lint: $(NODE_TOOLS)
 	@scripts/packages build demo test lint
+	@scripts/check-layers src
 	@$(call compile,$(BUILD),$(STRICT))
 	@npx eslint
 	@npx tsc --checkJs

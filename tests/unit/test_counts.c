@@ -1,5 +1,5 @@
 /* The formulas, against the operations that plain implementations really perform. */
-#include "code/elf/routine_names.h"
+#include "code/names/routine_names.h"
 
 #include "unit.h"
 

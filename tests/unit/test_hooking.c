@@ -1,6 +1,6 @@
 /* Symbols' spellings, which entries can be redirected, and which loops are waiting. */
-#include "code/elf/routine_names.h"
 #include "code/isa/analysis.h"
+#include "code/names/routine_names.h"
 
 #include "unit.h"
 

@@ -1,6 +1,6 @@
 #include "code/elf/entry_points.h"
 
-#include "code/elf/routine_names.h"
+#include "code/names/routine_names.h"
 
 #include <gelf.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "model/tables/operations.h"
 
 #include "abi/routines.h"
-#include "code/elf/routine_names.h"
+#include "code/names/routine_names.h"
 #include "model/core/source.h"
 
 #include <inttypes.h>

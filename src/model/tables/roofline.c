@@ -1,7 +1,7 @@
 #include "model/tables/roofline.h"
 
 #include "abi/routines.h"
-#include "code/elf/routine_names.h"
+#include "code/names/routine_names.h"
 #include "model/tables/crews.h"
 #include "model/tables/regions.h"
 

@@ -1,5 +1,5 @@
 /* Copies the runtime's counters and timed calls into the recording. */
-#include "code/elf/routine_names.h"
+#include "code/names/routine_names.h"
 #include "recorder/threads/process.h"
 
 #include <string.h>

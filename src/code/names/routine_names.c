@@ -1,4 +1,4 @@
-#include "code/elf/routine_names.h"
+#include "code/names/routine_names.h"
 
 #include <string.h>
 
