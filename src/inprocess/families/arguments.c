@@ -1,5 +1,6 @@
-/* Reads the shape of a BLAS or LAPACK call from its arguments. */
-#include "inprocess/hooks/calls.h"
+#include "inprocess/families/arguments.h"
+
+#include "inprocess/hooks/thread_calls.h"
 
 enum { CBLAS_ROW_MAJOR = 101, CBLAS_COLUMN_MAJOR = 102, LONGEST_VECTOR_BITS = 40 };
 

@@ -1,6 +1,6 @@
-/* An FFT's shape is in the call that planned it, so plans are remembered until they are destroyed.
- */
-#include "inprocess/hooks/calls.h"
+#include "inprocess/families/fft_plans.h"
+
+#include "inprocess/hooks/thread_calls.h"
 
 enum { PLAN_BITS = 16, LONGEST_PROBE = 64, HIGHEST_RANK = 127, FREED = 1, CLAIMED = 2 };
 

@@ -1,13 +1,10 @@
-/* Adds calls up in shared memory, where they survive any end of the program. When counters run
-   short, calls keep their totals and lose their detail: first the shape, then the caller and
-   thread. */
-#include "inprocess/hooks/calls.h"
+#include "inprocess/hooks/counters.h"
+
+#include "inprocess/sampler/connection.h"
 
 #include <sys/mman.h>
 
 enum {
-    INDEX_BITS = 13,
-    INDEX_BYTES = sizeof(uint32_t) << INDEX_BITS,
     THREAD_COUNTERS = 6144,
     LARGE_FLOPS = 1000000,
 
@@ -24,8 +21,8 @@ static uint32_t *slot_for(const Desk *desk, const Shape *shape, uint64_t caller,
                            ((uint64_t)region << 27) + (uint64_t)sizes[0] * 0x10001 +
                            (uint64_t)sizes[1] * 0x100000007 + (uint64_t)sizes[2] * 0x1000000000061 +
                            ((uint64_t)sizes[3] << 23);
-    for (uint64_t i = mixed * UINT64_C(0x9e3779b97f4a7c15) >> (64 - INDEX_BITS);; i++) {
-        uint32_t *slot = &desk->index[i % (1 << INDEX_BITS)];
+    for (uint64_t i = mixed * UINT64_C(0x9e3779b97f4a7c15) >> (64 - COUNTER_INDEX_BITS);; i++) {
+        uint32_t *slot = &desk->index[i % (1 << COUNTER_INDEX_BITS)];
         if (!*slot) return slot;
         const Counter *known = counter_at(*slot);
         const int64_t *theirs = known->shape.sizes;
@@ -91,8 +88,8 @@ count_new_shape(Desk *desk, const Shape *shape, uint32_t parent, Call *call, uin
 
 bool counters_find(Desk *desk, const Shape *shape, uint32_t parent, Call *call) {
     if (!desk->index)
-        desk->index =
-            map_memory(INDEX_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+        desk->index = map_memory(COUNTER_INDEX_BYTES, PROT_READ | PROT_WRITE,
+                                 MAP_PRIVATE | MAP_ANONYMOUS, -1);
     const uint64_t caller = call->return_address;
     uint32_t *slot = desk->index && !parent ? slot_for(desk, shape, caller, 0) : NULL;
     if (slot && *slot) {
@@ -139,11 +136,4 @@ void counters_add(Desk *desk, const Call *call, uint64_t end_ticks) {
     __atomic_fetch_add(&totals->ticks, ticks, __ATOMIC_RELAXED);
     __atomic_fetch_add(&totals->flops, call->work.flops, __ATOMIC_RELAXED);
     __atomic_fetch_add(&totals->bytes, call->work.bytes, __ATOMIC_RELAXED);
-}
-
-void counters_forget(Desk *desk) {
-    if (desk->index) KERNEL_CALL(SYS_munmap, desk->index, INDEX_BYTES);
-    desk->index = NULL;
-    desk->counter_count = 0;
-    for (unsigned i = 0; i < MEMOS; i++) desk->memos[i].hook = NULL;
 }

@@ -1,7 +1,6 @@
-/* Installs the hooks. The recorder reads each new module's file and plans them while the program
-   waits, before any of the module's code has run: at start-up, and from inside the dynamic linker,
-   whose lock keeps all of this to one thread at a time. */
-#include "inprocess/hooks/calls.h"
+#include "inprocess/hooks/hooks.h"
+
+#include "inprocess/sampler/connection.h"
 
 #include <errno.h>
 #include <link.h>

@@ -1,6 +1,7 @@
-/* Finds the user's code in a Julia or Python process: for a sample, the interpreter's frames; for a
-   hooked call, the line that it is made for. Everything here is async-signal-safe. */
-#include "inprocess/hooks/calls.h"
+#include "inprocess/hooks/languages.h"
+
+#include "inprocess/sampler/connection.h"
+#include "inprocess/sampler/walk.h"
 
 #include <sys/mman.h>
 

@@ -2,7 +2,8 @@
    call by its raw arguments, at a fraction of the cost of reading its shape and looking that up. */
 #pragma once
 
-#include "inprocess/hooks/calls.h"
+#include "inprocess/families/arguments.h"
+#include "inprocess/hooks/thread_calls.h"
 
 static inline Memo *memo_for(Desk *desk, uint64_t return_address) {
     return &desk->memos[(return_address ^ return_address >> 5) % MEMOS];

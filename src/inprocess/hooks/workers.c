@@ -1,8 +1,8 @@
-/* Ties the samples of a pool's threads to the call that they serve. A worker's handler only notes
-   the call and marks it as wanted. The caller then sends that call's stack itself, at its own next
-   sample or as the call returns, so even the shortest call is matched exactly. Everything here is
-   async-signal-safe. */
-#include "inprocess/hooks/calls.h"
+#include "inprocess/hooks/workers.h"
+
+#include "inprocess/hooks/hooks.h"
+#include "inprocess/hooks/thread_calls.h"
+#include "inprocess/sampler/sampler.h"
 
 static __thread Worker self;
 static _Atomic uint32_t alive[WORKER_KINDS];

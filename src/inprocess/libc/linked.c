@@ -1,5 +1,7 @@
 /* How the runtime gets into a static program: as one object file, which runtime.cmake makes, and
    the linker's --wrap. */
+#include "inprocess/libc/libc.h"
+#include "inprocess/sampler/process.h"
 #include "inprocess/sampler/runtime.h"
 
 #include <dlfcn.h>

@@ -1,4 +1,7 @@
 /* How the runtime gets into a dynamically linked program. */
+#include "inprocess/hooks/languages.h"
+#include "inprocess/libc/libc.h"
+#include "inprocess/sampler/process.h"
 #include "inprocess/sampler/runtime.h"
 
 #include <dlfcn.h>

@@ -1,6 +1,7 @@
-/* Finds the recorder and shares a channel with it. */
+#include "inprocess/sampler/connection.h"
+
 #include "base/time_namespace.h"
-#include "inprocess/sampler/runtime.h"
+#include "inprocess/sampler/process.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>

@@ -1,10 +1,18 @@
-/* Follows the life of the process: start, fork, unloading of code, and exit. */
+#include "inprocess/sampler/process.h"
+
+#include "inprocess/hooks/hooks.h"
+#include "inprocess/hooks/thread_calls.h"
+#include "inprocess/hooks/workers.h"
+#include "inprocess/libc/libc.h"
+#include "inprocess/sampler/connection.h"
+#include "inprocess/sampler/peephole.h"
+#include "inprocess/sampler/regions.h"
 #include "inprocess/sampler/runtime.h"
+#include "inprocess/sampler/sampler.h"
+#include "inprocess/sampler/threads.h"
 
 #include <dlfcn.h>
 #include <unistd.h>
-
-Runtime runtime;
 
 static void start_recording(void) {
     /* A forked child has its parent's interpreter, before the recorder can say so. */
@@ -19,6 +27,7 @@ static void start_recording(void) {
 static void restart_in_child(void) {
     sampler_forget_thread();
     calls_restart_in_child();
+    workers_restart_in_child();
     ledger_open(NULL, false);
     start_recording();
     regions_restart_in_child();

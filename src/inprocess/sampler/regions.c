@@ -1,5 +1,6 @@
-/* Keeps the regions of a program that links libflopwatch in the channel. */
-#include "inprocess/sampler/runtime.h"
+#include "inprocess/sampler/regions.h"
+
+#include "inprocess/hooks/thread_calls.h"
 
 static _Atomic bool is_open;
 

@@ -1,11 +1,9 @@
-/* Decides when a running thread is sampled. Everything here is async-signal-safe.
+#include "inprocess/sampler/sampler.h"
 
-   Two sources raise SAMPLE_SIGNAL, and neither can reach a thread inside a system call:
-   - a CPU-time timer of the thread's own, which fires on each scheduler tick and is delivered on
-     the way back to user space;
-   - a perf task clock, attached by the recorder, which fires off the tick and in user space only.
-   While perf signals arrive, they sample user time and the tick samples only kernel time. */
-#include "inprocess/sampler/runtime.h"
+#include "inprocess/hooks/workers.h"
+#include "inprocess/sampler/connection.h"
+#include "inprocess/sampler/threads.h"
+#include "inprocess/sampler/walk.h"
 
 #include <pthread.h>
 #include <sys/prctl.h>

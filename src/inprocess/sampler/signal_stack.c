@@ -1,7 +1,6 @@
-/* Gives each thread a stack for our handler, so that a sample needs no room on the thread's own.
-   The kernel knows one such stack for each thread. Ours gives way to the program's, unless that is
-   too small for a sample on top of the program's handler; either way the program sees its own. */
-#include "inprocess/sampler/runtime.h"
+#include "inprocess/sampler/signal_stack.h"
+
+#include "inprocess/libc/libc.h"
 
 #include <sys/mman.h>
 

@@ -1,5 +1,10 @@
-/* Starts and stops sampling with each thread. */
-#include "inprocess/sampler/runtime.h"
+#include "inprocess/sampler/threads.h"
+
+#include "inprocess/hooks/thread_calls.h"
+#include "inprocess/hooks/workers.h"
+#include "inprocess/libc/libc.h"
+#include "inprocess/sampler/sampler.h"
+#include "inprocess/sampler/signal_stack.h"
 
 /* pthread_setspecific allocates only for keys from this one on. */
 enum { FIRST_ALLOCATING_KEY = 32 };

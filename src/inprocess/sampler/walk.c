@@ -1,6 +1,7 @@
-/* Walks the interrupted stack with cached rules, and leaves to the recorder what they do not cover:
-   as a copy if the rest is small, else by holding still. Everything here is async-signal-safe. */
-#include "inprocess/sampler/runtime.h"
+#include "inprocess/sampler/walk.h"
+
+#include "inprocess/hooks/hooks.h"
+#include "inprocess/hooks/languages.h"
 
 #include <linux/futex.h>
 

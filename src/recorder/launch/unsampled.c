@@ -1,6 +1,7 @@
 #include "recorder/launch/unsampled.h"
 
 #include "recorder/launch/preflight.h"
+#include "recorder/threads/process_state.h"
 
 #include <string.h>
 #include <sys/resource.h>

@@ -2,6 +2,8 @@
 
 #include "recorder/launch/unsampled.h"
 #include "recorder/threads/perf_clock.h"
+#include "recorder/threads/process.h"
+#include "recorder/threads/threads.h"
 
 #include <poll.h>
 #include <unistd.h>

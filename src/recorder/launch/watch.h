@@ -3,7 +3,7 @@
 
 #include "recorder/launch/launch.h"
 #include "recorder/launch/listener.h"
-#include "recorder/threads/process.h"
+#include "recorder/threads/session.h"
 
 typedef struct {
     int status; /* from waitpid */

@@ -2,7 +2,7 @@
 
 #include "base/source_file.h"
 #include "code/elf/debug_info.h"
-#include "recorder/streams/stack_writer.h"
+#include "recorder/streams/module_record.h"
 
 #include <fcntl.h>
 #include <string.h>

@@ -2,7 +2,13 @@
    never change. */
 #pragma once
 
-#include "recorder/streams/describer.h"
+#include "code/unwind/module.h"
+#include "format/folder.h"
+
+typedef struct {
+    bool no_source;
+    char **source_map;
+} SourceSettings;
 
 typedef struct {
     uint64_t address;

@@ -1,7 +1,5 @@
 #include "recorder/streams/describer.h"
 
-#include "recorder/streams/code_writer.h"
-
 #include <errno.h>
 
 /* The C library is in every stack, and reading its DWARF takes a tenth of a second and 20 MiB. So a

@@ -2,13 +2,7 @@
    DWARF can take seconds, so this happens on a thread that the sampling never waits for. */
 #pragma once
 
-#include "code/unwind/module.h"
-#include "format/folder.h"
-
-typedef struct {
-    bool no_source;
-    char **source_map;
-} SourceSettings;
+#include "recorder/streams/code_writer.h"
 
 typedef struct Describer Describer;
 

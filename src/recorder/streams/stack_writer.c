@@ -1,6 +1,7 @@
 #include "recorder/streams/stack_writer.h"
 
 #include "code/elf/names.h"
+#include "recorder/streams/module_record.h"
 
 /* Recursion can make new stacks for ever. Past this many we forget them, and write repeats. */
 enum { MAX_REMEMBERED_STACKS = 1 << 17 };
@@ -39,16 +40,6 @@ void stack_writer_free(StackWriter *writer) {
     g_hash_table_unref(writer->locations);
     g_hash_table_unref(writer->stacks);
     g_free(writer);
-}
-
-void write_module(StreamWriter *stream, const Module *module, uint64_t flags) {
-    const Binary *binary = module->binary;
-    const ModuleOrigin *origin = &module->origin;
-    STREAM_PUT(stream, RECORD_MODULE, TEXT(module->path),
-               NUMBER(flags | origin->flags |
-                      (binary && binary->has_debug_info ? MODULE_HAS_DEBUG_INFO : 0)),
-               TEXT(binary && !(origin->flags & MODULE_IS_GENERATED) ? binary->identity : ""),
-               TEXT(origin->language ? origin->language : ""));
 }
 
 static uint64_t module_id(StackWriter *writer, const Module *module) {

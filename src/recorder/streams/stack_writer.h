@@ -43,6 +43,3 @@ uint64_t stack_writer_marker(StackWriter *writer, const char *name);
 GList *stack_writer_modules(const StackWriter *writer);
 
 bool stack_writer_is_ours(StackWriter *writer, Site site);
-
-/* Defines the stream's next module. */
-void write_module(StreamWriter *stream, const Module *module, uint64_t flags);

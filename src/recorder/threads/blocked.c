@@ -1,8 +1,9 @@
-/* Samples blocked threads from outside, so that no sleep is ever cut short. A blocked thread's
-   stack holds still; the scheduler's count of its arrivals on a CPU proves that it did. */
+#include "recorder/threads/blocked.h"
+
 #include "code/unwind/stack_memory.h"
 #include "code/unwind/unwinder.h"
-#include "recorder/threads/process.h"
+#include "recorder/threads/regions.h"
+#include "recorder/threads/threads.h"
 
 enum {
     /* A late poll does not make the wait that it happens to find any longer. */
@@ -100,17 +101,11 @@ static uint64_t wait_id(Process *process, long syscall) {
     return id;
 }
 
-void blocked_flush(Process *process, Thread *thread) {
-    Stay *stay = &thread->stay;
-    if (stay->draws) thread_write_sample(process, thread, stay, STATE_BLOCKED, 0);
-    stay->draws = stay->nominal_ns = stay->clock_ns = stay->certain_ns = 0;
-}
-
 /* Sets the thread's stay to the wait that it is in now. False if that is none of the program's. */
 static bool start_stay(Process *process, Thread *thread, TaskPosition position) {
     if ((process->session->is_stopped || position.syscall == NO_SYSCALL) &&
         task_is_stopped(&thread->task)) {
-        blocked_flush(process, thread);
+        thread_flush_wait(process, thread);
         thread->stay = (Stay){.stack = stack_writer_marker(process->stacks, stopped_marker)};
         return true;
     }
@@ -123,7 +118,7 @@ static bool start_stay(Process *process, Thread *thread, TaskPosition position) 
     }
     /* During an exec, the position is already in the next program. */
     if (sighting.ending != STACK_COMPLETE && !process_is_alive(process)) return false;
-    blocked_flush(process, thread);
+    thread_flush_wait(process, thread);
     thread->stay =
         (Stay){.stack = stack_writer_add(process->stacks, process->sites, sighting.ending,
                                          &thread->last_blocked),
@@ -135,7 +130,7 @@ static bool start_stay(Process *process, Thread *thread, TaskPosition position) 
 
 static void charge_marker(Process *process, Thread *thread, const char *marker, uint64_t since_ns) {
     if (thread->ended || !task_read_clocks(&thread->task, &thread->polled)) return;
-    blocked_flush(process, thread);
+    thread_flush_wait(process, thread);
     thread->polled_ns = monotonic_ns();
     accounts_note_scheduler(&thread->accounts, thread->polled_ns, thread->polled.cpu_ns,
                             thread->polled.queued_ns - thread->start_queued_ns);
@@ -145,7 +140,7 @@ static void charge_marker(Process *process, Thread *thread, const char *marker, 
                           .draws = 1,
                           .certain_ns = MIN(thread->polled_ns - since_ns, clock_ns),
                           .clock_ns = clock_ns};
-    blocked_flush(process, thread);
+    thread_flush_wait(process, thread);
     thread->was_blocked = false;
 }
 

@@ -1,5 +1,7 @@
-/* Answers the runtime's requests for hooks, and says where calls cannot be counted. */
-#include "recorder/threads/process.h"
+#include "recorder/threads/hook_plans.h"
+
+#include "recorder/threads/blocked.h"
+#include "recorder/threads/threads.h"
 
 #include <linux/futex.h>
 #include <string.h>

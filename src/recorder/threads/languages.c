@@ -1,5 +1,9 @@
-/* What the recorder does for processes that hold a language's runtime. */
-#include "recorder/threads/process.h"
+#include "recorder/threads/languages.h"
+
+#include "recorder/threads/blocked.h"
+#include "recorder/threads/operations.h"
+#include "recorder/threads/regions.h"
+#include "recorder/threads/threads.h"
 
 #include <string.h>
 
@@ -13,16 +17,6 @@ Interpreted *languages_take_frames(Process *process, const SampleMessage *sample
     g_array_append_vals(stack->frames, sps + sample->site_count * sizeof(uint64_t),
                         sample->script_count);
     return stack;
-}
-
-uint64_t languages_write_path(Process *process, Site path) {
-    g_autoptr(GArray) sites = ARRAY_OF(Site);
-    runtimes_path(process->runtimes, path, sites);
-    if (sites->len == 0) return 0;
-    LastStack last = last_stack_new();
-    const uint64_t id = stack_writer_add(process->stacks, sites, STACK_COMPLETE, &last);
-    last_stack_clear(&last);
-    return id;
 }
 
 /* The second flush finds nothing new, and dates what follows from after the mark. */

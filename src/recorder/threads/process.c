@@ -1,11 +1,16 @@
 #include "recorder/threads/process.h"
 
 #include "code/unwind/search.h"
+#include "recorder/threads/blocked.h"
+#include "recorder/threads/hook_plans.h"
+#include "recorder/threads/languages.h"
+#include "recorder/threads/operations.h"
+#include "recorder/threads/regions.h"
+#include "recorder/threads/running.h"
+#include "recorder/threads/threads.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <linux/futex.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -52,14 +57,6 @@ static Channel *map_channel(int fd) {
     return NULL;
 }
 
-static StreamWriter *create_stream(Session *session, pid_t pid) {
-    g_autofree char *name = g_strdup_printf("%s-%d-%u" STREAM_SUFFIX, g_get_host_name(), pid,
-                                            session->process_count + 1);
-    StreamWriter *stream = stream_create(session->folder->fd, name);
-    if (!stream && !session->write_error) session->write_error = errno;
-    return stream;
-}
-
 static AddressSpace *open_address_space(Process *process) {
     const Channel *channel = process->channel;
     AddressSpace *space = address_space_new(process->session->modules);
@@ -85,14 +82,10 @@ static void close_channel(Channel *channel) {
     munmap(channel, sizeof *channel);
 }
 
-void process_put(void *process, RecordType type, const Field *fields, size_t count) {
-    stream_put(((Process *)process)->stream, type, fields, count);
-}
-
 Process *process_open(Session *session, pid_t pid, const int fds[SENT_COUNT]) {
     Channel *channel = map_channel(fds[SENT_CHANNEL]);
     close(fds[SENT_CHANNEL]);
-    StreamWriter *stream = channel ? create_stream(session, pid) : NULL;
+    StreamWriter *stream = channel ? session_create_stream(session, pid) : NULL;
     if (!stream) {
         if (channel) close_channel(channel);
         close(fds[SENT_MAPS]);
@@ -128,13 +121,6 @@ Process *process_open(Session *session, pid_t pid, const int fds[SENT_COUNT]) {
     process->stacks =
         stack_writer_new(stream, process->space, process->runtimes, session->describer);
     return process;
-}
-
-bool process_is_alive(const Process *process) {
-    char byte = 0;
-    if (process->memory_fd < 0) return kill(process->pid, 0) == 0 || errno != ESRCH;
-    /* Address 0 is an error in a live address space, and the end of the file in a dead one. */
-    return pread(process->memory_fd, &byte, 1, 0) != 0;
 }
 
 /* The program can still write to a message, so each is copied before it is checked. */
@@ -227,25 +213,12 @@ void process_flush(Process *process) {
          g_hash_table_iter_next(&walk, NULL, &value);) {
         Thread *thread = value;
         if (thread->ended) continue;
-        blocked_flush(process, thread);
+        thread_flush_wait(process, thread);
         thread_update_name(process, thread);
     }
     operations_flush(process, false);
     regions_flush(process, false);
     stream_flush(process->stream);
-}
-
-void session_close_streams(Session *session, unsigned most_left) {
-    for (unsigned left = session->ended_streams.length; left > 0; left--) {
-        StreamWriter *stream = g_queue_pop_head(&session->ended_streams);
-        stream_flush(stream);
-        if (stream_is_behind(stream) && session->ended_streams.length < most_left) {
-            g_queue_push_tail(&session->ended_streams, stream);
-            continue;
-        }
-        const int error = stream_close(stream);
-        if (!session->write_error) session->write_error = error;
-    }
 }
 
 void process_close(Process *process) {

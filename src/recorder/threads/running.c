@@ -1,7 +1,12 @@
-/* Finishes and records the samples that the signal handler took. */
+#include "recorder/threads/running.h"
+
 #include "code/unwind/stack_memory.h"
 #include "code/unwind/unwinder.h"
-#include "recorder/threads/process.h"
+#include "recorder/threads/blocked.h"
+#include "recorder/threads/languages.h"
+#include "recorder/threads/operations.h"
+#include "recorder/threads/regions.h"
+#include "recorder/threads/threads.h"
 #include "recorder/threads/waiting.h"
 
 static Ending finish_held(Process *process, Unwinder unwinder, const SampleMessage *sample) {

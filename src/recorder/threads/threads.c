@@ -1,6 +1,6 @@
-/* Follows each thread from its start to its end. */
+#include "recorder/threads/threads.h"
+
 #include "recorder/threads/perf_clock.h"
-#include "recorder/threads/process.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -74,9 +74,15 @@ void thread_update_name(Process *process, Thread *thread) {
     if (task_read_name(&thread->task, name)) set_name(process, thread, name);
 }
 
+void thread_flush_wait(Process *process, Thread *thread) {
+    Stay *stay = &thread->stay;
+    if (stay->draws) thread_write_sample(process, thread, stay, STATE_BLOCKED, 0);
+    stay->draws = stay->nominal_ns = stay->clock_ns = stay->certain_ns = 0;
+}
+
 void thread_end(Process *process, Thread *thread) {
     if (thread->ended) return;
-    blocked_flush(process, thread);
+    thread_flush_wait(process, thread);
     const Leftover left = accounts_close(&thread->accounts);
     STREAM_PUT(process->stream, RECORD_THREAD_END, NUMBER(thread->id),
                run_time(process, thread->accounts.time), microseconds(left.clock[STATE_USER]),

@@ -1,5 +1,6 @@
-/* Copies the program's ledger of regions into the recording. */
-#include "recorder/threads/process.h"
+#include "recorder/threads/regions.h"
+
+#include "recorder/threads/threads.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,8 @@
-/* Copies the runtime's counters and timed calls into the recording. */
+#include "recorder/threads/operations.h"
+
 #include "code/names/routine_names.h"
-#include "recorder/threads/process.h"
+#include "recorder/threads/regions.h"
+#include "recorder/threads/threads.h"
 
 #include <string.h>
 
@@ -47,8 +49,19 @@ static Range used_sizes(const Shape *shape) {
     return used;
 }
 
+/* Returns the id of the stack that a SITE_PATH stands for, or 0. */
+static uint64_t write_path(Process *process, Site path) {
+    g_autoptr(GArray) sites = ARRAY_OF(Site);
+    runtimes_path(process->runtimes, path, sites);
+    if (sites->len == 0) return 0;
+    LastStack last = last_stack_new();
+    const uint64_t id = stack_writer_add(process->stacks, sites, STACK_COMPLETE, &last);
+    last_stack_clear(&last);
+    return id;
+}
+
 static void write_operation(Process *process, const Shape *shape, uint64_t parent, Site caller) {
-    const uint64_t callers = caller & SITE_PATH ? languages_write_path(process, caller) : 0;
+    const uint64_t callers = caller & SITE_PATH ? write_path(process, caller) : 0;
     const uint64_t location =
         caller && !(caller & SITE_PATH) ? stack_writer_location(process->stacks, caller) : 0;
     const Family family = routines[shape->routine].family;

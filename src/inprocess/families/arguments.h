@@ -1,0 +1,14 @@
+/* Reads the shape of a BLAS or LAPACK call from its arguments. */
+#pragma once
+
+#include "inprocess/hooks/thread_calls.h"
+
+/* The low half of a 64-bit integer is right for any matrix that fits in memory. Only a vector's
+   length can need the rest. */
+static inline bool may_be_wide(const Hook *hook) {
+    return hook->plan.is_wide || (hook->routine->family == FAMILY_LEVEL1 &&
+                                  hook->library->has_wide_integers != ANSWER_NO);
+}
+
+/* Fills the sizes, options and variant of a BLAS or LAPACK call. */
+void read_shape(Desk *desk, Hook *hook, const HookFrame *frame, Shape *shape);

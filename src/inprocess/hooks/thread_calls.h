@@ -1,0 +1,98 @@
+/* Each thread's hooked calls in progress, and what it keeps from one call to the next. */
+#pragma once
+
+#include "inprocess/hooks/libraries.h"
+
+enum { DEEPEST_CALL = 6, READABLE_PAGES = 32, MEMOS = 16, MEMO_ARGUMENTS = 7 };
+
+enum { COUNTER_INDEX_BITS = 13, COUNTER_INDEX_BYTES = sizeof(uint32_t) << COUNTER_INDEX_BITS };
+
+/* A hooked call in progress. Workers' handlers read the first part, and set `wanted`. */
+typedef struct {
+    _Atomic uint32_t serial;
+    _Atomic uint32_t wanted; /* equals `serial` once a worker needs this call's stack */
+    _Atomic uint32_t outermost_counter;
+    _Atomic uint8_t family;
+    _Atomic bool has_forked;
+
+    uint32_t answered;
+    uint32_t number; /* of `counter` */
+    uint32_t weight; /* how many calls its time stands for; 0 if it is not timed */
+    const HookFrame *frame;
+    const Hook *hook;
+    uint64_t return_address;
+    uint64_t start_ticks;
+    Work work;
+    Shape shape;           /* of a plan in the making */
+    uint64_t plan_address; /* where Fortran gets that plan */
+} Call;
+
+typedef struct {
+    uint64_t value;
+    uint8_t index, unused_bits;
+} MemoArgument;
+
+/* See memo.h. */
+typedef struct {
+    const Hook *hook; /* NULL while it is empty */
+    uint64_t return_address;
+    uint32_t number;
+    uint8_t count;
+    bool by_reference;
+    MemoArgument arguments[MEMO_ARGUMENTS];
+} Memo;
+
+typedef struct CallerMemos CallerMemos;
+
+/* A thread's state. It outlives the thread, so that workers can look at any time. */
+typedef struct {
+    _Alignas(64) _Atomic uint32_t tid; /* 0 while it is free */
+    _Atomic uint32_t depth;
+    uint32_t serial;
+    const RegionThread *_Atomic regions;
+    const HookFrame *volatile busy_with; /* while a hook is changing any of this */
+    bool is_probing;                     /* the calls that it makes are ours */
+    uint64_t random;
+    uint32_t *index; /* a hash table of its counters' numbers */
+    uint32_t counter_count;
+    uint64_t message_due_ticks;
+    uint64_t stack_bytes; /* known to be readable, below the top of the thread's own stack */
+    bool stack_ends_there;
+    uint64_t readable[READABLE_PAGES];
+    Call calls[DEEPEST_CALL];
+    Memo memos[MEMOS];
+    CallerMemos *callers; /* see languages.c */
+} Desk;
+
+/* The calling thread's, or NULL before its first hooked call. */
+extern __thread Desk *own_desk;
+/* Returns how many there are. Some are free. */
+uint32_t all_desks(Desk **first);
+/* Forgets the calls that a longjmp or an exception has left. `sp` is the thread's. */
+void drop_abandoned_calls(Desk *desk, uint64_t sp);
+/* Gives the calling thread its own_desk. NULL if none is free. */
+Desk *claim_desk(void);
+void calls_leave_thread(void);
+void calls_restart_in_child(void);
+/* Lets workers find the regions of the calling thread. */
+void calls_note_regions(void);
+
+/* A program's own function may have a routine's name and other arguments, so no pointer is trusted.
+ */
+static inline bool can_read(Desk *desk, uint64_t address, size_t size) {
+    const uint64_t page = address / CPU_PAGE;
+    if (desk->readable[page % READABLE_PAGES] != page + 1) {
+        if (!is_readable(page * CPU_PAGE)) return false;
+        desk->readable[page % READABLE_PAGES] = page + 1;
+    }
+    /* A wide read of a narrow argument may run into a page that was freed since it was seen. */
+    return address % CPU_PAGE + size <= CPU_PAGE || is_readable((page + 1) * CPU_PAGE);
+}
+
+static inline uint32_t depth_of(const Desk *desk) {
+    return atomic_load_explicit(&desk->depth, memory_order_relaxed);
+}
+
+static inline void set_depth(Desk *desk, uint32_t depth) {
+    atomic_store_explicit(&desk->depth, depth, memory_order_release);
+}

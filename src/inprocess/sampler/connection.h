@@ -1,0 +1,12 @@
+/* Finds the recorder and shares a channel with it. */
+#pragma once
+
+#include "inprocess/sampler/runtime.h"
+
+/* Reads the recorder's settings. False if the program is not running under `flopwatch run`. */
+bool connection_configure(char **environment);
+/* Makes a channel for this process and hands it to the recorder. Safe in a forked child. */
+bool connection_open(void);
+void connection_send_maps(void);
+/* False if the ring is full. Async-signal-safe. */
+bool send_message(MessageType type, const void *payload, uint32_t size);

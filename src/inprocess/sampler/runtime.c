@@ -1,0 +1,3 @@
+#include "inprocess/sampler/runtime.h"
+
+Runtime runtime;

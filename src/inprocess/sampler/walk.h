@@ -1,0 +1,13 @@
+/* Walks the interrupted stack with cached rules, and leaves to the recorder what they do not cover:
+   as a copy if the rest is small, else by holding still. Everything here is async-signal-safe. */
+#pragma once
+
+#include "inprocess/sampler/runtime.h"
+
+Frame walk_first_frame(const ucontext_t *context);
+/* Sends `sample` with the thread's stack from `first`. False if the ring is full. */
+bool walk_and_send(MessageType type, const SampleMessage *sample, const Frame *first,
+                   uint64_t stack_top);
+
+/* Waits, for a while at most, until the recorder has read the ring up to `end`. */
+void walk_hold_until_read(uint32_t end);

@@ -1,0 +1,66 @@
+/* What the recorder knows of one profiled process. The files that each handle one part of a
+   process share this, and process.c calls them. */
+#pragma once
+
+#include "abi/channel.h"
+#include "format/transcript.h"
+#include "recorder/streams/stack_writer.h"
+#include "recorder/threads/session.h"
+
+/* How far the runtime's counters have been copied. */
+typedef struct {
+    GArray *known;    /* by counter */
+    uint32_t seen;    /* every counter up to this one is defined */
+    uint64_t defined; /* the last id */
+    uint64_t looked_ns, next_flush_ns;
+    int64_t last_start_us;
+} CounterLog;
+
+/* How far its regions have been copied. */
+typedef struct {
+    Transcript transcript;
+    uint16_t copied[TRACE_BLOCKS];
+    uint64_t trace_bytes, next_flush_ns;
+} RegionLog;
+
+typedef struct {
+    Session *session;
+    pid_t pid;
+    Channel *channel;
+    int maps_fd, memory_fd;
+    int tasks_fd; /* -1 if the process's thread ids are not ours to use */
+    bool exited;
+
+    uint32_t cursor; /* in the ring */
+    AddressSpace *space;
+    Runtimes *runtimes;
+    GHashTable *search_hints;
+    GArray *sites; /* scratch */
+
+    StreamWriter *stream;
+    StackWriter *stacks;
+    GHashTable *waits; /* system call -> id */
+    int64_t last_sample_us;
+    uint64_t damaged_messages;
+    CounterLog counters;
+    RegionLog regions;
+
+    GHashTable *threads;   /* tid -> Thread */
+    GHashTable *strangers; /* tids that the last scan of /proc found and we did not know */
+    uint64_t thread_count;
+} Process;
+
+/* False after exit or exec. */
+bool process_is_alive(const Process *process);
+
+static inline Field run_time(const Process *process, uint64_t time_ns) {
+    return microseconds(MAX(time_ns, process->session->start_ns) - process->session->start_ns);
+}
+
+/* A flush that writes many totals puts off the next, which bounds the recording's growth. */
+static inline uint64_t flush_delay_ns(uint64_t totals_written) {
+    return MIN(totals_written * 2000000, 30 * UINT64_C(1000000000));
+}
+
+/* A PutRecord for the process's stream. */
+void process_put(void *process, RecordType type, const Field *fields, size_t count);

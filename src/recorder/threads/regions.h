@@ -1,0 +1,11 @@
+/* Copies the program's ledger of regions into the recording. */
+#pragma once
+
+#include "recorder/threads/threads.h"
+
+void regions_open(Process *process);
+/* Defines a node of the ledger, and returns its id; or 0. */
+uint64_t regions_id(Process *process, uint32_t node);
+uint64_t regions_of_blocked(Process *process, const Thread *thread);
+void regions_drain(Process *process);
+void regions_flush(Process *process, bool is_last);

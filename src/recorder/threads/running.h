@@ -1,0 +1,9 @@
+/* Finishes and records the samples that the signal handler took. */
+#pragma once
+
+#include "recorder/threads/process_state.h"
+
+/* `size` is that of the whole message. */
+void running_on_sample(Process *process, const SampleMessage *shared, uint32_t size);
+
+void running_on_served(Process *process, const SampleMessage *shared, uint32_t size);

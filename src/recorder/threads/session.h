@@ -1,0 +1,30 @@
+/* What all the processes of a run share. */
+#pragma once
+
+#include "format/folder.h"
+#include "recorder/streams/describer.h"
+
+typedef struct {
+    Folder *folder;
+    ModuleStore *modules;
+    Describer *describer;
+    uint64_t period_ns;
+    uint64_t start_ns;    /* CLOCK_MONOTONIC; recorded times count from here */
+    uint64_t start_ticks; /* the same moment by cpu_ticks */
+    uint64_t start_realtime_us;
+    bool use_perf, use_hooks;
+    bool lacks_signal_room;     /* see perf_clock_has_signal_room */
+    uint64_t trace_limit_bytes; /* for each process, before compression */
+    int perf_error;             /* the errno of the first refusal */
+    int write_error;            /* the errno of the first failure */
+    GQueue ended_streams;       /* StreamWriters that wait for room on the disk */
+    unsigned process_count;
+    bool is_stopped;         /* the command is, by a signal */
+    uint64_t last_change_ns; /* when a thread was last seen to start, to block or to wake */
+} Session;
+
+/* Starts the stream of a new process. NULL on failure, which it notes in `write_error`. */
+StreamWriter *session_create_stream(Session *session, pid_t pid);
+
+/* Closes the ended streams that have caught up, and others until `most_left` remain. */
+void session_close_streams(Session *session, unsigned most_left);

@@ -1,0 +1,55 @@
+/* Follows each thread from its start to its end. */
+#pragma once
+
+#include "recorder/threads/accounts.h"
+#include "recorder/threads/process_state.h"
+#include "recorder/threads/task.h"
+
+/* Consecutive sightings of a thread in the same wait, to be written as one record. */
+typedef struct {
+    uint64_t stack, wait, flags;
+    uint64_t time_ns, draws, nominal_ns, clock_ns;
+    uint64_t certain_ns;                         /* between sightings, with no run in between */
+    uint64_t operation, master, serial, workers; /* of a running thread; see Involvement */
+    uint64_t region, master_region;
+} Stay;
+
+typedef struct {
+    uint64_t id;
+    char name[16];
+    bool has_runtime; /* it has a tick timer; a thread found in /proc may not */
+    bool adoption_asked;
+    bool ended;
+    bool is_worker;
+    Task task;
+    Accounts accounts;
+    LastStack last_running, last_blocked, last_served;
+
+    int perf_fd;
+    bool perf_refused, is_period_mirrored;
+    uint64_t ticked_ns;      /* user time sampled by the tick */
+    unsigned perf_samples;   /* since the period was drawn */
+    uint64_t sampled_cpu_ns; /* at its last sample */
+
+    SchedulerClocks polled; /* at the last poll */
+    uint64_t polled_ns, start_queued_ns;
+    bool was_blocked;
+    Stay stay;
+} Thread;
+
+/* Finds a thread, or starts following it from `clocks`. */
+Thread *thread_for(Process *process, pid_t tid, const ThreadClocks *clocks);
+/* Finds a thread, even one that has just ended, or starts following it from now. */
+Thread *thread_known_as(Process *process, pid_t tid);
+void thread_on_message(Process *process, const ThreadMessage *message);
+void thread_update_name(Process *process, Thread *thread);
+void thread_end(Process *process, Thread *thread);
+void thread_free(void *pointer);
+/* Picks up threads that were not made through our pthread_create. */
+void threads_scan(Process *process);
+/* Attaches, varies or detaches the thread's perf clock, as its samples so far call for. */
+void thread_tend_perf(Process *process, Thread *thread);
+void thread_write_sample(Process *process, const Thread *thread, const Stay *stay,
+                         ThreadState state, uint64_t delay_ns);
+/* Writes what has gathered in the thread's current wait. */
+void thread_flush_wait(Process *process, Thread *thread);
