@@ -26,7 +26,7 @@ enum {
 
 enum {
     OPTION_USER_TICKS_ONLY = 1, /* this kernel's CPU timers could interrupt a system call */
-    OPTION_PEEPHOLE = 2,        /* the recorder may not look at blocked threads from outside */
+    OPTION_PROC_PROXY = 2,      /* the recorder may not look at blocked threads from outside */
     OPTION_NO_HOOKS = 4,
     OPTION_NO_REGIONS = 8,
     OPTION_NO_TRACE = 16,
@@ -119,7 +119,7 @@ typedef struct {
     uint32_t held_still; /* the thread did not run while this was read */
     uint32_t stack_size;
     uint8_t stack[CPU_PAGE]; /* from sp upwards */
-} Peephole;
+} ProcProxy;
 
 typedef struct {
     uint32_t channel_bytes;
@@ -158,7 +158,7 @@ typedef struct {
     _Atomic uint32_t timers_refused;
     _Atomic uint32_t libraries_refused; /* further copies of libflopwatch */
 
-    Peephole peephole;
+    ProcProxy proc_proxy;
     RuleCache rules;
     Ring ring;
     Operations operations;

@@ -7,30 +7,32 @@ enum { CBLAS_ROW_MAJOR = 101, CBLAS_COLUMN_MAJOR = 102, LONGEST_VECTOR_BITS = 40
 typedef int32_t __attribute__((aligned(1), may_alias)) Narrow;
 typedef int64_t __attribute__((aligned(1), may_alias)) Wide;
 
-static uint64_t probe(Desk *desk, const Hook *hook,
+static uint64_t probe(ThreadCalls *thread, const Hook *hook,
                       const uint64_t arguments[CPU_ARGUMENT_REGISTERS]) {
-    desk->is_probing = true;
-    const uint64_t result = hook_call_aside(hook->moved_code, arguments);
-    desk->is_probing = false;
+    thread->is_probing = true;
+    const uint64_t result = hook_call_isolated(hook->moved_code, arguments);
+    thread->is_probing = false;
     return result;
 }
 
-/* Intel's and f2c's conventions put a complex result's address first. With every argument -1 the
-   product is empty, and only those conventions write to the first. */
-static bool returns_by_pointer(Desk *desk, Hook *hook) {
+/* Under Intel's and f2c's conventions, a complex dot product returns its result through a hidden
+   first argument. To find out, we call it with every argument pointing at -1. The length is then
+   negative, so no vector is read, and the first argument changes only if it is the result. */
+static bool returns_by_pointer(ThreadCalls *thread, Hook *hook) {
     if (hook->returns_by_pointer == ANSWER_UNKNOWN) {
         volatile int64_t first[2] = {-1, -1};
         const int64_t other[2] = {-1, -1};
         const uint64_t rest = (uint64_t)other;
-        probe(desk, hook, (uint64_t[]){(uint64_t)first, rest, rest, rest, rest, rest});
+        probe(thread, hook, (uint64_t[]){(uint64_t)first, rest, rest, rest, rest, rest});
         hook->returns_by_pointer = first[0] == -1 ? ANSWER_NO : ANSWER_YES;
     }
     return hook->returns_by_pointer == ANSWER_YES;
 }
 
-/* Some libraries take 64-bit integers under the usual names. The length below is 2 to the others,
-   whose i?amax then finds the second element, and is negative to these. */
-static bool has_wide_integers(Desk *desk, Library *library) {
+/* Some libraries take 64-bit integers under the usual names, so we ask the library: we call its
+   i?amax with a length whose low 32 bits are 2 and whose 64-bit value is negative. With 32-bit
+   integers it searches two elements and returns 2; with 64-bit ones it sees none and returns 0. */
+static bool has_wide_integers(ThreadCalls *thread, Library *library) {
     static const uint64_t vector[4] = {0, UINT64_C(0x4000000040000000),
                                        UINT64_C(0x4000000040000000)};
     static const int64_t length = -(INT64_C(1) << 32) + 2;
@@ -42,7 +44,7 @@ static bool has_wide_integers(Desk *desk, Library *library) {
         if (hook->routine->formula != IAMAX || hook->plan.is_wide ||
             hook->plan.passing != PASSES_REFERENCES)
             continue;
-        const uint64_t found = probe(desk, hook,
+        const uint64_t found = probe(thread, hook,
                                      (uint64_t[CPU_ARGUMENT_REGISTERS]){
                                          (uint64_t)&length, (uint64_t)vector, (uint64_t)&step});
         library->has_wide_integers = (uint32_t)found == 0 ? ANSWER_YES : ANSWER_NO;
@@ -51,17 +53,17 @@ static bool has_wide_integers(Desk *desk, Library *library) {
     return library->has_wide_integers == ANSWER_YES;
 }
 
-static bool read_integer(Desk *desk, Hook *hook, uint64_t argument, int64_t *value) {
+static bool read_integer(ThreadCalls *thread, Hook *hook, uint64_t argument, int64_t *value) {
     if (hook->plan.passing == PASSES_REFERENCES) {
-        if (!can_read(desk, argument, sizeof(Narrow))) return false;
-        argument = may_be_wide(hook) && can_read(desk, argument, sizeof(Wide))
+        if (!can_read(thread, argument, sizeof(Narrow))) return false;
+        argument = may_be_wide(hook) && can_read(thread, argument, sizeof(Wide))
                        ? (uint64_t) * (const Wide *)argument
                        : (uint64_t) * (const Narrow *)argument;
     }
     const int64_t narrow = (int32_t)argument;
     const bool is_wide = hook->plan.is_wide || (may_be_wide(hook) && (int64_t)argument != narrow &&
                                                 !(argument >> LONGEST_VECTOR_BITS) &&
-                                                has_wide_integers(desk, hook->library));
+                                                has_wide_integers(thread, hook->library));
     *value = is_wide ? (int64_t)argument : narrow;
     return true;
 }
@@ -85,8 +87,8 @@ static char option_letter(char kind, uint64_t value, bool is_cblas) {
     return (char)(is_valid ? letter : 0);
 }
 
-static Variant read_arguments(Desk *desk, Hook *hook, const HookFrame *frame, unsigned next,
-                              Shape *shape) {
+static Variant read_arguments(ThreadCalls *thread, Hook *hook, const HookFrame *frame,
+                              unsigned next, Shape *shape) {
     const bool by_reference = hook->plan.passing == PASSES_REFERENCES;
     Variant variant = VARIANT_PLAIN;
     int64_t *size = shape->sizes;
@@ -98,12 +100,12 @@ static Variant read_arguments(Desk *desk, Hook *hook, const HookFrame *frame, un
         uint64_t argument = hook_argument(frame, next++);
         int64_t value = 0;
         if (*kind == 'n' || *kind == 'w') {
-            if (!read_integer(desk, hook, argument, &value)) return VARIANT_UNKNOWN;
+            if (!read_integer(thread, hook, argument, &value)) return VARIANT_UNKNOWN;
             if (*kind == 'n') *size++ = value;
             if (*kind == 'n' && value < 0) return VARIANT_INVALID;
             if (value == -1) variant = VARIANT_QUERY;
         } else if (*kind != '.' && *kind != 'r') {
-            if (by_reference && !can_read(desk, argument, 1)) return VARIANT_UNKNOWN;
+            if (by_reference && !can_read(thread, argument, 1)) return VARIANT_UNKNOWN;
             if (by_reference) argument = *(const uint8_t *)argument;
             *option = option_letter(*kind, argument,
                                     !by_reference && hook->routine->family != FAMILY_LAPACK);
@@ -113,7 +115,7 @@ static Variant read_arguments(Desk *desk, Hook *hook, const HookFrame *frame, un
     return variant;
 }
 
-void read_shape(Desk *desk, Hook *hook, const HookFrame *frame, Shape *shape) {
+void read_shape(ThreadCalls *thread, Hook *hook, const HookFrame *frame, Shape *shape) {
     const bool by_reference = hook->plan.passing == PASSES_REFERENCES;
     const bool has_layout = !by_reference && hook->routine->family != FAMILY_LEVEL1;
     const bool is_complex_dot = by_reference && hook->routine->formula == DOT &&
@@ -122,9 +124,9 @@ void read_shape(Desk *desk, Hook *hook, const HookFrame *frame, Shape *shape) {
         shape->variant = VARIANT_UNKNOWN;
         return;
     }
-    const bool has_result = is_complex_dot && returns_by_pointer(desk, hook);
+    const bool has_result = is_complex_dot && returns_by_pointer(thread, hook);
     const int32_t layout = has_layout ? (int32_t)hook_argument(frame, 0) : CBLAS_COLUMN_MAJOR;
-    Variant variant = read_arguments(desk, hook, frame, has_layout || has_result, shape);
+    Variant variant = read_arguments(thread, hook, frame, has_layout || has_result, shape);
     if (variant == VARIANT_PLAIN && layout != CBLAS_COLUMN_MAJOR)
         variant = layout == CBLAS_ROW_MAJOR ? VARIANT_ROW_MAJOR : VARIANT_INVALID;
     if (variant >= VARIANT_QUERY)

@@ -11,4 +11,4 @@ static inline bool may_be_wide(const Hook *hook) {
 }
 
 /* Fills the sizes, options and variant of a BLAS or LAPACK call. */
-void read_shape(Desk *desk, Hook *hook, const HookFrame *frame, Shape *shape);
+void read_shape(ThreadCalls *thread, Hook *hook, const HookFrame *frame, Shape *shape);

@@ -50,16 +50,16 @@ void plans_recall(uint64_t plan, Shape *shape) {
     shape->routine = routine;
 }
 
-uint64_t read_plan(Desk *desk, const Hook *hook, uint64_t argument) {
+uint64_t read_plan(ThreadCalls *thread, const Hook *hook, uint64_t argument) {
     if (hook->plan.passing != PASSES_REFERENCES) return argument;
     uint64_t plan = 0;
-    if (can_read(desk, argument, sizeof plan))
+    if (can_read(thread, argument, sizeof plan))
         __builtin_memcpy(&plan, (const void *)argument, sizeof plan);
     return plan;
 }
 
 typedef struct {
-    Desk *desk;
+    ThreadCalls *thread;
     bool is_fortran, is_wide;
     Variant variant;
     Shape *shape;
@@ -68,7 +68,7 @@ typedef struct {
 static int64_t read_at(Reader *reader, uint64_t address, bool is_wide) {
     int64_t wide = 0;
     int32_t narrow = 0;
-    if (!can_read(reader->desk, address, is_wide ? sizeof wide : sizeof narrow))
+    if (!can_read(reader->thread, address, is_wide ? sizeof wide : sizeof narrow))
         reader->variant = VARIANT_UNKNOWN;
     else if (is_wide)
         __builtin_memcpy(&wide, (const void *)address, sizeof wide);
@@ -116,8 +116,8 @@ static void read_dimensions(Reader *reader, uint64_t array, int64_t count, bool 
     }
 }
 
-void read_plan_shape(Desk *desk, const Hook *hook, const HookFrame *frame, Shape *shape) {
-    Reader reader = {desk, hook->plan.passing == PASSES_REFERENCES, hook->plan.is_wide,
+void read_plan_shape(ThreadCalls *thread, const Hook *hook, const HookFrame *frame, Shape *shape) {
+    Reader reader = {thread, hook->plan.passing == PASSES_REFERENCES, hook->plan.is_wide,
                      VARIANT_PLAIN, shape};
     for (unsigned i = 0; i < SHAPE_SIZES; i++) shape->sizes[i] = 1;
     shape->options[FFT_FORMULA] = (char)hook->routine->formula;

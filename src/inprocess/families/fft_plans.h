@@ -4,9 +4,9 @@
 
 #include "inprocess/hooks/thread_calls.h"
 
-void read_plan_shape(Desk *desk, const Hook *hook, const HookFrame *frame, Shape *shape);
+void read_plan_shape(ThreadCalls *thread, const Hook *hook, const HookFrame *frame, Shape *shape);
 /* The plan that a call executes or destroys, or 0. */
-uint64_t read_plan(Desk *desk, const Hook *hook, uint64_t argument);
+uint64_t read_plan(ThreadCalls *thread, const Hook *hook, uint64_t argument);
 void plans_remember(uint64_t plan, const Shape *shape);
 void plans_forget(uint64_t plan);
 /* Fills the sizes, options and variant. */

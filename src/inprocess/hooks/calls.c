@@ -14,7 +14,7 @@ enum {
 };
 
 /* Enough for each family with Fortran's hidden lengths, and for any namesake of a program's own. */
-static long stack_words(Desk *desk, const Hook *hook, const HookFrame *frame) {
+static long stack_words(ThreadCalls *thread, const Hook *hook, const HookFrame *frame) {
     enum { NAMESAKE_WORDS = 64 };
     static const uint8_t of_family[] = {
         [FAMILY_LEVEL1] = 1,    [FAMILY_LEVEL2] = 10, [FAMILY_LEVEL3] = 10, [FAMILY_LAPACK] = 24,
@@ -29,7 +29,7 @@ static long stack_words(Desk *desk, const Hook *hook, const HookFrame *frame) {
     /* A coroutine's stack may end sooner. */
     const uint64_t next_page = ((uint64_t)&frame->return_address | (CPU_PAGE - 1)) + 1;
     const uint64_t in_page = (next_page - (uint64_t)frame->stack_arguments) / sizeof(uint64_t);
-    return (long)(words <= in_page || can_read(desk, next_page, 1) ? words : in_page);
+    return (long)(words <= in_page || can_read(thread, next_page, 1) ? words : in_page);
 }
 
 /* CBLAS, LAPACKE and dispatching libraries pass a call on to another entry of the same routine. */
@@ -45,35 +45,37 @@ static bool is_from_outside(const HookFrame *frame) {
            !hooks_library_at(frame->return_address);
 }
 
-static bool begin_operation(Desk *desk, Hook *hook, const HookFrame *frame, uint32_t depth) {
-    Call *call = &desk->calls[depth];
+static bool begin_operation(ThreadCalls *thread, Hook *hook, const HookFrame *frame,
+                            uint32_t depth) {
+    Call *call = &thread->calls[depth];
     const Call *outer = depth ? call - 1 : NULL;
     if (outer && is_same_call(outer->hook, hook) && !is_from_outside(frame)) return false;
     Shape shape = {.routine = hook->plan.routine, .precision = hook->plan.precision};
     if (hook->routine->family == FAMILY_FFT) {
-        plans_recall(read_plan(desk, hook, hook_argument(frame, 0)), &shape);
+        plans_recall(read_plan(thread, hook, hook_argument(frame, 0)), &shape);
     } else if (hook->routine->family == FAMILY_FFT_PLAN) {
-        read_plan_shape(desk, hook, frame, &shape);
+        read_plan_shape(thread, hook, frame, &shape);
         call->shape = shape;
         call->plan_address = hook_argument(frame, 0);
     } else {
-        read_shape(desk, hook, frame, &shape);
+        read_shape(thread, hook, frame, &shape);
     }
-    call->return_address = outer && outer->number ? frame->return_address : caller_of(desk, frame);
-    if (!counters_find(desk, &shape, outer ? outer->number : 0, call)) return false;
+    call->return_address =
+        outer && outer->number ? frame->return_address : caller_of(thread, frame);
+    if (!counters_find(thread, &shape, outer ? outer->number : 0, call)) return false;
     const Counter *counter = counter_at(call->number);
     if (hook->routine->family <= FAMILY_LEVEL3 && counter->shape.variant <= VARIANT_ROW_MAJOR &&
         counter->totals.calls % MEMO_EVERY_CALLS == 1)
-        memo_take(desk, hook, frame, call->number);
+        memo_take(thread, hook, frame, call->number);
     return true;
 }
 
 /* A fork inside an operation leaves that operation current. */
-static void begin_fork(Desk *desk, uint32_t depth) {
-    desk->calls[depth].number = depth ? desk->calls[depth - 1].number : 0;
-    desk->calls[depth].weight = 0;
+static void begin_fork(ThreadCalls *thread, uint32_t depth) {
+    thread->calls[depth].number = depth ? thread->calls[depth - 1].number : 0;
+    thread->calls[depth].weight = 0;
     for (uint32_t i = 0; i < depth; i++)
-        atomic_store_explicit(&desk->calls[i].has_forked, true, memory_order_relaxed);
+        atomic_store_explicit(&thread->calls[i].has_forked, true, memory_order_relaxed);
 }
 
 static void note_missed(const HookFrame *frame) {
@@ -82,16 +84,16 @@ static void note_missed(const HookFrame *frame) {
         runtime.channel->operations.calls_missed++;
 }
 
-static long take_notice(const Hook *hook, const HookFrame *frame, Desk *desk) {
+static long take_notice(const Hook *hook, const HookFrame *frame, ThreadCalls *thread) {
     if (hook->routine->family == FAMILY_LOADER) hooks_update();
     if (hook->routine->family == FAMILY_MAIN) main_has_started = true;
     if (hook->routine->family == FAMILY_FFT_DESTROY)
-        plans_forget(read_plan(desk, hook, hook_argument(frame, 0)));
+        plans_forget(read_plan(thread, hook, hook_argument(frame, 0)));
     return HOOK_PASS;
 }
 
-static inline void push_call(Desk *desk, const HookFrame *frame, uint32_t depth) {
-    Call *call = &desk->calls[depth];
+static inline void push_call(ThreadCalls *thread, const HookFrame *frame, uint32_t depth) {
+    Call *call = &thread->calls[depth];
     call->frame = frame;
     call->hook = frame->hook;
     call->return_address = frame->return_address;
@@ -100,77 +102,77 @@ static inline void push_call(Desk *desk, const HookFrame *frame, uint32_t depth)
                           memory_order_relaxed);
     atomic_store_explicit(&call->family, call->hook->routine->family, memory_order_relaxed);
     atomic_store_explicit(&call->has_forked, false, memory_order_relaxed);
-    atomic_store_explicit(&call->serial, ++desk->serial, memory_order_relaxed);
-    set_depth(desk, depth + 1);
+    atomic_store_explicit(&call->serial, ++thread->serial, memory_order_relaxed);
+    set_depth(thread, depth + 1);
     if (call->weight) call->start_ticks = cpu_ticks();
 }
 
-static __attribute__((noinline)) long enter_afresh(Desk *desk, HookFrame *frame) {
+static __attribute__((noinline)) long enter_afresh(ThreadCalls *thread, HookFrame *frame) {
     Hook *hook = frame->hook;
     const Family family = hook->routine->family;
     if (family > FAMILY_FORK) return take_notice(hook, frame, NULL);
     if (!runtime.channel) return HOOK_PASS;
-    if (family == FAMILY_FFT_DESTROY) return take_notice(hook, frame, desk);
+    if (family == FAMILY_FFT_DESTROY) return take_notice(hook, frame, thread);
 
-    if (depth_of(desk)) drop_abandoned_calls(desk, (uint64_t)frame);
-    const uint32_t depth = depth_of(desk);
-    const long words = stack_words(desk, hook, frame);
-    if (depth && desk->calls[depth - 1].number)
-        counter_at(desk->calls[depth - 1].number)->has_inner_calls = true;
+    if (depth_of(thread)) drop_abandoned_calls(thread, (uint64_t)frame);
+    const uint32_t depth = depth_of(thread);
+    const long words = stack_words(thread, hook, frame);
+    if (depth && thread->calls[depth - 1].number)
+        counter_at(thread->calls[depth - 1].number)->has_inner_calls = true;
     if (depth == DEEPEST_CALL || words == HOOK_PASS) return HOOK_PASS;
-    if (family == FAMILY_FORK && depth >= DEEPEST_OUTER_FORK && !desk->calls[depth - 1].number)
+    if (family == FAMILY_FORK && depth >= DEEPEST_OUTER_FORK && !thread->calls[depth - 1].number)
         return HOOK_PASS;
     if (family == FAMILY_FORK)
-        begin_fork(desk, depth);
-    else if (!begin_operation(desk, hook, frame, depth))
+        begin_fork(thread, depth);
+    else if (!begin_operation(thread, hook, frame, depth))
         return HOOK_PASS;
-    push_call(desk, frame, depth);
+    push_call(thread, frame, depth);
     return words;
 }
 
-static inline long enter(Desk *desk, HookFrame *frame) {
+static inline long enter(ThreadCalls *thread, HookFrame *frame) {
     const Hook *hook = frame->hook;
-    const Memo *memo = memo_for(desk, frame->return_address);
-    const uint32_t depth = depth_of(desk);
-    const bool is_outermost = depth == 0 || (depth == 1 && desk->calls[0].number == 0);
-    if (!is_outermost || !memo_matches(desk, memo, frame) ||
+    const Memo *memo = memo_for(thread, frame->return_address);
+    const uint32_t depth = depth_of(thread);
+    const bool is_outermost = depth == 0 || (depth == 1 && thread->calls[0].number == 0);
+    if (!is_outermost || !memo_matches(thread, memo, frame) ||
         counter_at(memo->number)->region != region_thread_current(ledger_thread) ||
-        counter_at(memo->number)->caller != caller_of(desk, frame))
-        return enter_afresh(desk, frame);
+        counter_at(memo->number)->caller != caller_of(thread, frame))
+        return enter_afresh(thread, frame);
     Counter *counter = counter_at(memo->number);
-    const uint32_t weight = counter_draw_weight(desk, counter);
+    const uint32_t weight = counter_draw_weight(thread, counter);
     /* With nothing to time and nothing inside to tell from an outer call, its end needs no hook. */
     if (!weight && !counter->has_inner_calls) {
         counter_add(counter, 0, counter->work);
         return HOOK_PASS;
     }
-    Call *call = &desk->calls[depth];
+    Call *call = &thread->calls[depth];
     call->number = memo->number;
     call->work = counter->work;
     call->weight = weight;
-    const long words = stack_words(desk, hook, frame);
-    push_call(desk, frame, depth);
+    const long words = stack_words(thread, hook, frame);
+    push_call(thread, frame, depth);
     return words;
 }
 
-static inline void leave(Desk *desk, HookFrame *frame) {
-    uint32_t depth = depth_of(desk);
-    while (depth && desk->calls[depth - 1].frame != frame) depth--;
+static inline void leave(ThreadCalls *thread, HookFrame *frame) {
+    uint32_t depth = depth_of(thread);
+    while (depth && thread->calls[depth - 1].frame != frame) depth--;
     if (!depth) {
         note_missed(frame);
         return;
     }
-    Call *call = &desk->calls[depth - 1];
+    Call *call = &thread->calls[depth - 1];
     const uint64_t end_ticks = call->weight ? cpu_ticks() : 0;
     const Hook *hook = call->hook;
-    if (hook->routine->family != FAMILY_FORK && call->number) counters_add(desk, call, end_ticks);
+    if (hook->routine->family != FAMILY_FORK && call->number) counters_add(thread, call, end_ticks);
     if (hook->routine->family == FAMILY_FFT_PLAN)
         plans_remember(
-            read_plan(desk, hook,
+            read_plan(thread, hook,
                       hook->plan.passing == PASSES_REFERENCES ? call->plan_address : frame->result),
             &call->shape);
-    set_depth(desk, depth - 1);
-    if (call->wanted == call->serial) workers_answer(desk, call);
+    set_depth(thread, depth - 1);
+    if (call->wanted == call->serial) workers_answer(thread, call);
 }
 
 /* False if a handler jumped out of the hook that was busy. */
@@ -185,39 +187,40 @@ static bool is_interrupted(const HookFrame *busy, const HookFrame *frame) {
 
 /* For a thread's first call, and for one that comes while a hook is at work: ours, or that of a
    signal handler. Returns NULL if the call is not to be counted. */
-static __attribute__((noinline)) Desk *find_desk(Desk *desk, const HookFrame *frame) {
+static __attribute__((noinline)) ThreadCalls *find_thread(ThreadCalls *thread,
+                                                          const HookFrame *frame) {
     const Hook *hook = frame->hook;
     if (hook->routine->family > FAMILY_FORK) {
         take_notice(hook, frame, NULL);
         return NULL;
     }
-    if (!desk) return runtime.channel ? claim_desk() : NULL;
-    if (desk->is_probing) return NULL;
-    if (!is_interrupted(desk->busy_with, frame)) return desk;
+    if (!thread) return runtime.channel ? calls_enter_thread() : NULL;
+    if (thread->is_probing) return NULL;
+    if (!is_interrupted(thread->busy_with, frame)) return thread;
     note_missed(frame);
     return NULL;
 }
 
-static inline void set_busy(Desk *desk, const HookFrame *frame) {
+static inline void set_busy(ThreadCalls *thread, const HookFrame *frame) {
     atomic_signal_fence(memory_order_seq_cst);
-    desk->busy_with = frame;
+    thread->busy_with = frame;
     atomic_signal_fence(memory_order_seq_cst);
 }
 
 long hook_enter(HookFrame *frame) {
     frame->target = ((const Hook *)frame->hook)->moved_code;
-    Desk *desk = own_desk;
-    if ((!desk || desk->busy_with) && !(desk = find_desk(desk, frame))) return HOOK_PASS;
-    set_busy(desk, frame);
-    const long words = enter(desk, frame);
-    set_busy(desk, NULL);
+    ThreadCalls *thread = own_calls;
+    if ((!thread || thread->busy_with) && !(thread = find_thread(thread, frame))) return HOOK_PASS;
+    set_busy(thread, frame);
+    const long words = enter(thread, frame);
+    set_busy(thread, NULL);
     return words;
 }
 
 void hook_leave(HookFrame *frame) {
-    Desk *desk = own_desk;
-    if (!desk || !runtime.channel) return; /* the call forked, or moved to another thread */
-    set_busy(desk, frame);
-    leave(desk, frame);
-    set_busy(desk, NULL);
+    ThreadCalls *thread = own_calls;
+    if (!thread || !runtime.channel) return; /* the call forked, or moved to another thread */
+    set_busy(thread, frame);
+    leave(thread, frame);
+    set_busy(thread, NULL);
 }

@@ -14,7 +14,8 @@ enum {
     BURST_MESSAGES = 2000,
 };
 
-static uint32_t *slot_for(const Desk *desk, const Shape *shape, uint64_t caller, uint32_t parent) {
+static uint32_t *slot_for(const ThreadCalls *thread, const Shape *shape, uint64_t caller,
+                          uint32_t parent) {
     const int64_t *sizes = shape->sizes;
     const uint32_t region = region_thread_current(ledger_thread);
     const uint64_t mixed = caller + shape->kind * 31 + ((uint64_t)parent << 44) +
@@ -22,7 +23,7 @@ static uint32_t *slot_for(const Desk *desk, const Shape *shape, uint64_t caller,
                            (uint64_t)sizes[1] * 0x100000007 + (uint64_t)sizes[2] * 0x1000000000061 +
                            ((uint64_t)sizes[3] << 23);
     for (uint64_t i = mixed * UINT64_C(0x9e3779b97f4a7c15) >> (64 - COUNTER_INDEX_BITS);; i++) {
-        uint32_t *slot = &desk->index[i % (1 << COUNTER_INDEX_BITS)];
+        uint32_t *slot = &thread->index[i % (1 << COUNTER_INDEX_BITS)];
         if (!*slot) return slot;
         const Counter *known = counter_at(*slot);
         const int64_t *theirs = known->shape.sizes;
@@ -33,23 +34,33 @@ static uint32_t *slot_for(const Desk *desk, const Shape *shape, uint64_t caller,
     }
 }
 
-/* Returns 0 once `sixths` of the thread's or the process's counters are taken. */
-static uint32_t add_counter(Desk *desk, const Shape *shape, uint32_t parent, const Call *call,
-                            uint32_t sixths) {
+/* A new counter may be had until PRIORITY / PRIORITY_HIGHEST of them are taken, so that small calls
+   leave room for large ones, and inner calls for outer ones. */
+typedef enum {
+    PRIORITY_SMALL_SHAPE = 2,
+    PRIORITY_LARGE_SHAPE = 4,
+    PRIORITY_INNER_ROUTINE = 5,
+    PRIORITY_OUTER_ROUTINE = 6,
+    PRIORITY_HIGHEST = PRIORITY_OUTER_ROUTINE,
+} Priority;
+
+/* Returns 0 if the thread or the process has no counter left for this priority. */
+static uint32_t add_counter(ThreadCalls *thread, const Shape *shape, uint32_t parent,
+                            const Call *call, Priority priority) {
     _Atomic uint32_t *count = &runtime.channel->operations.counter_count;
-    if (desk->counter_count >= THREAD_COUNTERS / 6 * sixths) return 0;
+    if (thread->counter_count >= THREAD_COUNTERS / PRIORITY_HIGHEST * priority) return 0;
     uint32_t taken = *count;
     do {
-        if (taken >= (MAX_COUNTERS - SHARED_COUNTERS) / 6 * sixths) return 0;
+        if (taken >= (MAX_COUNTERS - SHARED_COUNTERS) / PRIORITY_HIGHEST * priority) return 0;
     } while (!atomic_compare_exchange_weak(count, &taken, taken + 1));
-    desk->counter_count++;
+    thread->counter_count++;
     Counter *counter = counter_at(SHARED_COUNTERS + taken + 1);
     counter->shape = *shape;
     counter->caller = call->return_address;
     counter->parent = parent;
     counter->region = region_thread_current(ledger_thread);
     counter->work = call->work;
-    counter->tid = desk->tid;
+    counter->tid = thread->tid;
     return SHARED_COUNTERS + taken + 1;
 }
 
@@ -66,12 +77,13 @@ static uint32_t shared_counter(const Shape *various) {
     return number;
 }
 
-/* Small calls leave room for large ones, and inner calls for outer ones. */
-static __attribute__((noinline)) uint32_t
-count_new_shape(Desk *desk, const Shape *shape, uint32_t parent, Call *call, uint32_t *slot) {
+static __attribute__((noinline)) uint32_t count_new_shape(ThreadCalls *thread, const Shape *shape,
+                                                          uint32_t parent, Call *call,
+                                                          uint32_t *slot) {
     call->work = shape_work(shape);
     const bool is_large = call->work.flops >= LARGE_FLOPS || !shape_has_formula(shape);
-    if (slot && !parent && (*slot = add_counter(desk, shape, parent, call, is_large ? 4 : 2)))
+    Priority priority = is_large ? PRIORITY_LARGE_SHAPE : PRIORITY_SMALL_SHAPE;
+    if (slot && !parent && (*slot = add_counter(thread, shape, parent, call, priority)))
         return *slot;
     /* The report gives inner calls by routine, since a factorisation makes countless shapes. */
     const Shape various = {.routine = shape->routine,
@@ -79,39 +91,42 @@ count_new_shape(Desk *desk, const Shape *shape, uint32_t parent, Call *call, uin
                            .variant = shape->variant == VARIANT_UNKNOWN ? VARIANT_UNKNOWN
                                                                         : VARIANT_VARIOUS};
     if (parent) call->return_address = 0;
-    slot = desk->index ? slot_for(desk, &various, call->return_address, parent) : NULL;
-    if (slot && (*slot || (*slot = add_counter(desk, &various, parent, call, parent ? 5 : 6))))
+    slot = thread->index ? slot_for(thread, &various, call->return_address, parent) : NULL;
+    priority = parent ? PRIORITY_INNER_ROUTINE : PRIORITY_OUTER_ROUTINE;
+    if (slot && (*slot || (*slot = add_counter(thread, &various, parent, call, priority))))
         return *slot;
     if (!parent && various.variant == VARIANT_UNKNOWN) runtime.channel->operations.calls_missed++;
     return parent || various.variant == VARIANT_UNKNOWN ? 0 : shared_counter(&various);
 }
 
-bool counters_find(Desk *desk, const Shape *shape, uint32_t parent, Call *call) {
-    if (!desk->index)
-        desk->index = map_memory(COUNTER_INDEX_BYTES, PROT_READ | PROT_WRITE,
-                                 MAP_PRIVATE | MAP_ANONYMOUS, -1);
+bool counters_find(ThreadCalls *thread, const Shape *shape, uint32_t parent, Call *call) {
+    if (!thread->index)
+        thread->index = map_memory(COUNTER_INDEX_BYTES, PROT_READ | PROT_WRITE,
+                                   MAP_PRIVATE | MAP_ANONYMOUS, -1);
     const uint64_t caller = call->return_address;
-    uint32_t *slot = desk->index && !parent ? slot_for(desk, shape, caller, 0) : NULL;
+    uint32_t *slot = thread->index && !parent ? slot_for(thread, shape, caller, 0) : NULL;
     if (slot && *slot) {
         call->number = *slot;
         call->work = counter_at(*slot)->work;
     } else {
-        call->number = count_new_shape(desk, shape, parent, call, slot);
+        call->number = count_new_shape(thread, shape, parent, call, slot);
         call->return_address = caller;
         if (!call->number) return false;
     }
     /* A counter of various shapes may get a long call after many tiny ones. */
     const bool may_be_tiny = call->work.bytes && call->work.bytes < LARGE_FLOPS / 100;
-    call->weight = may_be_tiny ? counter_draw_weight(desk, counter_at(call->number)) : 1;
+    call->weight = may_be_tiny ? counter_draw_weight(thread, counter_at(call->number)) : 1;
     return true;
 }
 
-static __attribute__((noinline)) bool send_call(Desk *desk, const Call *call, uint64_t end_ticks) {
+static __attribute__((noinline)) bool send_call(ThreadCalls *thread, const Call *call,
+                                                uint64_t end_ticks) {
     const uint64_t burst = (uint64_t)BURST_MESSAGES * TICKS_PER_MESSAGE;
-    if (desk->message_due_ticks > end_ticks + burst || runtime.channel->closed) return false;
-    desk->message_due_ticks = (desk->message_due_ticks > call->start_ticks ? desk->message_due_ticks
-                                                                           : call->start_ticks) +
-                              TICKS_PER_MESSAGE;
+    if (thread->message_due_ticks > end_ticks + burst || runtime.channel->closed) return false;
+    thread->message_due_ticks =
+        (thread->message_due_ticks > call->start_ticks ? thread->message_due_ticks
+                                                       : call->start_ticks) +
+        TICKS_PER_MESSAGE;
     const CallMessage message = {call->number, call->start_ticks, end_ticks, call->work};
     const uint64_t mask = block_signals();
     const bool is_sent = ring_used(&runtime.channel->ring) < RING_BYTES / 4 &&
@@ -120,12 +135,12 @@ static __attribute__((noinline)) bool send_call(Desk *desk, const Call *call, ui
     return is_sent;
 }
 
-void counters_add(Desk *desk, const Call *call, uint64_t end_ticks) {
+void counters_add(ThreadCalls *thread, const Call *call, uint64_t end_ticks) {
     Counter *counter = counter_at(call->number);
     const uint64_t ticks =
         end_ticks > call->start_ticks ? (end_ticks - call->start_ticks) * call->weight : 0;
     if (ticks >= SHORTEST_SENT_TICKS && call->weight == 1 && !counter->parent &&
-        send_call(desk, call, end_ticks))
+        send_call(thread, call, end_ticks))
         return;
     CallTotals *totals = &counter->totals;
     if (call->number > SHARED_COUNTERS) {

@@ -12,14 +12,14 @@ static inline Counter *counter_at(uint32_t number) {
 /* Two clock reads would double the cost of a tiny call. So once a shape has proved tiny, a random
    one of its calls in TINY_STRIDE is timed, and stands for the others. Returns the call's weight.
  */
-static inline uint32_t counter_draw_weight(Desk *desk, Counter *counter) {
+static inline uint32_t counter_draw_weight(ThreadCalls *thread, Counter *counter) {
     enum { TINY_TICKS = 1024, TINY_AFTER_CALLS = 4096, TINY_STRIDE = 16 };
     if (counter->totals.calls < TINY_AFTER_CALLS ||
         counter->totals.ticks >= counter->totals.calls * TINY_TICKS)
         return 1;
     counter->is_estimated = true;
-    desk->random = desk->random * UINT64_C(6364136223846793005) + 1;
-    return desk->random < UINT64_MAX / TINY_STRIDE ? TINY_STRIDE : 0;
+    thread->random = thread->random * UINT64_C(6364136223846793005) + 1;
+    return thread->random < UINT64_MAX / TINY_STRIDE ? TINY_STRIDE : 0;
 }
 
 static inline void counter_add(Counter *counter, uint64_t ticks, Work work) {
@@ -29,5 +29,5 @@ static inline void counter_add(Counter *counter, uint64_t ticks, Work work) {
 }
 
 /* Sets the call's counter, work and weight. False if it cannot be counted. */
-bool counters_find(Desk *desk, const Shape *shape, uint32_t parent, Call *call);
-void counters_add(Desk *desk, const Call *call, uint64_t end_ticks);
+bool counters_find(ThreadCalls *thread, const Shape *shape, uint32_t parent, Call *call);
+void counters_add(ThreadCalls *thread, const Call *call, uint64_t end_ticks);

@@ -7,7 +7,7 @@
 
 enum {
     PATH_MEMOS = 16,
-    MOST_VAIN_LESSONS = 64,
+    MOST_FAILED_REQUESTS = 64,
     HOOKS_READABLE_PAGES = 1024,
     LINE_MEMOS = 4,
     MOST_MEMO_READS = 160
@@ -37,8 +37,8 @@ ScriptCount languages_read_frames(ScriptFrame *frames, uint32_t limit) {
     uint64_t readable[READABLE_PAGES] = {0};
     OwnMemory own = {{read_own}, readable, READABLE_PAGES - 1};
     ScriptSource source = {&runtime.channel->scripts, &own.memory, false};
-    const uint64_t thread = cpython_own_thread(&source);
-    return scripts_read_frames(&source, thread, frames, limit);
+    const uint64_t thread_state = cpython_own_thread(&source);
+    return scripts_read_frames(&source, thread_state, frames, limit);
 }
 
 /* The return addresses above a call, and where they lay. Comparing those places is some twenty
@@ -57,7 +57,7 @@ typedef struct {
 typedef struct {
     StackMemory memory; /* that notes the reads */
     StackMemory *real;
-    uint64_t thread; /* 0 while it is empty */
+    uint64_t thread_state; /* 0 while it is empty */
     Site line;
     uint32_t count;
     struct {
@@ -67,7 +67,7 @@ typedef struct {
 
 struct CallerMemos {
     pid_t pid; /* a forked child has another table */
-    uint32_t generation, next_victim, vain_lessons;
+    uint32_t generation, next_replaced, failed_rule_requests;
     PathMemo paths[PATH_MEMOS];
     LineMemo lines[LINE_MEMOS];
     uint64_t readable[HOOKS_READABLE_PAGES];
@@ -117,12 +117,12 @@ static bool walk_path(const Frame *entry, StackMemory *memory, PathMemo *memo) {
 }
 
 /* The recorder caches the rules of a stack that it walks. With no stack top, the thread waits. */
-static void learn_rules(const Desk *desk, const Frame *entry) {
+static void request_rules(const ThreadCalls *thread, const Frame *entry) {
     const uint64_t mask = block_signals();
-    const SampleMessage lesson = {.clocks.time_ns = recorder_time_ns(),
-                                  .involvement.master_tid = desk->tid,
-                                  .generation = runtime.channel->generation};
-    if (runtime_is_recording()) walk_and_send(MESSAGE_SERVED, &lesson, entry, 0);
+    const SampleMessage request = {.clocks.time_ns = recorder_time_ns(),
+                                   .involvement.master_tid = thread->tid,
+                                   .generation = runtime.channel->generation};
+    if (runtime_is_recording()) walk_and_send(MESSAGE_SERVED, &request, entry, 0);
     restore_signals(mask);
 }
 
@@ -142,33 +142,34 @@ static Site define_path(const PathMemo *memo) {
     return id ? SITE_PATH | (uint64_t)id << 32 : memo->frame->return_address;
 }
 
-static CallerMemos *memos_of(Desk *desk) {
-    if (!desk->callers)
-        desk->callers = map_memory(sizeof *desk->callers, PROT_READ | PROT_WRITE,
-                                   MAP_PRIVATE | MAP_ANONYMOUS, -1);
-    CallerMemos *memos = desk->callers;
+static CallerMemos *memos_of(ThreadCalls *thread) {
+    if (!thread->callers)
+        thread->callers = map_memory(sizeof *thread->callers, PROT_READ | PROT_WRITE,
+                                     MAP_PRIVATE | MAP_ANONYMOUS, -1);
+    CallerMemos *memos = thread->callers;
     if (memos && (memos->pid != runtime.pid || memos->generation != runtime.channel->generation)) {
         for (unsigned i = 0; i < PATH_MEMOS; i++) memos->paths[i].frame = NULL;
-        for (unsigned i = 0; i < LINE_MEMOS; i++) memos->lines[i].thread = 0;
+        for (unsigned i = 0; i < LINE_MEMOS; i++) memos->lines[i].thread_state = 0;
         memos->pid = runtime.pid;
         memos->generation = runtime.channel->generation;
     }
     return memos;
 }
 
-static Site find_path(Desk *desk, const HookFrame *frame, ScriptSource *source) {
-    CallerMemos *memos = desk->callers;
+static Site find_path(ThreadCalls *thread, const HookFrame *frame, ScriptSource *source) {
+    CallerMemos *memos = thread->callers;
     const uint64_t statement = current_statement(&source->scripts->setup);
     for (const PathMemo *memo = memos->paths; memo < memos->paths + PATH_MEMOS; memo++)
         if (is_same_path(memo, frame, statement)) return memo->path;
 
     ScriptFrame line = {0};
     scripts_read_frames(source, 0, &line, 1);
-    PathMemo *memo = &memos->paths[memos->next_victim++ % PATH_MEMOS];
+    PathMemo *memo = &memos->paths[memos->next_replaced++ % PATH_MEMOS];
     const Frame entry = hook_entry_frame(frame, ((const Hook *)frame->hook)->plan.address);
-    if (!walk_path(&entry, source->memory, memo) && memos->vain_lessons < MOST_VAIN_LESSONS) {
-        learn_rules(desk, &entry);
-        memos->vain_lessons += !walk_path(&entry, source->memory, memo);
+    if (!walk_path(&entry, source->memory, memo) &&
+        memos->failed_rule_requests < MOST_FAILED_REQUESTS) {
+        request_rules(thread, &entry);
+        memos->failed_rule_requests += !walk_path(&entry, source->memory, memo);
     }
     memo->frame = frame;
     memo->statement = statement;
@@ -187,33 +188,33 @@ static bool read_and_note(StackMemory *memory, uint64_t address, uint64_t *word)
     return true;
 }
 
-static Site find_line(CallerMemos *memos, uint64_t thread, const ScriptSource *source) {
+static Site find_line(CallerMemos *memos, uint64_t thread_state, const ScriptSource *source) {
     for (const LineMemo *memo = memos->lines; memo < memos->lines + LINE_MEMOS; memo++) {
-        if (memo->thread != thread) continue;
+        if (memo->thread_state != thread_state) continue;
         uint32_t i = 0;
         while (i < memo->count && *(const uint64_t *)memo->reads[i].address == memo->reads[i].word)
             i++;
         if (i == memo->count) return memo->line;
     }
-    LineMemo *memo = &memos->lines[memos->next_victim++ % LINE_MEMOS];
+    LineMemo *memo = &memos->lines[memos->next_replaced++ % LINE_MEMOS];
     memo->memory.read = read_and_note;
     memo->real = source->memory;
     memo->count = 0;
     ScriptSource noted = {source->scripts, &memo->memory, false};
-    memo->line = cpython_read_caller(&noted, thread);
-    memo->thread = !noted.failed && memo->count <= MOST_MEMO_READS ? thread : 0;
+    memo->line = cpython_read_caller(&noted, thread_state);
+    memo->thread_state = !noted.failed && memo->count <= MOST_MEMO_READS ? thread_state : 0;
     return memo->line;
 }
 
-uint64_t languages_find_caller(Desk *desk, const HookFrame *frame) {
-    CallerMemos *memos = memos_of(desk);
+uint64_t languages_find_caller(ThreadCalls *thread, const HookFrame *frame) {
+    CallerMemos *memos = memos_of(thread);
     if (!memos) return frame->return_address;
     OwnMemory own = {{read_own}, memos->readable, HOOKS_READABLE_PAGES - 1};
     ScriptSource source = {&runtime.channel->scripts, &own.memory, false};
-    const uint64_t thread = cpython_own_thread(&source);
-    const Site site = thread ? find_line(memos, thread, &source) : 0;
+    const uint64_t thread_state = cpython_own_thread(&source);
+    const Site site = thread_state ? find_line(memos, thread_state, &source) : 0;
     if (site) return site;
-    return source.scripts->setup.wants_paths ? find_path(desk, frame, &source)
+    return source.scripts->setup.wants_paths ? find_path(thread, frame, &source)
                                              : frame->return_address;
 }
 

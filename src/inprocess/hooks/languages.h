@@ -9,11 +9,11 @@ ScriptCount languages_read_frames(ScriptFrame *frames, uint32_t limit);
 /* Lets the recorder copy the last of the generated code. */
 void languages_before_exit(void);
 
-uint64_t languages_find_caller(Desk *desk, const HookFrame *frame);
+uint64_t languages_find_caller(ThreadCalls *thread, const HookFrame *frame);
 
 /* What an outermost call is counted under: its return address, or a Site that is no address. */
-static inline uint64_t caller_of(Desk *desk, const HookFrame *frame) {
+static inline uint64_t caller_of(ThreadCalls *thread, const HookFrame *frame) {
     const ScriptSetup *setup = &runtime.channel->scripts.setup;
-    return setup->reader || setup->wants_paths ? languages_find_caller(desk, frame)
+    return setup->reader || setup->wants_paths ? languages_find_caller(thread, frame)
                                                : frame->return_address;
 }

@@ -5,35 +5,35 @@
 #include "inprocess/families/arguments.h"
 #include "inprocess/hooks/thread_calls.h"
 
-static inline Memo *memo_for(Desk *desk, uint64_t return_address) {
-    return &desk->memos[(return_address ^ return_address >> 5) % MEMOS];
+static inline Memo *memo_for(ThreadCalls *thread, uint64_t return_address) {
+    return &thread->memos[(return_address ^ return_address >> 5) % MEMOS];
 }
 
-static inline bool memo_read(Desk *desk, const Memo *memo, const HookFrame *frame,
+static inline bool memo_read(ThreadCalls *thread, const Memo *memo, const HookFrame *frame,
                              const MemoArgument *argument, uint64_t *value) {
     *value = hook_argument(frame, argument->index);
     if (memo->by_reference) {
-        if (!can_read(desk, *value, sizeof *value)) return false;
+        if (!can_read(thread, *value, sizeof *value)) return false;
         __builtin_memcpy(value, (const void *)*value, sizeof *value);
     }
     *value <<= argument->unused_bits;
     return true;
 }
 
-static inline bool memo_matches(Desk *desk, const Memo *memo, const HookFrame *frame) {
+static inline bool memo_matches(ThreadCalls *thread, const Memo *memo, const HookFrame *frame) {
     if (memo->hook != frame->hook || memo->return_address != frame->return_address) return false;
     uint64_t value = 0;
     for (const MemoArgument *argument = memo->arguments; argument < memo->arguments + memo->count;
          argument++)
-        if (!memo_read(desk, memo, frame, argument, &value) || value != argument->value)
+        if (!memo_read(thread, memo, frame, argument, &value) || value != argument->value)
             return false;
     return true;
 }
 
 /* Remembers an outermost BLAS call that went to counter `number`. */
-static inline void memo_take(Desk *desk, const Hook *hook, const HookFrame *frame,
+static inline void memo_take(ThreadCalls *thread, const Hook *hook, const HookFrame *frame,
                              uint32_t number) {
-    Memo *memo = memo_for(desk, frame->return_address);
+    Memo *memo = memo_for(thread, frame->return_address);
     *memo = (Memo){.return_address = frame->return_address,
                    .number = number,
                    .by_reference = hook->plan.passing == PASSES_REFERENCES};
@@ -50,6 +50,6 @@ static inline void memo_take(Desk *desk, const Hook *hook, const HookFrame *fram
     }
     for (MemoArgument *argument = memo->arguments; argument < memo->arguments + memo->count;
          argument++)
-        if (!memo_read(desk, memo, frame, argument, &argument->value)) return;
+        if (!memo_read(thread, memo, frame, argument, &argument->value)) return;
     memo->hook = hook;
 }

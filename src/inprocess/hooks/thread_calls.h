@@ -62,16 +62,16 @@ typedef struct {
     Call calls[DEEPEST_CALL];
     Memo memos[MEMOS];
     CallerMemos *callers; /* see languages.c */
-} Desk;
+} ThreadCalls;
 
 /* The calling thread's, or NULL before its first hooked call. */
-extern __thread Desk *own_desk;
+extern __thread ThreadCalls *own_calls;
 /* Returns how many there are. Some are free. */
-uint32_t all_desks(Desk **first);
+uint32_t calls_of_all_threads(ThreadCalls **first);
 /* Forgets the calls that a longjmp or an exception has left. `sp` is the thread's. */
-void drop_abandoned_calls(Desk *desk, uint64_t sp);
-/* Gives the calling thread its own_desk. NULL if none is free. */
-Desk *claim_desk(void);
+void drop_abandoned_calls(ThreadCalls *thread, uint64_t sp);
+/* Gives the calling thread its own_calls. NULL if none is free. */
+ThreadCalls *calls_enter_thread(void);
 void calls_leave_thread(void);
 void calls_restart_in_child(void);
 /* Lets workers find the regions of the calling thread. */
@@ -79,20 +79,20 @@ void calls_note_regions(void);
 
 /* A program's own function may have a routine's name and other arguments, so no pointer is trusted.
  */
-static inline bool can_read(Desk *desk, uint64_t address, size_t size) {
+static inline bool can_read(ThreadCalls *thread, uint64_t address, size_t size) {
     const uint64_t page = address / CPU_PAGE;
-    if (desk->readable[page % READABLE_PAGES] != page + 1) {
+    if (thread->readable[page % READABLE_PAGES] != page + 1) {
         if (!is_readable(page * CPU_PAGE)) return false;
-        desk->readable[page % READABLE_PAGES] = page + 1;
+        thread->readable[page % READABLE_PAGES] = page + 1;
     }
     /* A wide read of a narrow argument may run into a page that was freed since it was seen. */
     return address % CPU_PAGE + size <= CPU_PAGE || is_readable((page + 1) * CPU_PAGE);
 }
 
-static inline uint32_t depth_of(const Desk *desk) {
-    return atomic_load_explicit(&desk->depth, memory_order_relaxed);
+static inline uint32_t depth_of(const ThreadCalls *thread) {
+    return atomic_load_explicit(&thread->depth, memory_order_relaxed);
 }
 
-static inline void set_depth(Desk *desk, uint32_t depth) {
-    atomic_store_explicit(&desk->depth, depth, memory_order_release);
+static inline void set_depth(ThreadCalls *thread, uint32_t depth) {
+    atomic_store_explicit(&thread->depth, depth, memory_order_release);
 }

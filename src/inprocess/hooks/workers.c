@@ -18,10 +18,10 @@ Worker workers_classify(uint64_t routine) {
     static _Atomic uint64_t pool_routine;
     const uint32_t linear_algebra = 1U << FAMILY_LEVEL3 | 1U << FAMILY_LEVEL2;
     const Library *library = hooks_library_at(routine);
-    Desk *desk = own_desk;
-    if (desk) drop_abandoned_calls(desk, (uint64_t)&desk);
-    const Call *call = desk && desk->depth ? &desk->calls[desk->depth - 1] : NULL;
-    Worker worker = {WORKER_NONE, desk, call ? call->serial : 0};
+    ThreadCalls *thread = own_calls;
+    if (thread) drop_abandoned_calls(thread, (uint64_t)&thread);
+    const Call *call = thread && thread->depth ? &thread->calls[thread->depth - 1] : NULL;
+    Worker worker = {WORKER_NONE, thread, call ? call->serial : 0};
     if (library && library->families & 1U << FAMILY_FORK &&
         (!library->is_program || (call && call->family == FAMILY_FORK)))
         worker.kind = WORKER_OPENMP;
@@ -57,9 +57,9 @@ bool workers_include_this_thread(void) {
 
 /* The innermost call that this thread could serve. Between the forks of one operation, an OpenMP
    thread still waits on that operation's account. */
-static Call *servable_call(Desk *desk) {
-    for (uint32_t depth = desk == own_desk ? 0 : desk->depth; depth-- > 0;) {
-        Call *call = &desk->calls[depth];
+static Call *servable_call(ThreadCalls *thread) {
+    for (uint32_t depth = thread == own_calls ? 0 : thread->depth; depth-- > 0;) {
+        Call *call = &thread->calls[depth];
         if (kind_serving(call->family) == self.kind ||
             (self.kind == WORKER_OPENMP && call->has_forked))
             return call;
@@ -67,47 +67,47 @@ static Call *servable_call(Desk *desk) {
     return NULL;
 }
 
-static Involvement serve(const Desk *desk, Call *call) {
+static Involvement serve(const ThreadCalls *thread, Call *call) {
     const uint32_t serial = call->serial;
     call->wanted = serial;
     return (Involvement){ROLE_SERVING,     call->outermost_counter,
-                         desk->tid,        serial,
-                         alive[self.kind], region_thread_current(desk->regions)};
+                         thread->tid,      serial,
+                         alive[self.kind], region_thread_current(thread->regions)};
 }
 
 /* An OpenMP thread belongs to the thread that made it, as does one made for the call in hand. */
 static Involvement find_master(void) {
-    Desk *creator = self.creator;
+    ThreadCalls *creator = self.creator;
     Call *call = creator ? servable_call(creator) : NULL;
     if (call && (self.kind == WORKER_OPENMP || call->serial == self.creating_serial))
         return serve(creator, call);
-    Desk *desks = NULL;
-    const Desk *master = NULL;
-    for (uint32_t i = all_desks(&desks); i-- > 0;) {
-        Call *candidate = servable_call(&desks[i]);
+    ThreadCalls *threads = NULL;
+    const ThreadCalls *master = NULL;
+    for (uint32_t i = calls_of_all_threads(&threads); i-- > 0;) {
+        Call *candidate = servable_call(&threads[i]);
         if (!candidate) continue;
         if (master) return (Involvement){.role = ROLE_SERVING_SEVERAL};
-        master = &desks[i];
+        master = &threads[i];
         call = candidate;
     }
     return master ? serve(master, call) : (Involvement){.role = ROLE_IDLE};
 }
 
-void workers_answer(Desk *desk, Call *call) {
+void workers_answer(ThreadCalls *thread, Call *call) {
     const uint64_t mask = block_signals();
     if (call->answered != call->serial && runtime_is_recording()) {
         call->answered = call->serial;
         sampler_send_served(hook_entry_frame(call->frame, call->hook->plan.address),
-                            (Involvement){.master_tid = desk->tid, .serial = call->serial});
+                            (Involvement){.master_tid = thread->tid, .serial = call->serial});
     }
     restore_signals(mask);
 }
 
 Involvement workers_on_sample(uint64_t sp) {
-    Desk *desk = own_desk;
+    ThreadCalls *thread = own_calls;
     Involvement involvement = self.kind == WORKER_NONE ? (Involvement){0} : find_master();
-    for (uint32_t i = 0; desk && i < desk->depth; i++) {
-        Call *call = &desk->calls[i];
+    for (uint32_t i = 0; thread && i < thread->depth; i++) {
+        Call *call = &thread->calls[i];
         /* The thread may be anywhere in a hook, so abandoned calls are left for that to drop. */
         const uint64_t return_slot = (uint64_t)&call->frame->return_address;
         if (return_slot < sp || !is_readable(return_slot) ||
@@ -117,7 +117,7 @@ Involvement workers_on_sample(uint64_t sp) {
             continue;
         }
         if (call->wanted == call->serial && call->answered != call->serial)
-            workers_answer(desk, call);
+            workers_answer(thread, call);
         if (self.kind != WORKER_OPENMP || involvement.role == ROLE_NONE)
             involvement = (Involvement){.role = ROLE_CALLING};
         if (call->outermost_counter && (involvement.role == ROLE_CALLING || !involvement.counter)) {

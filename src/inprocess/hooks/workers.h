@@ -10,7 +10,7 @@ typedef enum { WORKER_NONE, WORKER_OPENMP, WORKER_BLAS, WORKER_FFT, WORKER_KINDS
 
 typedef struct {
     WorkerKind kind;
-    Desk *creator; /* or NULL */
+    ThreadCalls *creator; /* or NULL */
     uint32_t creating_serial;
 } Worker;
 
@@ -23,4 +23,4 @@ bool workers_include_this_thread(void);
 Involvement workers_on_sample(uint64_t sp);
 
 /* Sends the stack of one of the thread's own calls. */
-void workers_answer(Desk *desk, Call *call);
+void workers_answer(ThreadCalls *thread, Call *call);

@@ -5,7 +5,7 @@
 #include "inprocess/hooks/workers.h"
 #include "inprocess/libc/libc.h"
 #include "inprocess/sampler/connection.h"
-#include "inprocess/sampler/peephole.h"
+#include "inprocess/sampler/proc_proxy.h"
 #include "inprocess/sampler/regions.h"
 #include "inprocess/sampler/runtime.h"
 #include "inprocess/sampler/sampler.h"
@@ -20,7 +20,7 @@ static void start_recording(void) {
         runtime.channel ? runtime.channel->scripts.setup : (ScriptSetup){0};
     if (!connection_open()) return;
     if (inherited.reader) runtime.channel->scripts.setup = inherited;
-    if (runtime.options & OPTION_PEEPHOLE) peephole_start();
+    if (runtime.options & OPTION_PROC_PROXY) proc_proxy_start();
     threads_enter_main();
 }
 

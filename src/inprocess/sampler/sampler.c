@@ -41,7 +41,7 @@ typedef struct {
     uint64_t rest_until_cpu_ns;
     uint64_t recent_kernel_ns; /* fading over KERNEL_MEMORY_NS */
     ThreadClocks thinned;      /* when thin_ticks last chose */
-    bool is_thinned, is_listening;
+    bool is_thinned, takes_ticks;
     bool lost_sample;
 } Sampler;
 
@@ -177,30 +177,31 @@ void sampler_send_served(Frame entry, Involvement call) {
     walk_and_send(MESSAGE_SERVED, &served, &entry, self.stack_top);
 }
 
-static uint64_t longest_unheard_ns(void) {
+static uint64_t longest_skip_ns(void) {
     return 2 * runtime.period_ns + LONGEST_TICK_NS;
 }
 
 /* A tick's signal costs more than perf's, and in a thread that stays in user space it finds
-   nothing. There, ticks are heard after a random one in TICK_STRIDE of the perf samples, and stand
-   for the others. They are also heard once perf falls silent, so no long system call is missed. */
+   nothing. So such a thread skips most ticks: after each perf sample, its tick timer runs with a
+   chance of one in TICK_STRIDE, and a tick that is taken counts TICK_STRIDE times. Otherwise the
+   timer is put off by longest_skip_ns, so it still fires if a long system call holds up perf. */
 static void thin_ticks(void) {
     if (self.timer < 0 || runtime.period_ns < THIN_FROM_PERIOD_NS) return;
     const uint64_t ran = self.clocks.cpu_ns - self.thinned.cpu_ns;
     self.recent_kernel_ns += self.clocks.system_ns - self.thinned.system_ns;
     self.recent_kernel_ns -= self.recent_kernel_ns / 1024 * (1024 * ran / (ran + KERNEL_MEMORY_NS));
     self.thinned = self.clocks;
-    const bool was_deaf = self.is_thinned && !self.is_listening;
-    if (was_deaf) {
+    const bool was_skipping = self.is_thinned && !self.takes_ticks;
+    if (was_skipping) {
         self.ticked_user_ns = self.clocks.user_ns;
         self.ticked_system_ns = self.clocks.system_ns;
     }
     self.is_thinned = self.clocks.cpu_ns > THIN_AFTER_NS &&
                       self.recent_kernel_ns < KERNEL_MEMORY_NS / KERNEL_SHARE_OF_THINNED;
-    self.is_listening = scramble(self.clocks.time_ns) % TICK_STRIDE == 0;
-    if (self.is_thinned && !self.is_listening)
-        set_timer(self.timer, longest_unheard_ns(), EVERY_TICK_NS);
-    else if (was_deaf)
+    self.takes_ticks = scramble(self.clocks.time_ns) % TICK_STRIDE == 0;
+    if (self.is_thinned && !self.takes_ticks)
+        set_timer(self.timer, longest_skip_ns(), EVERY_TICK_NS);
+    else if (was_skipping)
         set_timer(self.timer, EVERY_TICK_NS, EVERY_TICK_NS);
 }
 
@@ -208,7 +209,7 @@ static void thin_ticks(void) {
 static uint64_t tick_weight(void) {
     const uint64_t since =
         self.clocks.user_ns + self.clocks.system_ns - self.thinned.user_ns - self.thinned.system_ns;
-    return self.is_thinned && self.is_listening && since < longest_unheard_ns() ? TICK_STRIDE : 1;
+    return self.is_thinned && self.takes_ticks && since < longest_skip_ns() ? TICK_STRIDE : 1;
 }
 
 static void on_tick(const ucontext_t *context) {

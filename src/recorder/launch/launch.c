@@ -104,7 +104,7 @@ int launch(char **command, const char *runtime, const char *channel_setting, Lau
     /* Orphans stay our descendants, which is what lets an ordinary user inspect them. */
     prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0);
 
-    launched->witness = witness_start();
+    launched->monitor = signal_monitor_start();
 
     int report[2] = {-1, -1};
     int cause = 0;
@@ -129,20 +129,20 @@ int launch(char **command, const char *runtime, const char *channel_setting, Lau
     if (launched->pid > 0 && read(report[0], &cause, sizeof cause) > 0)
         waitpid(launched->pid, NULL, 0);
     close(report[0]);
-    if (cause) witness_stop(&launched->witness);
+    if (cause) signal_monitor_stop(&launched->monitor);
     return cause ? explain_exec_failure(command[0], cause, error) : 0;
 }
 
-/* Signals of one number merge while they are pending, at other moments for us than for the witness.
+/* Signals of one number merge while they are pending, at other moments for us than for the monitor.
    So those that follow close on a shared one count as shared. */
 static bool was_shared(Launched *launched, const struct signalfd_siginfo *info) {
     const int number = (int)info->ssi_signo;
-    if (!witness_saw(&launched->witness, number, (pid_t)info->ssi_pid)) return false;
+    if (!signal_monitor_saw(&launched->monitor, number, (pid_t)info->ssi_pid)) return false;
     sigset_t same;
     sigemptyset(&same);
     sigaddset(&same, number);
     while (number < SIGRTMIN && sigtimedwait(&same, NULL, &(struct timespec){0}) > 0)
-        witness_saw(&launched->witness, number, 0);
+        signal_monitor_saw(&launched->monitor, number, 0);
     return true;
 }
 
@@ -173,7 +173,7 @@ ProgramNews launch_handle_signals(Launched *launched) {
     for (pid_t child = 0;
          child_changed && (child = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED)) > 0;) {
         const bool has_ended = WIFEXITED(status) || WIFSIGNALED(status);
-        if (child == launched->witness.pid && has_ended) launched->witness.pid = -1;
+        if (child == launched->monitor.pid && has_ended) launched->monitor.pid = -1;
         if (child == launched->pid)
             news = (ProgramNews){has_ended, WIFSTOPPED(status), WIFCONTINUED(status), status};
     }
@@ -181,7 +181,7 @@ ProgramNews launch_handle_signals(Launched *launched) {
 }
 
 void launch_finish(Launched *launched) {
-    witness_stop(&launched->witness);
+    signal_monitor_stop(&launched->monitor);
     struct signalfd_siginfo late;
     while (read(launched->signal_fd, &late, sizeof late) == sizeof late) continue;
     close(launched->signal_fd);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/base.h"
-#include "recorder/launch/witness.h"
+#include "recorder/launch/signal_monitor.h"
 
 #include <sys/types.h>
 
@@ -12,7 +12,7 @@ char *launch_find_runtime(GError **error);
 typedef struct {
     pid_t pid;
     int signal_fd; /* SIGCHLD, the doorbell, and signals meant for the program */
-    Witness witness;
+    SignalMonitor monitor;
 } Launched;
 
 typedef struct {

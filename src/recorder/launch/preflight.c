@@ -140,5 +140,5 @@ static bool may_inspect_children(void) {
 
 uint32_t preflight_options(void) {
     return (cpu_timers_wait_for_user_space() ? 0 : OPTION_USER_TICKS_ONLY) |
-           (may_inspect_children() ? 0 : OPTION_PEEPHOLE);
+           (may_inspect_children() ? 0 : OPTION_PROC_PROXY);
 }

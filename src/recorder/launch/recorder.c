@@ -52,7 +52,7 @@ static int run_and_watch(Session *session, const RecorderSettings *settings, con
     g_autofree char *socket_name = NULL;
     const int listener = listener_open(&socket_name, error);
     if (listener < 0) return EXIT_RUN_FAILED;
-    const uint32_t options = preflight_options() | (settings->no_ptrace ? OPTION_PEEPHOLE : 0) |
+    const uint32_t options = preflight_options() | (settings->no_ptrace ? OPTION_PROC_PROXY : 0) |
                              (settings->no_ops ? OPTION_NO_HOOKS : 0) |
                              (settings->regions == REGIONS_OFF ? OPTION_NO_REGIONS : 0) |
                              (settings->regions == REGIONS_ACCUMULATE ? OPTION_NO_TRACE : 0);

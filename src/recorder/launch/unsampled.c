@@ -10,24 +10,24 @@
 
 enum { SHORTEST_GAP_NS = 40000000, LONGEST_GAP_NS = 2000000000, MAX_NOTES = 5 };
 
-typedef enum { KIN_FOREIGN = 1, KIN_OURS, KIN_SUSPECT, KIN_NOTED } Kin;
+typedef enum { PID_UNRELATED = 1, PID_OURS, PID_SUSPECT, PID_NOTED } PidStatus;
 
 struct Unsampled {
     Session *session;
-    pid_t witness;
+    pid_t monitor;
     uint64_t next_look_ns;
-    GHashTable *kin;   /* pid -> Kin, at the last look */
-    GHashTable *notes; /* those written */
+    GHashTable *statuses; /* pid -> PidStatus, at the last look */
+    GHashTable *notes;    /* those written */
 };
 
-Unsampled *unsampled_new(Session *session, pid_t witness) {
-    return g_memdup2(&(Unsampled){session, witness, session->start_ns + SHORTEST_GAP_NS, NULL,
+Unsampled *unsampled_new(Session *session, pid_t monitor) {
+    return g_memdup2(&(Unsampled){session, monitor, session->start_ns + SHORTEST_GAP_NS, NULL,
                                   g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)},
                      sizeof(Unsampled));
 }
 
 void unsampled_free(Unsampled *unsampled) {
-    if (unsampled->kin) g_hash_table_unref(unsampled->kin);
+    if (unsampled->statuses) g_hash_table_unref(unsampled->statuses);
     g_hash_table_unref(unsampled->notes);
     g_free(unsampled);
 }
@@ -46,14 +46,14 @@ static pid_t parent_of(pid_t pid) {
     return (pid_t)g_ascii_strtoll(after + 3, NULL, 10);
 }
 
-static Kin kin_of(GHashTable *table, pid_t pid) {
-    return table ? (Kin)(uintptr_t)g_hash_table_lookup(table, KEY(pid)) : 0;
+static PidStatus status_of(GHashTable *table, pid_t pid) {
+    return table ? (PidStatus)(uintptr_t)g_hash_table_lookup(table, KEY(pid)) : 0;
 }
 
 /* Orphans are adopted by us, so every descendant's parents lead here. */
 static bool is_descendant(GHashTable *known, pid_t pid) {
     while ((pid = parent_of(pid)) > 0 && pid != getpid())
-        if (kin_of(known, pid)) return kin_of(known, pid) != KIN_FOREIGN;
+        if (status_of(known, pid)) return status_of(known, pid) != PID_UNRELATED;
     return pid > 0;
 }
 
@@ -63,7 +63,7 @@ static bool has_variable(const char *environment, size_t size, const char *name)
     return false;
 }
 
-/* NULL if nothing is against it: it may still be loading. */
+/* Why the process has no sampler. NULL if no cause shows: it may still be loading. */
 static const char *find_cause(pid_t pid) {
     g_autofree char *program = g_strdup_printf("/proc/%d/exe", pid);
     size_t size = 0;
@@ -91,38 +91,39 @@ static void note(Unsampled *unsampled, char *sentence) {
                    TEXT(sentence));
 }
 
-/* In the middle of an exec any process looks guilty, so it must do so twice. */
-static Kin judge(Unsampled *unsampled, pid_t pid, Kin before) {
-    if (before == KIN_NOTED || g_hash_table_size(unsampled->notes) >= MAX_NOTES) return KIN_NOTED;
+/* In the middle of an exec any process seems to lack the sampler, so a note takes two looks. */
+static PidStatus classify(Unsampled *unsampled, pid_t pid, PidStatus before) {
+    if (before == PID_NOTED || g_hash_table_size(unsampled->notes) >= MAX_NOTES) return PID_NOTED;
     const char *cause = find_cause(pid);
     g_autofree char *name = read_about(pid, "comm", NULL);
-    if (!cause || !name || !parent_of(pid)) return KIN_OURS;
-    if (before != KIN_SUSPECT) return KIN_SUSPECT;
+    if (!cause || !name || !parent_of(pid)) return PID_OURS;
+    if (before != PID_SUSPECT) return PID_SUSPECT;
     note(unsampled, g_strdup_printf("%s is not in the profile. It %s.", g_strchomp(name), cause));
-    return KIN_NOTED;
+    return PID_NOTED;
 }
 
 /* Returns how many descendants are not being recorded. */
 static unsigned survey(Unsampled *unsampled, const GPtrArray *processes) {
-    g_autoptr(GHashTable) earlier = unsampled->kin;
-    GHashTable *kin = unsampled->kin = number_table_new(NULL);
-    g_hash_table_insert(kin, KEY(unsampled->witness), KEY(KIN_FOREIGN));
+    g_autoptr(GHashTable) earlier = unsampled->statuses;
+    GHashTable *statuses = unsampled->statuses = number_table_new(NULL);
+    g_hash_table_insert(statuses, KEY(unsampled->monitor), KEY(PID_UNRELATED));
     for (unsigned i = 0; i < processes->len; i++)
-        g_hash_table_insert(kin, KEY(((Process *)processes->pdata[i])->pid), KEY(KIN_OURS));
+        g_hash_table_insert(statuses, KEY(((Process *)processes->pdata[i])->pid), KEY(PID_OURS));
     unsigned count = 0;
     g_autoptr(GDir) listing = g_dir_open("/proc", 0, NULL);
     for (const char *name = NULL; listing && (name = g_dir_read_name(listing));) {
         const pid_t pid = (pid_t)g_ascii_strtoll(name, NULL, 10);
-        if (pid <= 0 || kin_of(kin, pid)) continue;
-        Kin found = kin_of(earlier, pid);
-        /* Ids rise until they wrap, which spares the first look most of the machine. */
-        if (found == KIN_FOREIGN || (!earlier && pid <= getpid()) || !is_descendant(kin, pid))
-            found = KIN_FOREIGN;
+        if (pid <= 0 || status_of(statuses, pid)) continue;
+        PidStatus found = status_of(earlier, pid);
+        /* Ids rise until they wrap, so the first look can skip those below our own. */
+        if (found == PID_UNRELATED || (!earlier && pid <= getpid()) ||
+            !is_descendant(statuses, pid))
+            found = PID_UNRELATED;
         else
-            found = judge(unsampled, pid, found);
-        count += found != KIN_FOREIGN;
-        if (found == KIN_SUSPECT) unsampled->next_look_ns = monotonic_ns() + SHORTEST_GAP_NS;
-        g_hash_table_insert(kin, KEY(pid), KEY(found));
+            found = classify(unsampled, pid, found);
+        count += found != PID_UNRELATED;
+        if (found == PID_SUSPECT) unsampled->next_look_ns = monotonic_ns() + SHORTEST_GAP_NS;
+        g_hash_table_insert(statuses, KEY(pid), KEY(found));
     }
     return count;
 }

@@ -5,7 +5,7 @@
 
 typedef struct Unsampled Unsampled;
 
-Unsampled *unsampled_new(Session *session, pid_t witness);
+Unsampled *unsampled_new(Session *session, pid_t monitor);
 void unsampled_free(Unsampled *unsampled);
 
 /* `processes` are those being recorded. Looks less and less often as the run goes on. */

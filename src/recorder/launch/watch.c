@@ -23,12 +23,12 @@ enum {
 typedef struct {
     int fd;
     pid_t pid;
-} Caller;
+} Connection;
 
 typedef struct {
     Session *session;
     int listener;
-    GQueue callers;            /* accepted, and yet to hand over their channels */
+    GQueue connections;        /* accepted, and yet to hand over their channels */
     GPtrArray *processes;      /* closed on removal */
     uint64_t poll_interval_ns; /* the mean from which next_poll_ns was drawn */
     uint64_t next_poll_ns, next_scan_ns, next_flush_ns;
@@ -48,21 +48,21 @@ static void add_process(Watch *watch, pid_t pid, const int fds[SENT_COUNT]) {
     if (process) g_ptr_array_add(watch->processes, process);
 }
 
-static void meet_callers(Watch *watch) {
-    Caller accepted;
+static void accept_processes(Watch *watch) {
+    Connection accepted;
     while ((accepted.fd = listener_accept(watch->listener, &accepted.pid)) >= 0)
-        g_queue_push_tail(&watch->callers, g_memdup2(&accepted, sizeof accepted));
-    for (unsigned waiting = watch->callers.length; waiting > 0; waiting--) {
-        Caller *caller = g_queue_pop_head(&watch->callers);
+        g_queue_push_tail(&watch->connections, g_memdup2(&accepted, sizeof accepted));
+    for (unsigned waiting = watch->connections.length; waiting > 0; waiting--) {
+        Connection *connection = g_queue_pop_head(&watch->connections);
         int fds[SENT_COUNT];
-        const Handover handover = listener_receive(caller->fd, fds);
+        const Handover handover = listener_receive(connection->fd, fds);
         if (handover == HANDOVER_PENDING) {
-            g_queue_push_tail(&watch->callers, caller);
+            g_queue_push_tail(&watch->connections, connection);
             continue;
         }
-        if (handover == HANDOVER_DONE) add_process(watch, caller->pid, fds);
-        close(caller->fd);
-        g_free(caller);
+        if (handover == HANDOVER_DONE) add_process(watch, connection->pid, fds);
+        close(connection->fd);
+        g_free(connection);
     }
 }
 
@@ -144,23 +144,23 @@ Outcome watch_program(Session *session, int listener, Launched *launched) {
     Watch watch = {.session = session,
                    .listener = listener,
                    .polled_ns = session->start_ns,
-                   .unsampled = unsampled_new(session, launched->witness.pid),
+                   .unsampled = unsampled_new(session, launched->monitor.pid),
                    .processes = g_ptr_array_new_with_free_func((GDestroyNotify)process_close)};
     session->last_change_ns = session->start_ns;
     Outcome outcome = {0};
     while (!outcome.end_ns) {
         const uint64_t now = monotonic_ns();
         const uint64_t wait_ns = MIN(MAX(watch.next_poll_ns, now) - now, 3 * LONGEST_DRAIN_NS / 2);
-        const Caller *caller = g_queue_peek_tail(&watch.callers);
+        const Connection *connection = g_queue_peek_tail(&watch.connections);
         struct pollfd sources[] = {{launched->signal_fd, POLLIN, 0},
                                    {listener, POLLIN, 0},
-                                   {caller ? caller->fd : -1, POLLIN, 0}};
+                                   {connection ? connection->fd : -1, POLLIN, 0}};
         ppoll(sources, G_N_ELEMENTS(sources), &(struct timespec){0, (long)wait_ns}, NULL);
         const ProgramNews news =
             sources[0].revents ? launch_handle_signals(launched) : (ProgramNews){0};
         if (news.stopped || news.continued) follow_stop(&watch, news);
         if (news.ended) outcome = (Outcome){.status = news.status, .end_ns = monotonic_ns()};
-        if (sources[1].revents || caller || outcome.end_ns) meet_callers(&watch);
+        if (sources[1].revents || connection || outcome.end_ns) accept_processes(&watch);
         drain_all(&watch);
         do_what_is_due(&watch);
     }
@@ -169,7 +169,8 @@ Outcome watch_program(Session *session, int listener, Launched *launched) {
     unsampled_free(watch.unsampled);
     g_ptr_array_unref(watch.processes);
     session_close_streams(session, 0);
-    for (Caller *caller = NULL; (caller = g_queue_pop_head(&watch.callers)); g_free(caller))
-        close(caller->fd);
+    for (Connection *connection = NULL; (connection = g_queue_pop_head(&watch.connections));
+         g_free(connection))
+        close(connection->fd);
     return outcome;
 }

@@ -1,4 +1,4 @@
-/* The recorder's loop: meets new processes, drains their rings and polls their threads. */
+/* The recorder's loop: accepts new processes, drains their rings and polls their threads. */
 #pragma once
 
 #include "recorder/launch/launch.h"

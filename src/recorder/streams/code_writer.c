@@ -2,6 +2,7 @@
 
 #include "base/source_file.h"
 #include "code/elf/debug_info.h"
+#include "code/languages/language.h"
 #include "recorder/streams/module_record.h"
 
 #include <fcntl.h>

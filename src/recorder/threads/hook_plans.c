@@ -63,7 +63,7 @@ void hook_plans_answer(Process *process, const HookRequest *request) {
     while (done < MIN(request->count, MAX_ASKED_MODULES) &&
            plan_module(process, request->load_biases[done], &answer->modules[done], &plan_count))
         done++;
-    blocked_charge_to_us(process, thread_known_as(process, (pid_t)request->tid), request->time_ns);
+    blocked_charge_to_us(process, thread_by_tid(process, (pid_t)request->tid), request->time_ns);
     answer->module_count = done;
     answer->ticket = request->ticket;
     syscall(SYS_futex, &answer->ticket, FUTEX_WAKE, 1);

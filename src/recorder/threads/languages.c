@@ -21,8 +21,7 @@ Interpreted *languages_take_frames(Process *process, const SampleMessage *sample
 
 /* The second flush finds nothing new, and dates what follows from after the mark. */
 void languages_end_warm_up(Process *process, const WarmMessage *message) {
-    blocked_settle_with_us(process, thread_known_as(process, (pid_t)message->tid),
-                           message->time_ns);
+    blocked_settle_with_us(process, thread_by_tid(process, (pid_t)message->tid), message->time_ns);
     operations_define_new(process, process->channel->operations.counter_count);
     operations_flush(process, true);
     process->regions.next_flush_ns = 0;

@@ -107,7 +107,7 @@ static KnownCounter *known_counter(Process *process, uint32_t number) {
     write_operation(process, &shape, parent_id, counter->caller);
     KnownCounter *known = AT(log->known, KnownCounter, number - 1);
     *known = (KnownCounter){.id = ++log->defined,
-                            .thread = thread_known_as(process, (pid_t)tid)->id,
+                            .thread = thread_by_tid(process, (pid_t)tid)->id,
                             .region = regions_id(process, counter->region),
                             .since_ns = log->looked_ns};
     return known;

@@ -76,8 +76,8 @@ static void close_channel(Channel *channel) {
     channel->operations.answer.module_count = 0;
     channel->operations.answer.ticket++;
     syscall(SYS_futex, &channel->operations.answer.ticket, FUTEX_WAKE, 1);
-    channel->peephole.asked++;
-    syscall(SYS_futex, &channel->peephole.asked, FUTEX_WAKE, 1);
+    channel->proc_proxy.asked++;
+    syscall(SYS_futex, &channel->proc_proxy.asked, FUTEX_WAKE, 1);
     syscall(SYS_futex, &channel->ring.tail, FUTEX_WAKE, INT32_MAX);
     munmap(channel, sizeof *channel);
 }
@@ -109,7 +109,7 @@ Process *process_open(Session *session, pid_t pid, const int fds[SENT_COUNT]) {
         .waits = number_table_new(NULL),
         .counters = counter_log_new(),
         .threads = number_table_new(thread_free),
-        .strangers = number_table_new(NULL)};
+        .unknown_tids = number_table_new(NULL)};
     process->space = open_address_space(process);
     process->runtimes = runtimes_new(process->space, &channel->scripts, process->memory_fd);
     put_process_record(&(ProcessFacts){session->folder->run_id, session->start_realtime_us,
@@ -192,7 +192,7 @@ void process_poll(Process *process, uint64_t interval_ns) {
         Thread *thread = value;
         if (thread->ended || process->tasks_fd < 0) continue;
         if (blocked_poll(process, thread, interval_ns))
-            thread_tend_perf(process, thread);
+            thread_adjust_perf(process, thread);
         else if (!thread->has_runtime)
             thread_end(process, thread);
     }
@@ -248,7 +248,7 @@ void process_close(Process *process) {
     g_hash_table_unref(process->search_hints);
     g_hash_table_unref(process->waits);
     g_hash_table_unref(process->threads);
-    g_hash_table_unref(process->strangers);
+    g_hash_table_unref(process->unknown_tids);
     g_array_unref(process->sites);
     g_array_unref(process->counters.known);
     transcript_clear(&process->regions.transcript);

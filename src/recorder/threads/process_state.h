@@ -45,8 +45,8 @@ typedef struct {
     CounterLog counters;
     RegionLog regions;
 
-    GHashTable *threads;   /* tid -> Thread */
-    GHashTable *strangers; /* tids that the last scan of /proc found and we did not know */
+    GHashTable *threads;      /* tid -> Thread */
+    GHashTable *unknown_tids; /* tids that the last scan of /proc found and we did not know */
     uint64_t thread_count;
 } Process;
 

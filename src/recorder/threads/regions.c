@@ -5,7 +5,7 @@
 #include <inttypes.h>
 
 static uint64_t thread_id(void *process, uint32_t tid) {
-    return thread_known_as(process, (pid_t)tid)->id;
+    return thread_by_tid(process, (pid_t)tid)->id;
 }
 
 void regions_open(Process *process) {

@@ -93,24 +93,25 @@ static uint64_t write_stack(Process *process, const SampleMessage *sample, const
 void running_on_served(Process *process, const SampleMessage *shared, uint32_t size) {
     SampleMessage served;
     if (!take_message(process, shared, size, &served)) return;
-    Thread *master = thread_known_as(process, (pid_t)served.involvement.master_tid);
+    Thread *master = thread_by_tid(process, (pid_t)served.involvement.master_tid);
     const uint64_t stack = write_stack(process, &served, shared->sites, &master->last_served);
     STREAM_PUT(process->stream, RECORD_SERVED, NUMBER(master->id),
                NUMBER(served.involvement.serial), NUMBER(stack));
     if (served.rest == REST_HELD) blocked_charge_to_us(process, master, served.clocks.time_ns);
 }
 
-static void add_involvement(Process *process, const Involvement *involvement, Stay *stay) {
+static void add_involvement(Process *process, const Involvement *involvement,
+                            PendingSample *pending) {
     if (involvement->role == ROLE_NONE) return;
-    if (is_waiting(process->space, process->sites)) stay->flags |= SAMPLE_WAITING;
-    if (involvement->role == ROLE_IDLE) stay->flags |= SAMPLE_IDLE;
-    if (involvement->role == ROLE_SERVING_SEVERAL) stay->flags |= SAMPLE_SERVES_SEVERAL;
-    stay->operation = operations_id(process, involvement->counter);
+    if (is_waiting(process->space, process->sites)) pending->flags |= SAMPLE_WAITING;
+    if (involvement->role == ROLE_IDLE) pending->flags |= SAMPLE_IDLE;
+    if (involvement->role == ROLE_SERVING_SEVERAL) pending->flags |= SAMPLE_SERVES_SEVERAL;
+    pending->operation = operations_id(process, involvement->counter);
     if (involvement->role != ROLE_SERVING || !involvement->master_tid) return;
-    stay->master = thread_known_as(process, (pid_t)involvement->master_tid)->id;
-    stay->serial = involvement->serial;
-    stay->workers = involvement->workers;
-    stay->master_region = regions_id(process, involvement->master_region);
+    pending->master = thread_by_tid(process, (pid_t)involvement->master_tid)->id;
+    pending->serial = involvement->serial;
+    pending->workers = involvement->workers;
+    pending->master_region = regions_id(process, involvement->master_region);
 }
 
 void running_on_sample(Process *process, const SampleMessage *shared, uint32_t size) {
@@ -118,18 +119,19 @@ void running_on_sample(Process *process, const SampleMessage *shared, uint32_t s
     if (!take_message(process, shared, size, &sample)) return;
     Thread *thread = thread_for(process, (pid_t)sample.tid, &sample.clocks);
     const Charge charge = accounts_charge_running(&thread->accounts, &sample);
-    Stay stay = {.stack = write_stack(process, &sample, shared->sites, &thread->last_running),
-                 .flags = sample.trigger == TRIGGER_PERF ? SAMPLE_BY_PERF : 0,
-                 .time_ns = sample.clocks.time_ns,
-                 .draws = 1,
-                 .region = regions_id(process, sample.region),
-                 .nominal_ns = charge.nominal,
-                 .clock_ns = charge.clock};
-    add_involvement(process, &sample.involvement, &stay);
+    PendingSample pending = {
+        .stack = write_stack(process, &sample, shared->sites, &thread->last_running),
+        .flags = sample.trigger == TRIGGER_PERF ? SAMPLE_BY_PERF : 0,
+        .time_ns = sample.clocks.time_ns,
+        .draws = 1,
+        .region = regions_id(process, sample.region),
+        .nominal_ns = charge.nominal,
+        .clock_ns = charge.clock};
+    add_involvement(process, &sample.involvement, &pending);
     const Site innermost = process->sites->len ? *AT(process->sites, Site, 0) : 0;
     describer_count_sample(process->session->describer,
                            address_space_module(process->space, site_instruction(innermost)));
-    thread_write_sample(process, thread, &stay, charge.state, charge.delay);
+    thread_write_sample(process, thread, &pending, charge.state, charge.delay);
 
     thread->has_runtime = true;
     thread->sampled_cpu_ns = sample.clocks.cpu_ns;

@@ -9,7 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { PEEPHOLE_PATIENCE_NS = 20000000 };
+enum { PROC_PROXY_PATIENCE_NS = 20000000 };
 
 /* In place of a descriptor. */
 enum { CLOSED = -1, NOT_OPEN = -2 };
@@ -76,20 +76,20 @@ TaskPosition task_parse_position(const char *text) {
     return position;
 }
 
-static TaskPosition ask(Peephole *peephole, pid_t tid) {
+static TaskPosition ask(ProcProxy *proxy, pid_t tid) {
     const TaskPosition unseen = {.state = TASK_BLOCKED_UNSEEN};
-    const uint32_t before = peephole->answered;
-    if (!peephole->own_tid || peephole->asked != before) return unseen;
-    peephole->tid = (uint32_t)tid;
-    peephole->asked = before + 1;
-    const struct timespec patience = {0, PEEPHOLE_PATIENCE_NS};
-    syscall(SYS_futex, &peephole->asked, FUTEX_WAKE, 1);
-    syscall(SYS_futex, &peephole->answered, FUTEX_WAIT, before, &patience);
-    if (peephole->answered == before) return unseen;
-    char text[sizeof peephole->text + 1] = {0};
-    memcpy(text, peephole->text, sizeof peephole->text);
+    const uint32_t before = proxy->answered;
+    if (!proxy->own_tid || proxy->asked != before) return unseen;
+    proxy->tid = (uint32_t)tid;
+    proxy->asked = before + 1;
+    const struct timespec patience = {0, PROC_PROXY_PATIENCE_NS};
+    syscall(SYS_futex, &proxy->asked, FUTEX_WAKE, 1);
+    syscall(SYS_futex, &proxy->answered, FUTEX_WAIT, before, &patience);
+    if (proxy->answered == before) return unseen;
+    char text[sizeof proxy->text + 1] = {0};
+    memcpy(text, proxy->text, sizeof proxy->text);
     TaskPosition position = text[0] ? task_parse_position(text) : unseen;
-    position.from_peephole = true;
+    position.from_proxy = true;
     return position;
 }
 
@@ -112,14 +112,14 @@ bool task_is_stopped(Task *task) {
     return g_ascii_toupper(read_state_letter(task)) == 'T';
 }
 
-TaskPosition task_read_position(Task *task, Peephole *peephole, bool likely_running) {
+TaskPosition task_read_position(Task *task, ProcProxy *proxy, bool likely_running) {
     char text[256];
-    if (!peephole->own_tid && read_text(task, "syscall", &task->syscall_fd, text, sizeof text))
+    if (!proxy->own_tid && read_text(task, "syscall", &task->syscall_fd, text, sizeof text))
         return task_parse_position(text);
     close_file(&task->syscall_fd);
     if (likely_running && read_state(task).state == TASK_RUNNING)
         return (TaskPosition){.state = TASK_RUNNING};
-    const TaskPosition position = ask(peephole, task->tid);
+    const TaskPosition position = ask(proxy, task->tid);
     return position.state == TASK_BLOCKED_UNSEEN ? read_state(task) : position;
 }
 

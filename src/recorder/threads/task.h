@@ -26,7 +26,7 @@ typedef struct {
     long syscall; /* these three with TASK_BLOCKED */
     uint64_t sp, pc;
     uint64_t first_argument; /* of the system call */
-    bool from_peephole;      /* which then holds the top of the stack */
+    bool from_proxy;         /* which then holds the top of the stack */
 } TaskPosition;
 
 Task task_open(int tasks_fd, pid_t tid);
@@ -35,9 +35,9 @@ void task_close(Task *task);
 /* False once the thread has gone. */
 bool task_read_clocks(Task *task, SchedulerClocks *clocks);
 
-/* Asks `peephole` if the process has one. That is slow, so it is spared for a thread that is
+/* Asks `proxy` if the process has one. That is slow, so it is spared for a thread that is
    `likely_running` and turns out to be. */
-TaskPosition task_read_position(Task *task, Peephole *peephole, bool likely_running);
+TaskPosition task_read_position(Task *task, ProcProxy *proxy, bool likely_running);
 
 /* Parses the text of /proc/PID/task/TID/syscall. */
 TaskPosition task_parse_position(const char *text);

@@ -52,7 +52,7 @@ Thread *thread_for(Process *process, pid_t tid, const ThreadClocks *clocks) {
     return thread;
 }
 
-Thread *thread_known_as(Process *process, pid_t tid) {
+Thread *thread_by_tid(Process *process, pid_t tid) {
     Thread *thread = g_hash_table_lookup(process->threads, KEY(tid));
     if (thread) return thread;
     Task task = task_open(process->tasks_fd, tid);
@@ -75,9 +75,9 @@ void thread_update_name(Process *process, Thread *thread) {
 }
 
 void thread_flush_wait(Process *process, Thread *thread) {
-    Stay *stay = &thread->stay;
-    if (stay->draws) thread_write_sample(process, thread, stay, STATE_BLOCKED, 0);
-    stay->draws = stay->nominal_ns = stay->clock_ns = stay->certain_ns = 0;
+    PendingSample *pending = &thread->wait_sample;
+    if (pending->draws) thread_write_sample(process, thread, pending, STATE_BLOCKED, 0);
+    pending->draws = pending->nominal_ns = pending->clock_ns = pending->certain_ns = 0;
 }
 
 void thread_end(Process *process, Thread *thread) {
@@ -109,16 +109,16 @@ void thread_on_message(Process *process, const ThreadMessage *message) {
     if (message->event == THREAD_ENDED) thread_end(process, thread);
 }
 
-void thread_write_sample(Process *process, const Thread *thread, const Stay *stay,
+void thread_write_sample(Process *process, const Thread *thread, const PendingSample *pending,
                          ThreadState state, uint64_t delay_ns) {
-    const int64_t time_us = (int64_t)run_time(process, stay->time_ns).number;
+    const int64_t time_us = (int64_t)run_time(process, pending->time_ns).number;
     STREAM_PUT(process->stream, RECORD_SAMPLE, NUMBER(thread->id),
-               signed_field(time_us - process->last_sample_us), NUMBER(stay->stack), NUMBER(state),
-               NUMBER(stay->wait), NUMBER(stay->flags), NUMBER(stay->draws),
-               microseconds(stay->nominal_ns), microseconds(stay->clock_ns), microseconds(delay_ns),
-               microseconds(stay->certain_ns), NUMBER(stay->operation), NUMBER(stay->master),
-               NUMBER(stay->serial), NUMBER(stay->workers), NUMBER(stay->region),
-               NUMBER(stay->master_region));
+               signed_field(time_us - process->last_sample_us), NUMBER(pending->stack),
+               NUMBER(state), NUMBER(pending->wait), NUMBER(pending->flags), NUMBER(pending->draws),
+               microseconds(pending->nominal_ns), microseconds(pending->clock_ns),
+               microseconds(delay_ns), microseconds(pending->certain_ns),
+               NUMBER(pending->operation), NUMBER(pending->master), NUMBER(pending->serial),
+               NUMBER(pending->workers), NUMBER(pending->region), NUMBER(pending->master_region));
     process->last_sample_us = time_us;
 }
 
@@ -151,7 +151,7 @@ static bool wants_adoption(const Thread *thread) {
            thread->accounts.cpu - thread->accounts.start_cpu > ADOPT_AFTER_NS;
 }
 
-void thread_tend_perf(Process *process, Thread *thread) {
+void thread_adjust_perf(Process *process, Thread *thread) {
     Session *session = process->session;
     if (process->channel->timers_refused) session->lacks_signal_room = true;
     if (session->lacks_signal_room) {
@@ -196,27 +196,28 @@ static bool knows_every_thread(const Process *process) {
     struct stat folder;
     return fstat(process->tasks_fd, &folder) == 0 &&
            folder.st_nlink == 2 + g_hash_table_size(process->threads) +
-                                  (process->channel->peephole.own_tid != 0) &&
+                                  (process->channel->proc_proxy.own_tid != 0) &&
            !g_hash_table_find(process->threads, is_ended, NULL);
 }
 
-/* A thread must be a stranger in two scans running: one just starting will introduce itself. */
+/* A thread that has only just started will soon send its own message, so an unknown one is followed
+   only when a second scan finds it still unknown. */
 void threads_scan(Process *process) {
     if (knows_every_thread(process)) return;
     g_autoptr(GHashTable) present = number_table_new(NULL);
-    g_autoptr(GHashTable) earlier = process->strangers;
-    process->strangers = number_table_new(NULL);
+    g_autoptr(GHashTable) earlier = process->unknown_tids;
+    process->unknown_tids = number_table_new(NULL);
     const int fd = openat(process->tasks_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     DIR *listing = fd < 0 ? NULL : fdopendir(fd);
     for (const struct dirent *entry = NULL; listing && (entry = readdir(listing));) {
         const pid_t tid = (pid_t)g_ascii_strtoll(entry->d_name, NULL, 10);
-        if (tid <= 0 || tid == process->channel->peephole.own_tid) continue;
+        if (tid <= 0 || tid == process->channel->proc_proxy.own_tid) continue;
         g_hash_table_add(present, KEY(tid));
         if (g_hash_table_contains(process->threads, KEY(tid))) continue;
         if (g_hash_table_contains(earlier, KEY(tid)))
-            thread_update_name(process, thread_known_as(process, tid));
+            thread_update_name(process, thread_by_tid(process, tid));
         else
-            g_hash_table_add(process->strangers, KEY(tid));
+            g_hash_table_add(process->unknown_tids, KEY(tid));
     }
     if (listing) closedir(listing);
     g_hash_table_foreach_remove(process->threads, is_ended_and_gone, present);

@@ -5,14 +5,15 @@
 #include "recorder/threads/process_state.h"
 #include "recorder/threads/task.h"
 
-/* Consecutive sightings of a thread in the same wait, to be written as one record. */
+/* A sample that is yet to be written. Consecutive polls that find a thread in the same wait add up
+   in one of these, and become one record. */
 typedef struct {
     uint64_t stack, wait, flags;
     uint64_t time_ns, draws, nominal_ns, clock_ns;
-    uint64_t certain_ns;                         /* between sightings, with no run in between */
+    uint64_t certain_ns;                         /* between polls, with no run in between */
     uint64_t operation, master, serial, workers; /* of a running thread; see Involvement */
     uint64_t region, master_region;
-} Stay;
+} PendingSample;
 
 typedef struct {
     uint64_t id;
@@ -34,13 +35,13 @@ typedef struct {
     SchedulerClocks polled; /* at the last poll */
     uint64_t polled_ns, start_queued_ns;
     bool was_blocked;
-    Stay stay;
+    PendingSample wait_sample; /* of the wait that it is in */
 } Thread;
 
 /* Finds a thread, or starts following it from `clocks`. */
 Thread *thread_for(Process *process, pid_t tid, const ThreadClocks *clocks);
 /* Finds a thread, even one that has just ended, or starts following it from now. */
-Thread *thread_known_as(Process *process, pid_t tid);
+Thread *thread_by_tid(Process *process, pid_t tid);
 void thread_on_message(Process *process, const ThreadMessage *message);
 void thread_update_name(Process *process, Thread *thread);
 void thread_end(Process *process, Thread *thread);
@@ -48,8 +49,8 @@ void thread_free(void *pointer);
 /* Picks up threads that were not made through our pthread_create. */
 void threads_scan(Process *process);
 /* Attaches, varies or detaches the thread's perf clock, as its samples so far call for. */
-void thread_tend_perf(Process *process, Thread *thread);
-void thread_write_sample(Process *process, const Thread *thread, const Stay *stay,
+void thread_adjust_perf(Process *process, Thread *thread);
+void thread_write_sample(Process *process, const Thread *thread, const PendingSample *pending,
                          ThreadState state, uint64_t delay_ns);
 /* Writes what has gathered in the thread's current wait. */
 void thread_flush_wait(Process *process, Thread *thread);

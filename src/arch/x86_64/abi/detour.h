@@ -59,7 +59,7 @@ _Static_assert(offsetof(HookFrame, hook) == HOOK_FRAME_WORDS * sizeof(uint64_t),
 void hook_entry(void);
 void hook_returned(void); /* the return address that the hooked function gets */
 /* Calls `function`, and then restores the floating-point registers and flags. */
-uint64_t hook_call_aside(uint64_t function, const uint64_t arguments[CPU_ARGUMENT_REGISTERS]);
+uint64_t hook_call_isolated(uint64_t function, const uint64_t arguments[CPU_ARGUMENT_REGISTERS]);
 
 /* What hook.S calls. hook_enter returns how many words of stack arguments to pass on, or HOOK_PASS
    to go straight to the function, with no hook_leave. */

@@ -31,8 +31,8 @@
 .endm
 
     .text
-    .globl hook_entry, hook_returned, hook_call_aside
-    .hidden hook_entry, hook_returned, hook_call_aside
+    .globl hook_entry, hook_returned, hook_call_isolated
+    .hidden hook_entry, hook_returned, hook_call_isolated
 
     .p2align 4
     .type hook_entry, @function
@@ -79,8 +79,8 @@ hook_returned:
     .cfi_endproc
     .size hook_entry, . - hook_entry
 
-    .type hook_call_aside, @function
-hook_call_aside:
+    .type hook_call_isolated, @function
+hook_call_isolated:
     .cfi_startproc
     pushq %rbp
     .cfi_def_cfa_offset 16
@@ -103,7 +103,7 @@ hook_call_aside:
     .cfi_def_cfa %rsp, 8
     ret
     .cfi_endproc
-    .size hook_call_aside, . - hook_call_aside
+    .size hook_call_isolated, . - hook_call_isolated
 
 /* The compiler may call these, and libc's use vector registers. */
     .globl memcpy, memset

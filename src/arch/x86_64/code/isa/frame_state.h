@@ -10,7 +10,7 @@ enum {
     ORIGIN_RETURN_ADDRESS,
     ORIGIN_REGISTER, /* plus a register's number: what it held at the start */
     ORIGIN_SP = ORIGIN_REGISTER + RSP,
-    ORIGIN_SYMBOL = ORIGIN_REGISTER + CPU_REGISTERS, /* and up: named by whoever runs the machine */
+    ORIGIN_SYMBOL = ORIGIN_REGISTER + CPU_REGISTERS, /* and up: named by the caller */
 };
 
 /* origin + offset */
@@ -40,7 +40,7 @@ typedef struct {
     Alignment alignment;    /* the latest */
     Value compared_with_sp; /* if the last instruction was such a comparison */
     bool names_loads;       /* a load from an unremembered word gives a symbol */
-} Machine;
+} FrameState;
 
 static inline bool value_equal(Value a, Value b) {
     return a.origin == b.origin && a.offset == b.offset;
@@ -51,18 +51,18 @@ static inline Value value_at_start(unsigned number) {
 }
 
 /* Starts with sp and the preserved registers known, and the others too if `all_known`. */
-Machine machine_start(bool all_known);
+FrameState frame_state_start(bool all_known);
 
 /* What a remembered word holds; unknown otherwise. */
-Value machine_peek(const Machine *machine, Value address);
+Value frame_state_peek(const FrameState *state, Value address);
 
 /* `symbol` names the instruction's result if that cannot be expressed but may matter, such as an
    aligned sp. If the symbol was given to a loaded word, returns that word's address. */
-Value machine_execute(Machine *machine, const Instruction *instruction, uint32_t symbol);
+Value frame_state_execute(FrameState *state, const Instruction *instruction, uint32_t symbol);
 
 /* Adds what is known once a branch has gone one way: a stack-probing loop ends when sp equals its
-   goal. Call it in place of machine_execute. */
-void machine_branch(Machine *machine, const Instruction *branch, bool taken);
+   goal. Call it in place of frame_state_execute. */
+void frame_state_branch(FrameState *state, const Instruction *branch, bool taken);
 
-/* Keeps what holds on both paths; unlike sps become `symbol`. Returns whether `machine` changed. */
-bool machine_meet(Machine *machine, const Machine *other, uint32_t symbol);
+/* Keeps what holds on both paths; unlike sps become `symbol`. Returns whether `state` changed. */
+bool frame_state_meet(FrameState *state, const FrameState *other, uint32_t symbol);

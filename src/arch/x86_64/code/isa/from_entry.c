@@ -15,7 +15,7 @@ enum { IS_TARGET = 1, NEVER_FALLEN_INTO = 2, FALLEN_INTO = 4, REACHED = 8 };
 
 typedef struct {
     uint64_t start;
-    Machine machine;
+    FrameState state;
     unsigned round;     /* a later round, which rests on a guess, may not change it */
     uint64_t fallen_at; /* where the path that first reached it last fell from a call */
     bool queued;
@@ -29,7 +29,7 @@ typedef struct {
     GPtrArray *made;       /* the Blocks, oldest first */
     GQueue queue;          /* Blocks to run */
     GArray *after_calls;   /* Blocks that wait to be merged, each reached from a call */
-    GArray *switch_states; /* Machines at computed jumps */
+    GArray *switch_states; /* FrameStates at computed jumps */
     unsigned round;
     uint64_t fallen_at; /* of the block being run */
     bool contradicted;
@@ -48,7 +48,7 @@ static Block *block_at(const Analysis *analysis, uint64_t address) {
     return g_hash_table_lookup(analysis->blocks, KEY(address));
 }
 
-static bool depths_conflict(const Machine *a, const Machine *b) {
+static bool depths_conflict(const FrameState *a, const FrameState *b) {
     return a->registers[RSP].origin == b->registers[RSP].origin &&
            a->registers[RSP].offset != b->registers[RSP].offset;
 }
@@ -58,22 +58,21 @@ static void doubt_call_before(Analysis *analysis, uint64_t address) {
     analysis->must_restart = true;
 }
 
-static void flow_to(Analysis *analysis, uint64_t address, const Machine *machine) {
+static void flow_to(Analysis *analysis, uint64_t address, const FrameState *state) {
     if (!range_has(analysis->function, address)) return;
     Block *block = block_at(analysis, address);
     if (!block) {
         block = g_new(Block, 1);
-        *block = (Block){address, *machine, analysis->round, analysis->fallen_at, false};
+        *block = (Block){address, *state, analysis->round, analysis->fallen_at, false};
         g_hash_table_insert(analysis->blocks, KEY(address), block);
         g_ptr_array_add(analysis->made, block);
     } else if (block->round != analysis->round) {
-        analysis->contradicted |= depths_conflict(&block->machine, machine);
+        analysis->contradicted |= depths_conflict(&block->state, state);
         return;
-    } else if (*mark(analysis, address) & FALLEN_INTO &&
-               depths_conflict(&block->machine, machine)) {
+    } else if (*mark(analysis, address) & FALLEN_INTO && depths_conflict(&block->state, state)) {
         doubt_call_before(analysis, address);
         return;
-    } else if (!machine_meet(&block->machine, machine, symbol_for(analysis, address, true))) {
+    } else if (!frame_state_meet(&block->state, state, symbol_for(analysis, address, true))) {
         return;
     }
     if (!block->queued) g_queue_push_tail(&analysis->queue, block);
@@ -83,54 +82,54 @@ static void flow_to(Analysis *analysis, uint64_t address, const Machine *machine
 static void flow_from_call(Analysis *analysis, const Block *edge) {
     const Block *block = block_at(analysis, edge->start);
     if (*mark(analysis, edge->start) & NEVER_FALLEN_INTO ||
-        (block && depths_conflict(&block->machine, &edge->machine)))
+        (block && depths_conflict(&block->state, &edge->state)))
         return;
     if (!block) *mark(analysis, edge->start) |= FALLEN_INTO;
     analysis->fallen_at = edge->start;
-    flow_to(analysis, edge->start, &edge->machine);
+    flow_to(analysis, edge->start, &edge->state);
 }
 
 /* A computed jump with an empty frame may be a tail call, so it is tried last. */
-static void note_switch(Analysis *analysis, const Machine *machine) {
+static void note_switch(Analysis *analysis, const FrameState *state) {
     GArray *states = analysis->switch_states;
     for (unsigned i = 0; i < states->len; i++) {
-        Machine *known = AT(states, Machine, i);
-        if (value_equal(known->registers[RSP], machine->registers[RSP])) {
-            machine_meet(known, machine, ORIGIN_UNKNOWN);
+        FrameState *known = AT(states, FrameState, i);
+        if (value_equal(known->registers[RSP], state->registers[RSP])) {
+            frame_state_meet(known, state, ORIGIN_UNKNOWN);
             return;
         }
     }
     if (analysis->round > 0 || states->len == MAX_SWITCH_STATES) return;
-    const bool is_empty = value_equal(machine->registers[RSP], value_at_start(RSP));
-    g_array_insert_vals(states, is_empty ? states->len : 0, machine, 1);
+    const bool is_empty = value_equal(state->registers[RSP], value_at_start(RSP));
+    g_array_insert_vals(states, is_empty ? states->len : 0, state, 1);
 }
 
-static void check_return(Analysis *analysis, const Machine *machine) {
-    const Value sp = machine->registers[RSP];
+static void check_return(Analysis *analysis, const FrameState *state) {
+    const Value sp = state->registers[RSP];
     if (sp.origin != ORIGIN_SP || sp.offset == 0) return;
     analysis->contradicted = true;
     if (analysis->fallen_at) doubt_call_before(analysis, analysis->fallen_at);
 }
 
 /* Passes the state along the instruction's edges. Returns whether its block goes on. */
-static bool follow(Analysis *analysis, const Instruction *instruction, Machine *machine) {
-    if (instruction->flow == FLOW_RETURN) check_return(analysis, machine);
+static bool follow(Analysis *analysis, const Instruction *instruction, FrameState *state) {
+    if (instruction->flow == FLOW_RETURN) check_return(analysis, state);
     /* A call needs a frame, so this is no case of a frameless switch: more likely a landing pad. */
     if (instruction->flow == FLOW_CALL && analysis->round > 0)
-        analysis->contradicted |= value_equal(machine->registers[RSP], value_at_start(RSP));
+        analysis->contradicted |= value_equal(state->registers[RSP], value_at_start(RSP));
     if (instruction->flow == FLOW_JUMP && !instruction->target.address &&
         !instruction->target.pointer)
-        note_switch(analysis, machine);
-    if (instruction->flow == FLOW_JUMP) flow_to(analysis, instruction->target.address, machine);
+        note_switch(analysis, state);
+    if (instruction->flow == FLOW_JUMP) flow_to(analysis, instruction->target.address, state);
     if (!falls_through(instruction)) return false;
 
     if (instruction->flow == FLOW_BRANCH) {
-        Machine taken = *machine;
-        machine_branch(&taken, instruction, true);
+        FrameState taken = *state;
+        frame_state_branch(&taken, instruction, true);
         flow_to(analysis, instruction->target.address, &taken);
-        machine_branch(machine, instruction, false);
+        frame_state_branch(state, instruction, false);
     } else {
-        machine_execute(machine, instruction, symbol_for(analysis, instruction->address, false));
+        frame_state_execute(state, instruction, symbol_for(analysis, instruction->address, false));
     }
     return true;
 }
@@ -144,31 +143,31 @@ static uint64_t target_after_call(const Analysis *analysis, uint64_t address) {
 }
 
 static void run_block(Analysis *analysis, const Block *block) {
-    Machine machine = block->machine;
+    FrameState state = block->state;
     Instruction instruction;
     analysis->fallen_at = block->fallen_at;
     for (uint64_t address = block->start; decode(analysis->code, address, &instruction);) {
-        if (!follow(analysis, &instruction, &machine)) return;
+        if (!follow(analysis, &instruction, &state)) return;
         address = instruction.next;
         if (address >= analysis->function.end) return;
         const uint64_t target =
             instruction.flow == FLOW_CALL ? target_after_call(analysis, address) : 0;
         if (target) {
-            const Block edge = {.start = target, .machine = machine};
+            const Block edge = {.start = target, .state = state};
             g_array_append_val(analysis->after_calls, edge);
             return;
         }
         if (*mark(analysis, address) & IS_TARGET) {
-            flow_to(analysis, address, &machine);
+            flow_to(analysis, address, &state);
             return;
         }
     }
 }
 
-static void run_from(Analysis *analysis, uint64_t address, const Machine *machine) {
+static void run_from(Analysis *analysis, uint64_t address, const FrameState *state) {
     analysis->contradicted = analysis->must_restart = false;
     analysis->fallen_at = 0;
-    flow_to(analysis, address, machine);
+    flow_to(analysis, address, state);
     for (unsigned next_edge = 0;;) {
         for (Block *block = NULL; (block = g_queue_pop_head(&analysis->queue));) {
             block->queued = false;
@@ -190,10 +189,10 @@ static void discard_blocks_from(Analysis *analysis, unsigned first) {
 }
 
 /* Keeps the blocks reached from `address` only if they are consistent. */
-static bool try_round(Analysis *analysis, uint64_t address, const Machine *machine) {
+static bool try_round(Analysis *analysis, uint64_t address, const FrameState *state) {
     const unsigned first = analysis->made->len;
     for (unsigned attempt = 0; attempt < MAX_RESTARTS; attempt++) {
-        run_from(analysis, address, machine);
+        run_from(analysis, address, state);
         if (!analysis->must_restart && !analysis->contradicted) return true;
         discard_blocks_from(analysis, first);
         if (!analysis->must_restart) break;
@@ -207,13 +206,13 @@ static bool says_the_same(RuleRow row, const RuleRow *before) {
 }
 
 static void write_block(Analysis *analysis, const Block *block, GArray *rows) {
-    Machine machine = block->machine;
+    FrameState state = block->state;
     Instruction instruction;
     uint64_t address = block->start;
     bool goes_on = true;
     for (bool first = true; goes_on && decode(analysis->code, address, &instruction);
          first = false) {
-        const RuleRow row = row_from_machine(&machine, address);
+        const RuleRow row = row_from_state(&state, address);
         if (first || !says_the_same(row, AT(rows, RuleRow, rows->len - 1)))
             g_array_append_val(rows, row);
         const uint64_t next = MIN(instruction.next, analysis->function.end);
@@ -221,17 +220,17 @@ static void write_block(Analysis *analysis, const Block *block, GArray *rows) {
         goes_on = falls_through(&instruction) && address < analysis->function.end &&
                   !(*mark(analysis, address) & IS_TARGET);
         if (instruction.flow == FLOW_BRANCH)
-            machine_branch(&machine, &instruction, false);
+            frame_state_branch(&state, &instruction, false);
         else if (goes_on)
-            machine_execute(&machine, &instruction,
-                            symbol_for(analysis, instruction.address, false));
+            frame_state_execute(&state, &instruction,
+                                symbol_for(analysis, instruction.address, false));
     }
 }
 
 /* Analyses from `address` and, if that is consistent, adds the rows. */
-static bool add_round(Analysis *analysis, uint64_t address, Machine machine, GArray *rows) {
+static bool add_round(Analysis *analysis, uint64_t address, FrameState state, GArray *rows) {
     const unsigned first = analysis->made->len;
-    const bool consistent = try_round(analysis, address, &machine);
+    const bool consistent = try_round(analysis, address, &state);
     for (unsigned i = first; i < analysis->made->len; i++)
         write_block(analysis, analysis->made->pdata[i], rows);
     analysis->round++;
@@ -262,7 +261,7 @@ static void add_switch_cases(Analysis *analysis, GArray *rows) {
         bool explained = false;
         for (unsigned i = 0; !explained && i < analysis->switch_states->len; i++)
             explained =
-                add_round(analysis, address, *AT(analysis->switch_states, Machine, i), rows);
+                add_round(analysis, address, *AT(analysis->switch_states, FrameState, i), rows);
         failures += !explained;
         address = explained ? address + 1 : end_of_straight_code(analysis, address);
     }
@@ -294,7 +293,7 @@ GArray *analyse_from_entry(const Code *code, Range function) {
     g_autoptr(GHashTable) blocks = number_table_new(NULL);
     g_autoptr(GPtrArray) made = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GArray) after_calls = ARRAY_OF(Block);
-    g_autoptr(GArray) switch_states = ARRAY_OF(Machine);
+    g_autoptr(GArray) switch_states = ARRAY_OF(FrameState);
     Analysis analysis = {.code = code,
                          .function = function,
                          .marks = marks,
@@ -303,7 +302,7 @@ GArray *analyse_from_entry(const Code *code, Range function) {
                          .after_calls = after_calls,
                          .switch_states = switch_states};
     mark_jump_targets(&analysis);
-    if (!add_round(&analysis, function.start, machine_at_entry(), rows)) return rows;
+    if (!add_round(&analysis, function.start, frame_state_at_entry(), rows)) return rows;
     if (switch_states->len) add_switch_cases(&analysis, rows);
     close_unreached(&analysis, rows);
     sort_by_address(rows);

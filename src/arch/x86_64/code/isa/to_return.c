@@ -6,7 +6,7 @@ enum { MAX_INSTRUCTIONS = 200000, MAX_PATHS = 20000 };
 
 typedef struct {
     uint64_t address;
-    Machine machine;
+    FrameState state;
     Value sp_at_call; /* at the last call on the path */
 } Path;
 
@@ -42,7 +42,7 @@ static Place value_place(const Search *search, Value value, Value cfa) {
 }
 
 static Rule rule_at_return(const Search *search, const Path *path) {
-    const Value sp = path->machine.registers[RSP];
+    const Value sp = path->state.registers[RSP];
     /* Returning at the depth of a call means that the call never returned, and that this is the
        return of whichever function follows. */
     if (sp.offset > INT32_MAX + CPU_RETURN_SLOT || value_equal(sp, path->sp_at_call) ||
@@ -59,12 +59,12 @@ static Rule rule_at_return(const Search *search, const Path *path) {
     } else {
         return (Rule){0};
     }
-    const Value pushed = machine_peek(&path->machine, sp);
+    const Value pushed = frame_state_peek(&path->state, sp);
     rule.return_address =
         pushed.origin == ORIGIN_UNKNOWN ? word_place(sp, cfa) : value_place(search, pushed, cfa);
     for (unsigned i = 0; i < CPU_PRESERVED; i++)
         rule.preserved[i] =
-            value_place(search, path->machine.registers[cpu_preserved_register(i)], cfa);
+            value_place(search, path->state.registers[cpu_preserved_register(i)], cfa);
     return rule;
 }
 
@@ -73,15 +73,15 @@ static void fork_at_branch(Search *search, Path *path, const Instruction *branch
         !g_hash_table_contains(search->seen, KEY(branch->target.address))) {
         Path *taken = g_memdup2(path, sizeof *path);
         taken->address = branch->target.address;
-        machine_branch(&taken->machine, branch, true);
+        frame_state_branch(&taken->state, branch, true);
         g_queue_push_head(&search->paths, taken);
     }
-    machine_branch(&path->machine, branch, false);
+    frame_state_branch(&path->state, branch, false);
 }
 
 static void execute(Search *search, Path *path, const Instruction *instruction) {
     const Value source =
-        machine_execute(&path->machine, instruction, ORIGIN_SYMBOL + search->loaded_from->len);
+        frame_state_execute(&path->state, instruction, ORIGIN_SYMBOL + search->loaded_from->len);
     g_array_append_val(search->loaded_from, source);
 }
 
@@ -113,7 +113,7 @@ static Rule run_path(Search *search, Path *path) {
             execute(search, path, &instruction);
             break;
         case FLOW_CALL:
-            path->sp_at_call = path->machine.registers[RSP];
+            path->sp_at_call = path->state.registers[RSP];
             execute(search, path, &instruction);
             if (may_go_on(search, path->address))
                 g_queue_push_tail(&search->paths, g_memdup2(path, sizeof *path));
@@ -130,9 +130,9 @@ Rule analyse_to_return(const Code *code, Range function, Site site) {
     const bool interrupted = site & SITE_INTERRUPTED;
     if (!interrupted && !may_go_on(&search, site)) return (Rule){0};
 
-    Path first = {site_pc(site), machine_start(interrupted),
+    Path first = {site_pc(site), frame_state_start(interrupted),
                   interrupted ? (Value){0} : value_at_start(RSP)};
-    first.machine.names_loads = true;
+    first.state.names_loads = true;
     Rule rule = run_path(&search, &first);
     for (Path *path = NULL; (path = g_queue_pop_head(&search.paths)); g_free(path))
         if (rule.kind == RULE_NONE) rule = run_path(&search, path);

@@ -1,4 +1,4 @@
-#include "inprocess/sampler/peephole.h"
+#include "inprocess/sampler/proc_proxy.h"
 
 #include <fcntl.h>
 #include <linux/futex.h>
@@ -37,48 +37,48 @@ static uint64_t stack_pointer_in(const char *text) {
     return numbers[0];
 }
 
-static void answer(Peephole *peephole, long tasks, long memory) {
-    const long position = open_task_file(tasks, peephole->tid, "/syscall", sizeof "/syscall");
-    const long clocks = open_task_file(tasks, peephole->tid, "/schedstat", sizeof "/schedstat");
+static void answer(ProcProxy *proxy, long tasks, long memory) {
+    const long position = open_task_file(tasks, proxy->tid, "/syscall", sizeof "/syscall");
+    const long clocks = open_task_file(tasks, proxy->tid, "/schedstat", sizeof "/schedstat");
     char before[80] = {0};
     char after[80] = {0};
     read_text(clocks, before, sizeof before);
-    read_text(position, peephole->text, sizeof peephole->text);
-    const long size = KERNEL_CALL(SYS_pread64, memory, peephole->stack, sizeof peephole->stack,
-                                  stack_pointer_in(peephole->text));
+    read_text(position, proxy->text, sizeof proxy->text);
+    const long size = KERNEL_CALL(SYS_pread64, memory, proxy->stack, sizeof proxy->stack,
+                                  stack_pointer_in(proxy->text));
     read_text(clocks, after, sizeof after);
     KERNEL_CALL(SYS_close, position);
     KERNEL_CALL(SYS_close, clocks);
 
     size_t same = 0;
     while (before[same] && before[same] == after[same]) same++;
-    peephole->held_still = same && before[same] == after[same];
-    peephole->stack_size = size > 0 ? (uint32_t)size : 0;
+    proxy->held_still = same && before[same] == after[same];
+    proxy->stack_size = size > 0 ? (uint32_t)size : 0;
 }
 
 static void serve(void) {
-    Peephole *peephole = &runtime.channel->peephole;
+    ProcProxy *proxy = &runtime.channel->proc_proxy;
     close_all_descriptors();
     KERNEL_CALL(SYS_prctl, PR_SET_NAME, "flopwatch");
     const long tasks = KERNEL_CALL(SYS_openat, AT_FDCWD, "/proc/self/task", O_RDONLY);
     const long memory = KERNEL_CALL(SYS_openat, AT_FDCWD, "/proc/self/mem", O_RDONLY);
     while (!runtime.channel->closed) {
-        const uint32_t asked = peephole->asked;
-        if (asked == peephole->answered) {
-            KERNEL_CALL(SYS_futex, &peephole->asked, FUTEX_WAIT, asked, NULL);
+        const uint32_t asked = proxy->asked;
+        if (asked == proxy->answered) {
+            KERNEL_CALL(SYS_futex, &proxy->asked, FUTEX_WAIT, asked, NULL);
             continue;
         }
-        answer(peephole, tasks, memory);
-        peephole->answered = asked;
-        KERNEL_CALL(SYS_futex, &peephole->answered, FUTEX_WAKE, 1);
+        answer(proxy, tasks, memory);
+        proxy->answered = asked;
+        KERNEL_CALL(SYS_futex, &proxy->answered, FUTEX_WAKE, 1);
     }
 }
 
-void peephole_start(void) {
+void proc_proxy_start(void) {
     static _Alignas(16) char stack[16 << 10];
     const uint64_t mask = block_signals();
     const long tid = kernel_start_task(CLONE_VM | CLONE_FS | CLONE_SIGHAND | CLONE_THREAD,
                                        stack + sizeof stack, serve);
     restore_signals(mask);
-    if (tid > 0) runtime.channel->peephole.own_tid = (int32_t)tid;
+    if (tid > 0) runtime.channel->proc_proxy.own_tid = (int32_t)tid;
 }

@@ -1,4 +1,4 @@
-#include "recorder/launch/witness.h"
+#include "recorder/launch/signal_monitor.h"
 
 #include <errno.h>
 #include <glib.h>
@@ -43,9 +43,10 @@ static void serve(int socket) {
     _exit(0);
 }
 
-Witness witness_start(void) {
+SignalMonitor signal_monitor_start(void) {
     int ends[2];
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0) return (Witness){-1, -1};
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+        return (SignalMonitor){-1, -1};
     const pid_t pid = fork();
     if (pid == 0) {
         close(ends[0]);
@@ -54,20 +55,20 @@ Witness witness_start(void) {
     close(ends[1]);
     const struct timeval patience = {PATIENCE_S, 0};
     setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
-    return (Witness){pid, ends[0]};
+    return (SignalMonitor){pid, ends[0]};
 }
 
-bool witness_saw(Witness *witness, int number, pid_t sender) {
+bool signal_monitor_saw(SignalMonitor *monitor, int number, pid_t sender) {
     pid_t seen = -1;
-    ssize_t size = send(witness->socket, &number, sizeof number, MSG_NOSIGNAL);
-    while (size > 0 && (size = recv(witness->socket, &seen, sizeof seen, 0)) < 0 && errno == EINTR)
+    ssize_t size = send(monitor->socket, &number, sizeof number, MSG_NOSIGNAL);
+    while (size > 0 && (size = recv(monitor->socket, &seen, sizeof seen, 0)) < 0 && errno == EINTR)
         size = 1; /* we were stopped and continued */
-    if (size <= 0) witness_stop(witness);
+    if (size <= 0) signal_monitor_stop(monitor);
     return size > 0 && seen == sender;
 }
 
-void witness_stop(Witness *witness) {
-    if (witness->socket >= 0) close(witness->socket);
-    if (witness->pid > 0 && kill(witness->pid, SIGKILL) == 0) waitpid(witness->pid, NULL, 0);
-    *witness = (Witness){-1, -1};
+void signal_monitor_stop(SignalMonitor *monitor) {
+    if (monitor->socket >= 0) close(monitor->socket);
+    if (monitor->pid > 0 && kill(monitor->pid, SIGKILL) == 0) waitpid(monitor->pid, NULL, 0);
+    *monitor = (SignalMonitor){-1, -1};
 }

@@ -6,4 +6,4 @@
 
 #include "inprocess/sampler/runtime.h"
 
-void peephole_start(void);
+void proc_proxy_start(void);
