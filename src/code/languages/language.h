@@ -6,22 +6,22 @@
 
 /* Work that a runtime does for the line above it. */
 typedef enum {
-    CHORE_NONE,
-    CHORE_OTHER, /* none of the rest, whatever the frames above it say */
-    CHORE_DISPATCH,
-    CHORE_ALLOCATION,
-    CHORE_SCHEDULER,
-    CHORE_LOCK,
-    /* From here on, a chore includes all that it calls, even in the language itself. */
-    CHORE_COLLECTION,
-    CHORE_COMPILATION,
-    CHORE_COUNT
-} Chore;
+    RUNTIME_WORK_NONE,
+    RUNTIME_WORK_OTHER, /* none of the rest, whatever the frames above it say */
+    RUNTIME_WORK_DISPATCH,
+    RUNTIME_WORK_ALLOCATION,
+    RUNTIME_WORK_SCHEDULER,
+    RUNTIME_WORK_LOCK,
+    /* From here on, the work includes all that it calls, even in the language itself. */
+    RUNTIME_WORK_COLLECTION,
+    RUNTIME_WORK_COMPILATION,
+    RUNTIME_WORK_COUNT
+} RuntimeWork;
 
 typedef struct {
     const char *pattern; /* for the name of a function of the runtime's */
-    Chore chore;
-} ChoreRule;
+    RuntimeWork runtime_work;
+} RuntimeWorkRule;
 
 typedef struct Attacher Attacher; /* see attacher.h */
 
@@ -52,8 +52,8 @@ typedef struct {
     uint32_t (*line_at)(GBytes *data, uint32_t first_line, uint32_t position);
 
     /* Folding. */
-    const ChoreRule *chores; /* up to one without a pattern */
-    bool interprets;         /* so the runtime's own time is simply that of the frame above */
+    const RuntimeWorkRule *work_rules; /* up to one without a pattern */
+    bool interprets; /* so the runtime's own time is simply that of the frame above */
     /* Whether a function in the language only starts or joins others. `path` may be empty. */
     bool (*is_scaffolding)(const char *name, const char *path);
 } Language;

@@ -147,14 +147,14 @@ static bool is_scaffolding(const char *name, const char *path) {
            g_str_has_suffix(path, "/flopwatch.py");
 }
 
-static const ChoreRule chores[] = {{"gc_collect_main", CHORE_COLLECTION},
-                                   {"_PyGC_Collect", CHORE_COLLECTION},
-                                   {"_PyAST_Compile", CHORE_COMPILATION},
-                                   {"_PyPegen_run_parser", CHORE_COMPILATION},
-                                   {"take_gil", CHORE_LOCK},
-                                   {"drop_gil", CHORE_LOCK},
-                                   {"PyEval_RestoreThread", CHORE_LOCK},
-                                   {0}};
+static const RuntimeWorkRule work_rules[] = {{"gc_collect_main", RUNTIME_WORK_COLLECTION},
+                                             {"_PyGC_Collect", RUNTIME_WORK_COLLECTION},
+                                             {"_PyAST_Compile", RUNTIME_WORK_COMPILATION},
+                                             {"_PyPegen_run_parser", RUNTIME_WORK_COMPILATION},
+                                             {"take_gil", RUNTIME_WORK_LOCK},
+                                             {"drop_gil", RUNTIME_WORK_LOCK},
+                                             {"PyEval_RestoreThread", RUNTIME_WORK_LOCK},
+                                             {0}};
 
 const Language python_language = {
     .name = "Python",
@@ -164,7 +164,7 @@ const Language python_language = {
     .evaluated_file = CPYTHON_EVALUATED_FILE,
     .tidy_name = tidy_name,
     .line_at = line_at,
-    .chores = chores,
+    .work_rules = work_rules,
     .interprets = true,
     .is_scaffolding = is_scaffolding,
 };

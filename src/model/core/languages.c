@@ -50,10 +50,10 @@ ProfilePlace language_place(Profile *profile, ProfilePlace place) {
     return place;
 }
 
-static Chore chore_of(const Language *language, const char *name) {
-    const ChoreRule *rule = language->chores;
+static RuntimeWork runtime_work_of(const Language *language, const char *name) {
+    const RuntimeWorkRule *rule = language->work_rules;
     while (rule && rule->pattern && !g_pattern_match_simple(rule->pattern, name)) rule++;
-    return rule ? rule->chore : CHORE_NONE;
+    return rule ? rule->runtime_work : RUNTIME_WORK_NONE;
 }
 
 static void classify_function(Profile *profile, ProfileFunction *function) {
@@ -64,7 +64,8 @@ static void classify_function(Profile *profile, ProfileFunction *function) {
     function->is_runtime =
         module->is_runtime ||
         (language->is_scaffolding && language->is_scaffolding(function->name, file->path));
-    if (function->is_runtime) function->chore = (uint8_t)chore_of(language, function->name);
+    if (function->is_runtime)
+        function->runtime_work = (uint8_t)runtime_work_of(language, function->name);
     function->is_library = function->is_runtime ||
                            language->is_library(function->file ? file->path : module->path) ||
                            (!function->file && !module->is_generated);
@@ -93,26 +94,32 @@ static void classify_made_code(Profile *profile) {
     }
 }
 
-static uint32_t chore_marker(Profile *profile, const char *name, Chore chore) {
+static uint32_t runtime_work_marker(Profile *profile, const char *name, RuntimeWork runtime_work) {
     const uint32_t location = profile_marker(profile, name);
-    ((ProfileFunction *)profile_function_at(profile, location))->chore = (uint8_t)chore;
+    ((ProfileFunction *)profile_function_at(profile, location))->runtime_work =
+        (uint8_t)runtime_work;
     return location;
 }
 
 static void add_markers(Profile *profile) {
-    static const char *const names[CHORE_COUNT] = {
-        [CHORE_DISPATCH] = "[dynamic dispatch]",          [CHORE_ALLOCATION] = "[allocation]",
-        [CHORE_SCHEDULER] = "[waiting in the scheduler]", [CHORE_LOCK] = "[waiting for the GIL]",
-        [CHORE_COLLECTION] = "[garbage collection]",      [CHORE_COMPILATION] = "[compilation]"};
+    static const char *const names[RUNTIME_WORK_COUNT] = {
+        [RUNTIME_WORK_DISPATCH] = "[dynamic dispatch]",
+        [RUNTIME_WORK_ALLOCATION] = "[allocation]",
+        [RUNTIME_WORK_SCHEDULER] = "[waiting in the scheduler]",
+        [RUNTIME_WORK_LOCK] = "[waiting for the GIL]",
+        [RUNTIME_WORK_COLLECTION] = "[garbage collection]",
+        [RUNTIME_WORK_COMPILATION] = "[compilation]"};
     for (unsigned i = 0; i < profile->modules->len; i++) {
         ProfileModule *module = AT(profile->modules, ProfileModule, i);
         if (!module->language) continue;
         profile->has_languages = true;
         g_autofree char *name = g_strdup_printf("[%s runtime]", module->language->name);
-        module->runtime_marker = chore_marker(profile, name, CHORE_OTHER);
+        module->runtime_marker = runtime_work_marker(profile, name, RUNTIME_WORK_OTHER);
     }
-    for (Chore chore = CHORE_DISPATCH; profile->has_languages && chore < CHORE_COUNT; chore++)
-        profile->chore_markers[chore] = chore_marker(profile, names[chore], chore);
+    for (RuntimeWork runtime_work = RUNTIME_WORK_DISPATCH;
+         profile->has_languages && runtime_work < RUNTIME_WORK_COUNT; runtime_work++)
+        profile->runtime_work_markers[runtime_work] =
+            runtime_work_marker(profile, names[runtime_work], runtime_work);
 }
 
 static int32_t find_own_location(const Profile *profile, uint32_t index) {
@@ -154,18 +161,19 @@ typedef struct {
     bool is_found;
 } Work;
 
-/* The outermost chore that includes what it calls; or else the innermost one beneath the last
-   function in the language. */
+/* The outermost runtime work that includes what it calls; or else the innermost one beneath the
+   last function in the language. */
 static Work find_work(const Profile *profile, const GArray *stack) {
     for (unsigned i = stack->len; i-- > 0;)
-        if (function_in(profile, stack, i)->chore >= CHORE_COLLECTION)
-            return (Work){i + 1, profile->chore_markers[function_in(profile, stack, i)->chore],
-                          true};
+        if (function_in(profile, stack, i)->runtime_work >= RUNTIME_WORK_COLLECTION)
+            return (Work){
+                i + 1, profile->runtime_work_markers[function_in(profile, stack, i)->runtime_work],
+                true};
     for (unsigned i = 0; i < stack->len; i++) {
         const ProfileFunction *function = function_in(profile, stack, i);
-        if (function->chore > CHORE_OTHER)
-            return (Work){i + 1, profile->chore_markers[function->chore], true};
-        if (function->chore || module_has_language_code(module_of(profile, function))) break;
+        if (function->runtime_work > RUNTIME_WORK_OTHER)
+            return (Work){i + 1, profile->runtime_work_markers[function->runtime_work], true};
+        if (function->runtime_work || module_has_language_code(module_of(profile, function))) break;
     }
     const ProfileModule *leaf = module_of(profile, function_in(profile, stack, 0));
     return (Work){0, leaf->runtime_marker, leaf->is_runtime && !leaf->language->interprets};

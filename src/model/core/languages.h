@@ -21,6 +21,6 @@ void languages_fold(const Profile *profile, GArray *stack);
 /* When the last process to say so had warmed up, or 0. */
 double profile_warm_s(const Profile *profile);
 
-static inline bool function_is_chore(const ProfileFunction *function) {
-    return function->module == 0 && function->chore;
+static inline bool function_is_runtime_work(const ProfileFunction *function) {
+    return function->module == 0 && function->runtime_work;
 }

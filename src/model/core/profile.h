@@ -70,7 +70,7 @@ typedef struct {
 
     /* See languages_classify. */
     bool is_runtime, is_library;
-    uint8_t chore;
+    uint8_t runtime_work;
 } ProfileFunction;
 
 typedef struct {
@@ -184,7 +184,7 @@ typedef struct {
     GHashTable *place_at;    /* ProfilePlace -> index */
     GHashTable *stack_at;    /* parent and location -> index */
     bool has_languages;
-    uint32_t chore_markers[CHORE_COUNT]; /* locations, if so */
+    uint32_t runtime_work_markers[RUNTIME_WORK_COUNT]; /* locations, if so */
 } Profile;
 
 Profile *profile_new(void);

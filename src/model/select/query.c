@@ -98,7 +98,7 @@ static bool matches_any(char **patterns, const ProfileModule *module, const Prof
 bool query_hides(const Query *query, const Profile *profile, const ProfileFunction *function) {
     const ProfileModule *module = AT(profile->modules, ProfileModule, function->module);
     const ProfileFile *file = AT(profile->files, ProfileFile, function->file);
-    if (function_is_chore(function) || (!function->module && function->is_library))
+    if (function_is_runtime_work(function) || (!function->module && function->is_library))
         return query->hide_libraries;
     if (!*module->path || matches_any(query->keep, module, file)) return false;
     return (query->hide_libraries && function_is_library(profile, function)) ||

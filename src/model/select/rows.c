@@ -49,11 +49,11 @@ static void add_line(GArray *lines, const ProfilePlace *place, const Path *path)
     AT(lines, LineTime, i)->seconds += path->tally.seconds;
 }
 
-/* A runtime's chore belongs to the user's last line, whatever library functions lie between. */
+/* A runtime's own work belongs to the user's last line, whatever library functions lie between. */
 static uint32_t frame_beneath(const Selection *selection, const Path *path, uint32_t depth) {
     const Profile *profile = selection->profile;
     const uint32_t leaf = path_frame(selection, path, path->frame_count - 1);
-    bool is_last = function_is_chore(profile_function_at(profile, leaf));
+    bool is_last = function_is_runtime_work(profile_function_at(profile, leaf));
     for (uint32_t i = depth + 1; is_last && i + 1 < path->frame_count; i++)
         is_last = function_is_library(profile,
                                       profile_function_at(profile, path_frame(selection, path, i)));

@@ -36,7 +36,7 @@ static void fold_recursion(Builder *builder, uint32_t first_frame, uint32_t loca
    serves: the first one above the thread's start-up code. */
 static uint32_t library_marker(Profile *profile, const GArray *stack) {
     for (unsigned i = 0; i < stack->len; i++)
-        if (function_is_chore(profile_function_at(profile, *AT(stack, uint32_t, i))))
+        if (function_is_runtime_work(profile_function_at(profile, *AT(stack, uint32_t, i))))
             return *AT(stack, uint32_t, i);
     const ProfileModule *outermost =
         profile_module_at(profile, *AT(stack, uint32_t, stack->len - 1));
@@ -128,7 +128,8 @@ static void add_frames(Builder *builder, uint32_t stack_index, uint32_t served, 
     if (selection->query->folds_workers && ends_inlined(profile, stack, builder->hidden))
         path->activity.callee = NO_FUNCTION;
     /* What the runtime was doing says more than which library function it was doing it for. */
-    if (builder->hidden[leaf] && function_is_chore(AT(profile->functions, ProfileFunction, leaf)))
+    if (builder->hidden[leaf] &&
+        function_is_runtime_work(AT(profile->functions, ProfileFunction, leaf)))
         path->activity =
             (Activity){(int32_t)leaf, 0,
                        path->activity.state == STATE_BLOCKED ? STATE_BLOCKED : STATE_USER, false};

@@ -9,7 +9,7 @@ enum { MOST_PARTS = 4, DETAIL_INDENT = 2 * SHARE_COLUMNS + 2 };
 
 static char *describe_part(const Profile *profile, Activity activity) {
     g_autofree char *callee = brief_name(profile_function_name(profile, activity.callee));
-    if (activity_is_chore(profile, activity)) return describe_activity(profile, activity);
+    if (activity_is_runtime_work(profile, activity)) return describe_activity(profile, activity);
     if (*callee)
         return g_strconcat(activity.callee_is_inlined ? "inlined " : "calls ", callee, NULL);
     return activity.state == STATE_USER ? g_strdup("own instructions")
@@ -114,10 +114,10 @@ static json_t *json_parts(const Lines *lines, const Row *row) {
         const Activity activity = part->activity;
         json_t *object = json_pack(
             "{ss so sf}", "kind",
-            activity.callee == NO_FUNCTION                           ? own_kinds[activity.state]
-            : activity_is_chore(lines->selection->profile, activity) ? "runtime"
-            : activity.callee_is_inlined                             ? "inlined"
-                                                                     : "call",
+            activity.callee == NO_FUNCTION ? own_kinds[activity.state]
+            : activity_is_runtime_work(lines->selection->profile, activity) ? "runtime"
+            : activity.callee_is_inlined                                    ? "inlined"
+                                                                            : "call",
             "function",
             json_text_or_null(profile_function_name(lines->selection->profile, activity.callee)),
             "seconds", part->tally.seconds);

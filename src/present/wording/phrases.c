@@ -109,14 +109,14 @@ void print_seconds(Terminal *terminal, double seconds) {
                    seconds);
 }
 
-bool activity_is_chore(const Profile *profile, Activity activity) {
+bool activity_is_runtime_work(const Profile *profile, Activity activity) {
     return activity.callee != NO_FUNCTION &&
-           function_is_chore(AT(profile->functions, ProfileFunction, activity.callee));
+           function_is_runtime_work(AT(profile->functions, ProfileFunction, activity.callee));
 }
 
 char *describe_activity(const Profile *profile, Activity activity) {
     const char *name = profile_function_name(profile, activity.callee);
-    if (activity_is_chore(profile, activity)) return g_strndup(name + 1, strlen(name) - 2);
+    if (activity_is_runtime_work(profile, activity)) return g_strndup(name + 1, strlen(name) - 2);
     g_autofree char *callee = activity.callee == NO_FUNCTION ? NULL : brief_name(name);
     const char *wait = profile->waits->pdata[activity.wait];
     if (activity.state == STATE_WAITING) return g_strdup("waiting busily");

@@ -41,4 +41,4 @@ typedef void ShowSelection(const Report *report, const Selection *selection, int
 void for_each_part(const Report *report, ShowSelection *show, void *context);
 
 /* Whether it is work of a language's runtime, such as garbage collection. */
-bool activity_is_chore(const Profile *profile, Activity activity);
+bool activity_is_runtime_work(const Profile *profile, Activity activity);
