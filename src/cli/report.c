@@ -93,8 +93,10 @@ static void print_json(const Report *report, int view) {
     json_object_set_new(object, view_names[view], json_array());
     views[view].add_json(report,
                          view > VIEW_OPS ? object : json_object_get(object, view_names[view]));
-    if (view == VIEW_SUMMARY)
-        json_object_set_new(object, "findings", json_findings(report->selection));
+    if (view == VIEW_SUMMARY) {
+        g_auto(OpTables) ops = op_tables_build(report->selection);
+        json_object_set_new(object, "findings", json_findings(report->selection, &ops));
+    }
     const char *no_ops = report->selection->profile->no_ops_note;
     if (view == VIEW_OPS && no_ops)
         json_array_append_new(json_object_get(object, "warnings"), json_text(no_ops));

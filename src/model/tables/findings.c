@@ -1,7 +1,6 @@
 #include "model/tables/findings.h"
 
 #include "abi/routines.h"
-#include "model/tables/operations.h"
 #include "model/tables/ranks.h"
 
 enum {
@@ -124,15 +123,13 @@ static void find_imbalance(GArray *findings, const Selection *selection) {
     if (ranks.slowest >= 0) add(findings, "imbalance", ranks_describe_slowest(&ranks));
 }
 
-GArray *findings_of(const Selection *selection) {
+GArray *findings_of(const Selection *selection, const OpTables *ops) {
     GArray *findings = ARRAY_OF(Finding);
     g_array_set_clear_func(findings, finding_clear);
-    g_autoptr(GPtrArray) shapes = op_rows_build(selection, BY_SHAPE);
-    g_autoptr(GPtrArray) by_routine = op_rows_build(selection, BY_ROUTINE);
     find_imbalance(findings, selection);
-    find_reference_blas(findings, by_routine);
+    find_reference_blas(findings, ops->by_routine);
     find_too_many_threads(findings, selection);
-    find_tiny_calls(findings, shapes);
-    find_remade_plans(findings, shapes, selection->profile->processes->len);
+    find_tiny_calls(findings, ops->by_shape);
+    find_remade_plans(findings, ops->by_shape, selection->profile->processes->len);
     return findings;
 }

@@ -204,6 +204,15 @@ GPtrArray *op_rows_build(const Selection *selection, Grouping grouping) {
     return builder.rows;
 }
 
+OpTables op_tables_build(const Selection *selection) {
+    return (OpTables){op_rows_build(selection, BY_SHAPE), op_rows_build(selection, BY_ROUTINE)};
+}
+
+void op_tables_clear(OpTables *tables) {
+    g_ptr_array_unref(tables->by_shape);
+    g_ptr_array_unref(tables->by_routine);
+}
+
 bool op_row_efficiency(const OpRow *row, Share *efficiency) {
     if (row->samples < LEAST_EFFICIENCY_SAMPLES || row->totals.is_estimated ||
         row->totals.seconds <= 0)

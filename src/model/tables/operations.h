@@ -41,6 +41,15 @@ double calls_part(const Selection *selection, const Calls *calls);
 /* The outermost calls of the selection's threads and time window, the longest first. */
 GPtrArray *op_rows_build(const Selection *selection, Grouping grouping);
 
+/* Both groupings, for a report with several parts. Each takes a pass over all the samples. */
+typedef struct {
+    GPtrArray *by_shape, *by_routine;
+} OpTables;
+
+OpTables op_tables_build(const Selection *selection);
+void op_tables_clear(OpTables *tables);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(OpTables, op_tables_clear)
+
 /* Work over threads times elapsed time, with its 95% interval. False if there are too few samples.
  */
 bool op_row_efficiency(const OpRow *row, Share *efficiency);

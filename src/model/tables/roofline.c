@@ -194,12 +194,12 @@ static void row_clear(void *row) {
     g_free(((RooflineRow *)row)->title);
 }
 
-Roofline roofline_build(const Selection *selection, const MachineFacts *machine,
-                        Precision region_precision) {
-    Roofline roofline = {ARRAY_OF(RooflineRow), NULL, machine && machine_was_busy(machine)};
+Roofline roofline_build(const Selection *selection, GPtrArray *by_shape,
+                        const MachineFacts *machine, Precision region_precision) {
+    Roofline roofline = {ARRAY_OF(RooflineRow), g_ptr_array_ref(by_shape),
+                         machine && machine_was_busy(machine)};
     g_array_set_clear_func(roofline.rows, row_clear);
     if (!machine) return roofline;
-    roofline.operations = op_rows_build(selection, BY_SHAPE);
     Builder builder = {selection, machine,
                        MIN(most_possible_threads(selection), MAX(machine->cores, 1)),
                        roofline.rows};
@@ -211,7 +211,7 @@ Roofline roofline_build(const Selection *selection, const MachineFacts *machine,
 
 void roofline_clear(Roofline *roofline) {
     g_array_unref(roofline->rows);
-    if (roofline->operations) g_ptr_array_unref(roofline->operations);
+    g_ptr_array_unref(roofline->operations);
 }
 
 Attained roofline_of_operation(const Roofline *roofline, const OpRow *row) {

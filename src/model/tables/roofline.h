@@ -26,10 +26,10 @@ typedef struct {
     bool may_be_low; /* the machine was busy while it was measured */
 } Roofline;
 
-/* Regions do not declare a precision, so they are taken to have `region_precision`. Without a
-   machine there are no rows. */
-Roofline roofline_build(const Selection *selection, const MachineFacts *machine,
-                        Precision region_precision);
+/* Takes a reference to `by_shape`, the selection's OpRows. Regions do not declare a precision, so
+   they are taken to have `region_precision`. Without a machine there are no rows. */
+Roofline roofline_build(const Selection *selection, GPtrArray *by_shape,
+                        const MachineFacts *machine, Precision region_precision);
 void roofline_clear(Roofline *roofline);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Roofline, roofline_clear)
 

@@ -51,8 +51,8 @@ static json_t *json_stacks(const Quality *quality, uint64_t incomplete) {
                      "searched", (json_int_t)quality->searched);
 }
 
-json_t *json_findings(const Selection *selection) {
-    g_autoptr(GArray) findings = findings_of(selection);
+json_t *json_findings(const Selection *selection, const OpTables *ops) {
+    g_autoptr(GArray) findings = findings_of(selection, ops);
     json_t *list = json_array();
     for (unsigned i = 0; i < findings->len; i++)
         json_array_append_new(list, json_pack("{ss so}", "kind", AT(findings, Finding, i)->kind,

@@ -19,7 +19,7 @@ json_t *json_overview(const Selection *selection, bool is_about_lines);
 /* An object of `file`, `line` and `seconds`. */
 json_t *json_line(const Profile *profile, uint32_t place, double seconds);
 
-json_t *json_findings(const Selection *selection);
+json_t *json_findings(const Selection *selection, const OpTables *ops);
 
 json_t *json_row(const Selection *selection, const Row *row);
 

@@ -23,17 +23,17 @@ static json_t *json_ceilings(const MachineFacts *machine, const RooflineRow *row
     return levels;
 }
 
-static void add_roofline(json_t *data, const Report *report) {
-    g_auto(Roofline) roofline = report_roofline(report);
+static void add_roofline(json_t *data, const Report *report, GPtrArray *by_shape) {
+    g_auto(Roofline) roofline = report_roofline(report, by_shape);
     json_t *ceilings = json_object();
     for (unsigned i = 0; i < roofline.rows->len; i++) {
         const RooflineRow *row = AT(roofline.rows, RooflineRow, i);
-        g_autofree char *crew = g_strdup_printf("%u %u", row->threads, row->sharers);
-        if (!json_object_get(ceilings, crew))
-            json_object_set_new(ceilings, crew, json_ceilings(report->machine, row));
+        g_autofree char *key = g_strdup_printf("%u %u", row->threads, row->sharers);
+        if (!json_object_get(ceilings, key))
+            json_object_set_new(ceilings, key, json_ceilings(report->machine, row));
     }
     json_object_set_new(data, "ceilings", ceilings);
-    roofline_add_json(report, data);
+    roofline_add_built_json(report, &roofline, data);
 }
 
 /* Returns how many there were. */
@@ -43,21 +43,32 @@ static size_t keep_first_rows(json_t *rows) {
     return count;
 }
 
+static json_t *json_marks(const MarkName *marks) {
+    json_t *list = json_array();
+    for (; marks->key; marks++)
+        json_array_append_new(list, json_pack("[sss]", marks->key, marks->sign, marks->meaning));
+    return list;
+}
+
 static void add_tables(json_t *data, const Report *report) {
     json_t *summary = json_array();
-    json_t *ops = json_array();
+    g_auto(OpTables) tables = op_tables_build(report->selection);
     Report brief = *report;
     brief.rows.min_share = SUMMARY_MIN_PERCENT / 100.0;
     summary_add_json(&brief, summary);
     ranks_add_json(&brief, data);
-    ops_add_json(report, ops);
+    json_t *ops = ops_json(report, tables.by_shape);
     regions_add_json(report, data);
     const size_t shapes = keep_first_rows(ops);
     json_object_update_new(
         data, json_pack("{so so sI so so}", "summary", summary, "ops", ops, "shapes",
-                        (json_int_t)shapes, "findings", json_findings(report->selection), "no_ops",
-                        json_text_or_null(report->selection->profile->no_ops_note)));
-    if (report->machine) add_roofline(data, report);
+                        (json_int_t)shapes, "findings", json_findings(report->selection, &tables),
+                        "no_ops", json_text_or_null(report->selection->profile->no_ops_note)));
+    json_object_set_new(data, "marks",
+                        json_pack("{so so so}", "ops", json_marks(operation_marks), "regions",
+                                  json_marks(region_marks), "roofline",
+                                  json_marks(roofline_marks)));
+    if (report->machine) add_roofline(data, report, tables.by_shape);
     keep_first_rows(json_object_get(data, "roofline"));
 }
 

@@ -19,6 +19,14 @@ enum {
     ROOMY_FIGURE_COLUMNS = 66
 };
 
+/* Only the page has a legend of these. The text explains ~ in its closing note. */
+const MarkName operation_marks[] = {
+    {"~", "too_short", TOO_SHORT_TO_TIME},
+    {"≈", "time_estimated", "its time is estimated from a random part of its calls"},
+    {"/", "cut", "cut by the span, with its calls and work shared out by time"},
+    {0},
+};
+
 static char *describe_shape(const OpRow *row) {
     return row->has_one_shape && !row->operation->parent ? operation_shape_text(row->operation)
                                                          : g_strdup("");
@@ -144,13 +152,10 @@ static unsigned count_asked_for(const Report *report, const GPtrArray *rows, uns
                        report->has_min_share ? G_MAXUINT : most);
 }
 
-bool ops_print_brief(const Report *report, const Roofline *roofline, Terminal *terminal) {
-    g_autoptr(GPtrArray) rows = op_rows_build(report->selection, BY_SHAPE);
+bool ops_print_brief(const Report *report, const OpTables *ops, const Roofline *roofline,
+                     Terminal *terminal) {
     /* A routine that is called in many shapes would have no row of any size. */
-    if (rows->len > MOST_ROWS) {
-        g_ptr_array_unref(rows);
-        rows = op_rows_build(report->selection, BY_ROUTINE);
-    }
+    const GPtrArray *rows = ops->by_shape->len > MOST_ROWS ? ops->by_routine : ops->by_shape;
     const unsigned count =
         count_shown(rows, report->rows.min_share * report->selection->quality.end_s, SUMMARY_ROWS);
     const Table table = {terminal, report->selection->profile, BY_SHAPE, .is_brief = true,
@@ -179,7 +184,7 @@ void ops_print(const Report *report, Terminal *terminal) {
         terminal, STYLE_DIM, "",
         any->len ? "Time is elapsed in the calls, summed over them; indented calls are part of the "
                    "row above. Flops are nominal, and bytes are the least that must move. ? has no "
-                   "formula, and ~ is too short to time well."
+                   "formula, and ~ is " TOO_SHORT_TO_TIME "."
         : no_ops ? no_ops
                  : "No BLAS, LAPACK or FFTW call was counted. A library that is linked statically "
                    "needs the program's symbols, so do not strip it.");
@@ -240,13 +245,20 @@ static json_t *json_operation(const Profile *profile, const OpRow *row) {
     return object;
 }
 
+json_t *ops_json(const Report *report, const GPtrArray *rows) {
+    json_t *list = json_array();
+    for (unsigned i = 0, count = count_asked_for(report, rows, G_MAXUINT); i < count; i++)
+        json_array_append_new(list, json_operation(report->selection->profile, rows->pdata[i]));
+    return list;
+}
+
 static void add_part(const Report *report, const Selection *selection, int64_t thread, void *list) {
     g_autoptr(GPtrArray) rows = op_rows_build(selection, report->grouping);
-    for (unsigned i = 0, count = count_asked_for(report, rows, G_MAXUINT); i < count; i++) {
-        json_t *object = json_operation(selection->profile, rows->pdata[i]);
-        json_add_thread(object, selection->profile, thread);
-        json_array_append_new(list, object);
-    }
+    json_t *part = ops_json(report, rows);
+    for (size_t i = 0; i < json_array_size(part); i++)
+        json_add_thread(json_array_get(part, i), selection->profile, thread);
+    json_array_extend(list, part);
+    json_decref(part);
 }
 
 void ops_add_json(const Report *report, json_t *rows) {

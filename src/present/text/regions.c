@@ -21,13 +21,13 @@ typedef enum {
     MARK_COUNT
 } Mark;
 
-static const MarkName marks[MARK_COUNT] = {
-    {'~', "too_short", "too short to measure well"},
-    {'+', "inflated", "over a tenth of its time is the markers inside it"},
-    {'!', "unfinished", "some calls never ended, and count up to where they were left"},
-    {'x', "overlapped", "some calls outlasted the region around them, or ended on another thread"},
-    {'@', "added", "timed by the program, and not part of its parent's time"},
-    {'/', "cut", "cut by the time window, with its work shared out by time"},
+const MarkName region_marks[MARK_COUNT + 1] = {
+    {"~", "too_short", "too short to measure well"},
+    {"+", "inflated", "over a tenth of its time is the markers inside it"},
+    {"!", "unfinished", "some calls never ended, and count up to where they were left"},
+    {"x", "overlapped", "some calls outlasted the region around them, or ended on another thread"},
+    {"@", "added", "timed by the program, and not part of its parent's time"},
+    {"/", "cut", "cut by the time window, with its work shared out by time"},
 };
 
 static unsigned marks_of(const Profile *profile, const RegionRow *row) {
@@ -93,7 +93,7 @@ static void print_row(Table *table, const RegionRow *row) {
     print_rate(terminal, region_bytes_per_s(&row->totals) / 1e9, is_rough);
     if (table->roofline)
         print_attained(terminal, roofline_of_region(table->roofline, row->region), is_rough);
-    print_mark_signs(terminal, marks, own);
+    print_mark_signs(terminal, region_marks, own);
     table->marks_used |= own;
     terminal_end_line(terminal);
     if (table->is_roomy || table->is_brief) return;
@@ -157,7 +157,7 @@ bool regions_print_brief(const Report *report, const Roofline *roofline, Termina
         terminal_print(terminal, STYLE_DIM, "  (%u more in --view regions)", count - SUMMARY_ROWS);
         terminal_end_line(terminal);
     }
-    print_mark_meanings(terminal, marks, table.marks_used);
+    print_mark_meanings(terminal, region_marks, table.marks_used);
     return has_rates;
 }
 
@@ -234,7 +234,7 @@ void regions_print(const Report *report, Terminal *terminal) {
     print_overview(terminal, &overview, &report->selection->quality);
     Table table = {terminal, report->selection->profile, .is_brief = false};
     for_each_part(report, print_part, &table);
-    print_mark_meanings(terminal, marks, table.marks_used);
+    print_mark_meanings(terminal, region_marks, table.marks_used);
     print_counters(terminal, report->selection);
     print_notes(terminal, report->selection);
     print_warnings(terminal, &overview);
@@ -273,7 +273,7 @@ static json_t *json_region(const Profile *profile, const RegionRow *row) {
                   "unfinished_calls", (json_int_t)totals->unfinished, "overlapped_calls",
                   (json_int_t)totals->overlapped));
     for (Mark mark = 0; mark < MARK_COUNT; mark++)
-        json_object_set_new(object, marks[mark].key,
+        json_object_set_new(object, region_marks[mark].key,
                             json_boolean(marks_of(profile, row) >> mark & 1));
     return object;
 }

@@ -11,11 +11,11 @@ enum { MOST_ROWS = 40, LEAST_NAME_COLUMNS = 14, NARROW_COLUMNS = 55, ROOMY_COLUM
 
 typedef enum { MARK_IMPOSSIBLE, MARK_ROUGH, MARK_GUESSED, MARK_EXTRAPOLATED, MARK_COUNT } Mark;
 
-static const MarkName marks[MARK_COUNT] = {
-    {'!', "impossible", "above the roof, so its count is wrong"},
-    {'~', "too_short", "too short to time well"},
-    {'?', "threads_guessed", "its rate needs more threads than were seen, so all are assumed"},
-    {'*', "extrapolated", "on more cores than the machine was measured with"},
+const MarkName roofline_marks[MARK_COUNT + 1] = {
+    {"!", "impossible", "above the roof, so its count is wrong"},
+    {"~", "too_short", TOO_SHORT_TO_TIME},
+    {"?", "threads_guessed", "its rate needs more threads than were seen, so all are assumed"},
+    {"*", "extrapolated", "on more cores than the machine was measured with"},
 };
 
 static const char how_to_measure[] =
@@ -29,8 +29,8 @@ static unsigned marks_of(const RooflineRow *row) {
            (unsigned)row->roof.is_extrapolated << MARK_EXTRAPOLATED;
 }
 
-Roofline report_roofline(const Report *report) {
-    return roofline_build(report->selection, report->machine, report->region_precision);
+Roofline report_roofline(const Report *report, GPtrArray *by_shape) {
+    return roofline_build(report->selection, by_shape, report->machine, report->region_precision);
 }
 
 void print_attained(Terminal *terminal, Attained attained, bool is_rough) {
@@ -96,7 +96,7 @@ static void print_row(Terminal *terminal, const RooflineRow *row, unsigned name_
         print_duration(terminal, roofline_saving_s(row));
     else
         print_no_figure(terminal, "-");
-    print_mark_signs(terminal, marks, marks_of(row));
+    print_mark_signs(terminal, roofline_marks, marks_of(row));
     terminal_end_line(terminal);
 }
 
@@ -138,7 +138,7 @@ static void print_table(Terminal *terminal, const GPtrArray *rows, unsigned left
         terminal_print(terminal, STYLE_DIM, "  (%u more)", left_out);
         terminal_end_line(terminal);
     }
-    print_mark_meanings(terminal, marks, used);
+    print_mark_meanings(terminal, roofline_marks, used);
 }
 
 void roofline_print_warnings(const Roofline *roofline, Terminal *terminal) {
@@ -166,7 +166,8 @@ static char *describe_roofs(const Report *report, const Roofline *roofline) {
 void roofline_print(const Report *report, Terminal *terminal) {
     g_auto(Overview) overview = overview_of(report->selection);
     overview_keep_to_regions(&overview);
-    g_auto(Roofline) roofline = report_roofline(report);
+    g_autoptr(GPtrArray) by_shape = op_rows_build(report->selection, BY_SHAPE);
+    g_auto(Roofline) roofline = report_roofline(report, by_shape);
     g_autoptr(GPtrArray) rows = rows_asked_for(report, &roofline, MOST_ROWS);
     print_overview(terminal, &overview, &report->selection->quality);
     if (roofline.rows->len) print_table(terminal, rows, roofline.rows->len - rows->len);
@@ -199,13 +200,13 @@ static json_t *json_placed(const RooflineRow *row) {
         json_figure(roofline_share(row)), "saving_s",
         json_figure(row->is_impossible ? NAN : roofline_saving_s(row)));
     for (Mark mark = 0; mark < MARK_COUNT; mark++)
-        json_object_set_new(object, marks[mark].key, json_boolean(marks_of(row) >> mark & 1));
+        json_object_set_new(object, roofline_marks[mark].key,
+                            json_boolean(marks_of(row) >> mark & 1));
     return object;
 }
 
-void roofline_add_json(const Report *report, json_t *whole) {
-    g_auto(Roofline) roofline = report_roofline(report);
-    g_autoptr(GPtrArray) rows = rows_asked_for(report, &roofline, G_MAXUINT);
+void roofline_add_built_json(const Report *report, const Roofline *roofline, json_t *whole) {
+    g_autoptr(GPtrArray) rows = rows_asked_for(report, roofline, G_MAXUINT);
     json_t *list = json_array();
     for (unsigned i = 0; i < rows->len; i++)
         json_array_append_new(list, json_placed(rows->pdata[i]));
@@ -215,8 +216,14 @@ void roofline_add_json(const Report *report, json_t *whole) {
                         machine ? json_pack("{so so}", "cpu", json_text(machine->cpu),
                                             "measured_at", json_text(machine->measured_at))
                                 : json_null());
-    g_autoptr(GPtrArray) warnings = roofline_warnings(&roofline, MOST_ROWS);
+    g_autoptr(GPtrArray) warnings = roofline_warnings(roofline, MOST_ROWS);
     if (!machine) g_ptr_array_add(warnings, g_strdup(how_to_measure));
     for (unsigned i = 0; i < warnings->len; i++)
         json_array_append_new(json_object_get(whole, "warnings"), json_text(warnings->pdata[i]));
+}
+
+void roofline_add_json(const Report *report, json_t *whole) {
+    g_autoptr(GPtrArray) by_shape = op_rows_build(report->selection, BY_SHAPE);
+    g_auto(Roofline) roofline = report_roofline(report, by_shape);
+    roofline_add_built_json(report, &roofline, whole);
 }

@@ -136,13 +136,14 @@ void summary_print(const Report *report, Terminal *terminal) {
     g_auto(Overview) overview = overview_of(report->selection);
     print_overview(terminal, &overview, &report->selection->quality);
     for_each_section(report, print_section, terminal);
-    g_auto(Roofline) roofline = report_roofline(report);
-    bool has_rates = ops_print_brief(report, &roofline, terminal);
+    g_auto(OpTables) ops = op_tables_build(report->selection);
+    g_auto(Roofline) roofline = report_roofline(report, ops.by_shape);
+    bool has_rates = ops_print_brief(report, &ops, &roofline, terminal);
     has_rates |= regions_print_brief(report, &roofline, terminal);
     if (has_rates && !report->machine)
         terminal_paragraph(terminal, STYLE_DIM, "  ",
                            "For the attainable rates, run `flopwatch machine` once.");
-    g_autoptr(GArray) findings = findings_of(report->selection);
+    g_autoptr(GArray) findings = findings_of(report->selection, &ops);
     if (findings->len) terminal_end_line(terminal);
     for (unsigned i = 0; i < findings->len; i++)
         terminal_paragraph(terminal, STYLE_BOLD, "Finding: ", AT(findings, Finding, i)->text);

@@ -1,11 +1,14 @@
 /* The views of a profile, as text or JSON. They format what the model gives them and compute
- * nothing. */
+   nothing. */
 #pragma once
 
 #include "present/report.h"
-#include "present/wording/terminal.h"
+#include "present/wording/marks.h"
 
 #include <jansson.h>
+
+/* The page shows these too. Each ends with a mark that has no key. */
+extern const MarkName operation_marks[], region_marks[], roofline_marks[];
 
 /* summary.c */
 
@@ -27,8 +30,11 @@ void source_add_json(const Report *report, json_t *rows);
 
 void ops_print(const Report *report, Terminal *terminal);
 /* For the summary. Returns whether it showed a rate. */
-bool ops_print_brief(const Report *report, const Roofline *roofline, Terminal *terminal);
+bool ops_print_brief(const Report *report, const OpTables *ops, const Roofline *roofline,
+                     Terminal *terminal);
 void ops_add_json(const Report *report, json_t *rows);
+/* The same for OpRows that are built already. */
+json_t *ops_json(const Report *report, const GPtrArray *rows);
 
 /* regions.c and ranks.c. These add several keys to the report's whole object. */
 
@@ -42,10 +48,12 @@ void ranks_add_json(const Report *report, json_t *whole);
 
 enum { ATTAINED_COLUMNS = 15 };
 
-Roofline report_roofline(const Report *report);
+Roofline report_roofline(const Report *report, GPtrArray *by_shape);
 void roofline_print(const Report *report, Terminal *terminal);
 void roofline_print_warnings(const Roofline *roofline, Terminal *terminal);
 void roofline_add_json(const Report *report, json_t *whole);
+/* The same for a roofline that is built already. */
+void roofline_add_built_json(const Report *report, const Roofline *roofline, json_t *whole);
 void print_attained(Terminal *terminal, Attained attained, bool is_rough);
 
 /* table.c: tree, callers and flat */

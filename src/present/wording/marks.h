@@ -4,10 +4,12 @@
 #include "present/wording/terminal.h"
 
 typedef struct {
-    char sign;
+    const char *sign;
     const char *key; /* in JSON */
     const char *meaning;
 } MarkName;
+
+#define TOO_SHORT_TO_TIME "too short to time well"
 
 /* After a space, unless there are none. */
 void print_mark_signs(Terminal *terminal, const MarkName *marks, unsigned set);

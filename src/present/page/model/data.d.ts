@@ -8,6 +8,9 @@ type Share = { value: number; low: number; high: number };
 type Tally = { seconds: number; running: number; blocked: number; unsampled: number; samples: number };
 type Population = Tally & { runningSquares: number; blockedSquares: number };
 
+/** A sign beside each row whose key is true. */
+type Mark<Row> = [key: keyof Row, sign: string, meaning: string];
+
 interface PageData {
   version: string;
   profile?: Profile;
@@ -48,6 +51,7 @@ interface Profile {
   roofline?: RooflineRow[];
   /** GB/s by level, for "threads sharers". */
   ceilings?: Record<string, Record<string, number>>;
+  marks: { ops: Mark<OperationRow>[]; regions: Mark<RegionRow>[]; roofline: Mark<RooflineRow>[] };
   functions: FunctionFacts[];
   files: SourceFile[];
   frames: Columns<"function" | "file" | "line" | "inlined">;
@@ -170,6 +174,7 @@ interface OperationRow extends WorkRow {
   efficiency?: number | null;
   efficiency_low?: number | null;
   time_estimated?: boolean;
+  cut?: boolean;
 }
 
 interface RegionRow extends WorkRow {

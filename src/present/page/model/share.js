@@ -1,4 +1,5 @@
-// Sums of samples and their intervals, as in src/profile/tally.c.
+// Sums of samples and their intervals, as in model/select/tally.c.
+// The page adds up spans by itself, so tests/page/test_figures.js holds this folder to the report's figures.
 
 /** @returns {Tally} */
 export const emptyTally = () => ({ seconds: 0, running: 0, blocked: 0, unsampled: 0, samples: 0 });

@@ -60,16 +60,16 @@ export function busiestThreads({ cpu: { entries } }) {
   return lead < 0 ? "all" : "main";
 }
 
-/** Leaves out libraries' frames, but for the one by which the stack enters a library for good.
+/** Leaves out libraries' frames, except the one that the user's innermost function calls, as model/select/selection.c does.
  * @param {Profile} profile @param {number[]} frames */
 export function foldLibraries(profile, frames) {
   const isLibrary = (/** @type {number} */ frame) => functionOf(profile, frame).library;
   const markers = frames.findLastIndex((frame) => functionOf(profile, frame).module) + 1;
   const own = frames.findLastIndex((frame, i) => i < markers && !isLibrary(frame));
-  // With no code of the user's, the first library after the thread's start says most.
+  // With no code of the user's, show the first library that the thread's start-up code calls.
   const starter = functionOf(profile, frames[0]).module;
   const other = frames.findIndex((frame, i) => i < markers && functionOf(profile, frame).module !== starter);
-  // A native wrapper between two of a language's functions says nothing.
+  // NumPy reaches its Python functions through a native wrapper, so show the function behind that.
   const isWrapped = own >= 0 && own + 2 < markers && [true, false, true].every((has, i) => has === Boolean(functionOf(profile, frames[own + i]).has_language));
   const entry = own >= 0 ? own + (isWrapped ? 2 : 1) : other >= 0 ? other : markers - 1;
   return frames.filter((frame, i) => i === entry || i >= markers || !isLibrary(frame));

@@ -57,9 +57,9 @@ export function sourceLink(page, path, line) {
 }
 
 /** Signs beside a row, each with its meaning.
- * @template Row @param {Row} row @param {[keyof Row, string, string][]} marks the key, the sign and its meaning */
+ * @template Row @param {Row} row @param {Mark<Row>[]} marks */
 export const marksOf = (row, marks) => marks.filter(([key]) => row[key]).map(([, sign, meaning]) => el("abbr", { class: "mark", title: meaning }, sign));
 
-/** @template Row @param {Row[]} rows @param {[keyof Row, string, string][]} marks */
+/** @template Row @param {Row[]} rows @param {Mark<Row>[]} marks */
 export const explainMarks = (rows, marks) =>
   el("ul", { class: "note marks" }, marks.filter(([key]) => rows.some((row) => row[key])).map(([, sign, meaning]) => el("li", {}, el("b", { class: "mark" }, sign), meaning)));

@@ -7,17 +7,10 @@ import { operationTitle, routineOf, sizeOf } from "#page/model/work.js";
 import { explainMarks, marksOf, sourceLink, spanBanner } from "#page/views/controls.js";
 
 /** @typedef {import("#page/model/page.js").Page} Page */
-/** @typedef {OperationRow & { cut?: boolean }} Row */
+/** @typedef {OperationRow} Row */
 
 const MOST_PLOTS = 12;
 const MOST_VARIANTS = 8;
-
-/** @type {[keyof Row, string, string][]} */
-const MARKS = [
-  ["too_short", "~", "too short to time well"],
-  ["time_estimated", "≈", "its time is estimated from a random part of its calls"],
-  ["cut", "/", "cut by the span, with its calls and work shared out by time"],
-];
 
 /** @template T @param {T[]} things @param {(thing: T) => string} keyOf */
 function grouped(things, keyOf) {
@@ -69,7 +62,7 @@ export function operationsView(page, into) {
   const routines = grouped(rows.slice(0, 5000).filter((row) => sizeOf(row) > 0 && rateOf(row.flops || row.bytes, row.seconds)), routineOf).slice(0, MOST_PLOTS);
   into.append(
     table(page, "operations", rows, [
-      { title: "Routine", isText: true, value: routineOf, show: (row) => [el("b", {}, routineOf(row)), ...marksOf(row, MARKS)] },
+      { title: "Routine", isText: true, value: routineOf, show: (row) => [el("b", {}, routineOf(row)), ...marksOf(row, page.profile.marks.ops)] },
       textColumn("Shape", (row) => row.shape ?? ""),
       numberColumn("Calls", (row) => row.calls, count),
       numberColumn("Time", (row) => row.seconds, duration),
@@ -79,7 +72,7 @@ export function operationsView(page, into) {
       numberColumn("GB/s", (row) => rateOf(row.bytes, row.seconds), figure),
       ...(page.span ? [] : samplesColumns(page)),
     ]),
-    explainMarks(rows, MARKS),
+    explainMarks(rows, page.profile.marks.ops),
     note("Time is elapsed in the calls, summed over them. Flops are nominal, and bytes are the least that must move."),
     !page.span && profile.shapes > rows.length ? note(`These are the longest of ${count(profile.shapes)} shapes. \`flopwatch report --view ops --json\` has them all.`) : "",
     routines.length ? section("Rate against size", el("div", { class: "figures" }, routines.map(([routine, some], i) => ratePlot(routine, some, i)))) : "");

@@ -6,27 +6,17 @@ import { explainMarks, marksOf, spanBanner } from "#page/views/controls.js";
 
 /** @typedef {import("#page/model/page.js").Page} Page */
 
-/** @type {[keyof RegionRow, string, string][]} */
-const MARKS = [
-  ["too_short", "~", "too short to measure well"],
-  ["inflated", "+", "over a tenth of its time is the markers inside it"],
-  ["unfinished", "!", "some calls never ended, and count up to where they were left"],
-  ["overlapped", "x", "some calls outlasted the region around them, or ended on another thread"],
-  ["added", "@", "timed by the program, and not part of its parent's time"],
-  ["cut", "/", "cut by the time window, with its work shared out by time"],
-];
-
-/** @param {RegionRow} row @param {boolean} isSorted */
-const nameCell = (row, isSorted) => [
+/** @param {Page} page @param {RegionRow} row @param {boolean} isSorted */
+const nameCell = (page, row, isSorted) => [
   el("b", { style: `margin-left:${isSorted ? 0 : 1.2 * Math.min(row.path.length - 1, 16)}em`, title: row.path.join(" › ") }, row.path.at(-1)),
-  ...marksOf(row, MARKS),
+  ...marksOf(row, page.profile.marks.regions),
   isSorted && row.path.length > 1 && el("small", {}, `in ${row.path.at(-2)}`),
 ];
 
 /** @param {Page} page @param {RegionRow[]} rows */
 const regionsTable = (page, rows) =>
   table(page, "regions", rows, [
-    { title: "Region", isText: true, value: (row) => row.path.at(-1), show: nameCell },
+    { title: "Region", isText: true, value: (row) => row.path.at(-1), show: (row, isSorted) => nameCell(page, row, isSorted) },
     numberColumn("Calls", (row) => row.calls, count),
     numberColumn("Total", (row) => row.seconds, duration),
     numberColumn("Self", (row) => row.self_s, duration),
@@ -44,7 +34,7 @@ export function regionsView(page, into) {
   const rows = page.regions();
   into.append(spanBanner(page, timeline.resolution_s));
   if (rows.length) {
-    into.append(regionsTable(page, rows), explainMarks(rows, MARKS),
+    into.append(regionsTable(page, rows), explainMarks(rows, page.profile.marks.regions),
       note(`Time is elapsed, summed over the calls, threads and ranks; so a rate is that of one thread's calls.${cost ? ` A pair of markers costs ${duration(cost)}, which is not taken out.` : ""}`));
   } else {
     into.append(empty("No regions", regions.length ? "None fell in this span."

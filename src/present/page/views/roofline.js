@@ -11,14 +11,6 @@ import { explainMarks, marksOf, wholeRunNote } from "#page/views/controls.js";
 const MOST_PLOTS = 4;
 const MOST_NAMES = 12;
 
-/** @type {[keyof RooflineRow, string, string][]} */
-const MARKS = [
-  ["impossible", "!", "above the roof, so its count is wrong"],
-  ["too_short", "~", "too short to time well"],
-  ["threads_guessed", "?", "its rate needs more threads than were seen, so all are assumed"],
-  ["extrapolated", "*", "on more cores than the machine was measured with"],
-];
-
 /** Rows with the same key have the same roofs. @param {RooflineRow} row */
 const crewOf = (row) => `${row.precision} ${row.threads} ${row.sharers}`;
 
@@ -72,7 +64,7 @@ export function rooflineView(page, into) {
     el("div", { class: "figures" }, crews.map((crew, i) => rooflinePlot(page.profile, plotted.filter((row) => crewOf(row) === crew), i, width))),
     crews.length ? note("The line from each point ends at the roof that binds it, which depends on where its data fits. What has no flops or no bytes is only in the table.") : "",
     table(page, "roofline", rows, [
-      { title: "Operation or region", isText: true, value: (row) => row.name, show: (row) => [el("b", {}, row.name), ...marksOf(row, MARKS)] },
+      { title: "Operation or region", isText: true, value: (row) => row.name, show: (row) => [el("b", {}, row.name), ...marksOf(row, page.profile.marks.roofline)] },
       numberColumn("Time", (row) => row.seconds, duration),
       numberColumn("Flops a byte", (row) => row.intensity, figure),
       numberColumn("GFLOP/s", (row) => row.gflop_per_s || null, figure),
@@ -83,6 +75,6 @@ export function rooflineView(page, into) {
       numberColumn("Reached", (row) => row.share_of_roof, percent),
       numberColumn("To save", (row) => row.saving_s, duration),
     ]),
-    explainMarks(rows, MARKS),
+    explainMarks(rows, page.profile.marks.roofline),
     note("A saving is summed over calls, threads and ranks, and is the most that tuning could win. A region includes the calls inside it, and `--precision` sets its precision."));
 }
