@@ -7,9 +7,11 @@ JOBS ?= $(shell nproc)
 compile = cmake -S . -B '$(1)' --log-level=WARNING $(2) >/dev/null && \
 	cmake --build '$(1)' -j $(JOBS) -- -s >/dev/null
 STRICT = -DFLOPWATCH_TESTS=ON -DFLOPWATCH_WERROR=ON
-C_FILES = $(shell find src tests bench examples -name '*.[ch]' -o -name '*.cpp')
+CTEST = ctest --output-on-failure --no-tests=error -j $(JOBS) $(if $(ONLY),-R '$(ONLY)')
+# Fixtures stay as they were released.
+C_FILES = $(filter-out tests/fixtures/%,$(shell find src tests bench examples -name '*.[ch]' -o -name '*.cpp'))
 
-.PHONY: all install package check-install demo test test-sanitized fuzz lint format bench clean
+.PHONY: all install package check-install demo test proofs test-sanitized fuzz lint format bench clean
 
 all:
 	@scripts/packages --check build
@@ -41,12 +43,17 @@ $(NODE_TOOLS): package-lock.json
 test: $(NODE_TOOLS)
 	@scripts/packages build demo test
 	@$(call compile,$(BUILD),$(STRICT))
-	cd '$(BUILD)' && ctest --output-on-failure
+	cd '$(BUILD)' && $(CTEST) -LE proof
+
+proofs:
+	@scripts/packages build demo test
+	@$(call compile,$(BUILD),$(STRICT))
+	cd '$(BUILD)' && $(CTEST) -L proof
 
 test-sanitized: $(NODE_TOOLS)
 	@scripts/packages build demo test
 	@$(call compile,$(BUILD)-sanitized,$(STRICT) -DFLOPWATCH_SANITIZE=ON)
-	cd '$(BUILD)-sanitized' && ctest --output-on-failure
+	cd '$(BUILD)-sanitized' && $(CTEST)
 
 FUZZ_SECONDS ?= 60
 fuzz:

@@ -1,7 +1,13 @@
 find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
 add_subdirectory(programs)
 
-# Unit tests are exact: their clocks, memory and samples are invented.
+# A test that may skip goes through runner/run.py, whose arguments follow the name.
+function(add_skippable_test name)
+  add_test(NAME ${name} COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/runner/run.py ${ARGN})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT FLOPWATCH_BUILD=${PROJECT_BINARY_DIR})
+endfunction()
+
+# Unit tests are exact: their clocks, memory and samples are invented. So none may skip.
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 add_library(invented STATIC unit/invented.c)
 target_link_libraries(invented PUBLIC cli PkgConfig::CMOCKA)
@@ -12,27 +18,21 @@ foreach(source ${unit_tests})
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE invented)
   add_test(NAME unit/${name} COMMAND ${name})
+  set_tests_properties(unit/${name} PROPERTIES FAIL_REGULAR_EXPRESSION "\\[  SKIPPED \\]")
 endforeach()
 target_sources(test_flops PRIVATE ${PROJECT_SOURCE_DIR}/src/inprocess/api/flops.c)
 
 include(proof/proofs.cmake)
 add_subdirectory(fuzz)
 
-# Live tests profile real programs through the command line.
-file(GLOB live_tests CONFIGURE_DEPENDS live/test_*.py)
-foreach(source ${live_tests})
-  get_filename_component(name ${source} NAME_WE)
-  add_test(NAME live/${name} COMMAND Python3::Interpreter -B -m unittest ${name}
-    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/live)
-  set_tests_properties(live/${name} PROPERTIES
-    ENVIRONMENT FLOPWATCH_BUILD=${PROJECT_BINARY_DIR} RUN_SERIAL ON)
-endforeach()
+# The Python cases in live/ and proof/ profile real programs through the command line.
+configure_file(runner/cases.cmake.in cases.cmake @ONLY)
+set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${CMAKE_CURRENT_BINARY_DIR}/cases.cmake)
 
 # Page tests drive the HTML page in Chromium.
 find_program(NODE node REQUIRED)
 file(GLOB page_tests CONFIGURE_DEPENDS page/test_*.js)
 foreach(source ${page_tests})
   get_filename_component(name ${source} NAME_WE)
-  add_test(NAME page/${name} COMMAND ${NODE} ${source})
-  set_tests_properties(page/${name} PROPERTIES ENVIRONMENT FLOPWATCH_BUILD=${PROJECT_BINARY_DIR})
+  add_skippable_test(page/${name} node ${NODE} ${source})
 endforeach()

@@ -8,6 +8,8 @@ import tempfile
 import unittest
 from pathlib import Path
 
+from needs import require
+
 BUILD = Path(os.environ["FLOPWATCH_BUILD"])
 FLOPWATCH = BUILD / "bin/flopwatch"
 PROGRAMS = BUILD / "tests/programs"
@@ -16,7 +18,19 @@ FIXTURES = Path(__file__).resolve().parent.parent / "fixtures"
 LIBRARIES = Path("/usr/lib/x86_64-linux-gnu")
 
 
+def parallel(test):
+    """Marks a class or a method whose verdict does not depend on a quiet machine."""
+    test.is_parallel = True
+    return test
+
+
 class Case(unittest.TestCase):
+    needs = ()  # names from runner/needs.py
+
+    @classmethod
+    def setUpClass(cls):
+        require(*cls.needs)
+
     def setUp(self):
         scratch = tempfile.TemporaryDirectory()
         self.addCleanup(scratch.cleanup)

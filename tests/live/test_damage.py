@@ -5,12 +5,11 @@ import os
 import resource
 import shutil
 import struct
-import unittest
 
-from harness import FIXTURES, FLOPWATCH, Case
+from harness import FIXTURES, Case, parallel
 from invented import HEADER, Kind, chunk, invent, record, sample, start_of_process
+from needs import require
 
-IS_SANITIZED = b"__asan_init" in FLOPWATCH.read_bytes()
 START = start_of_process() + record(Kind.FUNCTION, 1, "main") + record(Kind.LOCATION, 1, 1) + record(Kind.STACK, 1, 1)
 
 
@@ -22,6 +21,7 @@ def limit(kind, megabytes):
     return lambda: resource.setrlimit(kind, (megabytes * 10**6,) * 2)
 
 
+@parallel
 class Damage(Case):
     def write(self, *chunks):
         (self.folder / "out.fwp").mkdir(exist_ok=True)
@@ -95,8 +95,8 @@ class Damage(Case):
         self.deep_stacks(65536)
         self.assertIn("more memory than the 200 MB", self.refusal(preexec_fn=limit(resource.RLIMIT_RSS, 200)))
 
-    @unittest.skipIf(IS_SANITIZED, "ASan keeps freed memory")
     def test_a_job_that_is_too_large_is_read_a_rank_at_a_time(self):
+        require("unsanitized")  # ASan keeps freed memory
         for rank in range(16):
             invent(self.folder / "out.fwp", {("main",): 100_000 + rank}, rank=rank)
         capped = {"preexec_fn": limit(resource.RLIMIT_RSS, 60)}
@@ -104,8 +104,8 @@ class Damage(Case):
         report = json.loads(self.flopwatch("report", "out.fwp", "--json", "--rank", "7", **capped).stdout)
         self.assertEqual((report["samples"], report["warnings"]), (100_007, []))
 
-    @unittest.skipIf(IS_SANITIZED, "ASan cannot start under a limit on address space")
     def test_a_failed_allocation_is_explained_and_leaves_nothing(self):
+        require("unsanitized")  # ASan cannot start under a limit on address space
         self.deep_stacks(65536)
         self.assertIn("needs more memory", self.refusal(preexec_fn=limit(resource.RLIMIT_AS, 300)))
         # This is read within the limit, and then exported beyond it.

@@ -2,7 +2,7 @@
 
 import json
 
-from harness import Case
+from harness import Case, parallel
 from invented import invent
 
 JITTER_MS = (0, 7, -5, 3, -6)
@@ -12,6 +12,7 @@ def named(rows, name, measure="self"):
     return next(row for row in rows if row["name"] == name and row["measure"] == measure)
 
 
+@parallel
 class Diff(Case):
     def run_of(self, name, solve_ms=2000, **options):
         invent(self.folder / name, {("main", "solve"): solve_ms, ("main", "read"): 2000}, **options)

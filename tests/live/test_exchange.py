@@ -2,7 +2,7 @@
 
 import json
 
-from harness import PROGRAMS, Case
+from harness import PROGRAMS, Case, parallel
 from test_regions import NESTED
 
 NESO = """{
@@ -32,6 +32,7 @@ TRACE = HEADER % "trace" + """# index : tag : ticks : open id : op count
 AWKWARD = ['say "hi"', "a:b", "std::sort", "x : y", "back\\,slash", "two\nlines", " 温度 ", "# not a comment"]
 
 
+@parallel
 class Exchange(Case):
     def save(self, name, content):
         (self.folder / name).write_bytes(content.encode() if isinstance(content, str) else content)

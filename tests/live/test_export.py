@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from pathlib import Path
 
-from harness import FIXTURES, Case
+from harness import FIXTURES, Case, parallel
 from invented import invent
 
 SOLVER = FIXTURES / "v1/solver.fwp"
@@ -17,6 +17,7 @@ HOSTILE = {'</script><b>"': '</script><b>"', "(7) not a number": "(7) not a numb
            "σ→∞ %s%n": "σ→∞ %s%n", "operator()(int) const": "operator()(int) const", "std::map<a, b>::at": "std::map<a, b>::at"}
 
 
+@parallel
 class Export(Case):
     """A subclass reads its format, and gives each function's self and total seconds."""
 

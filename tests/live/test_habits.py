@@ -8,7 +8,6 @@ import subprocess
 from harness import BUILD, FLOPWATCH, LIBRARIES, PROGRAMS, SOURCES, Case
 
 PLUGINS = [PROGRAMS / f"libplugin_{which}.so" for which in ("first", "second")]
-TURMOIL_RUNS = int(os.environ.get("FLOPWATCH_TURMOIL_RUNS", 6))
 
 
 def under_limit(flags):
@@ -142,12 +141,6 @@ class Signals(Case):
 
 
 class Threads(Case):
-    def test_exceptions_jumps_and_locks_at_the_top_rate(self):
-        for run in range(TURMOIL_RUNS):
-            flags = ["--rate", 5000, *[[], ["--no-ptrace"], ["--no-perf"]][run % 3]]
-            truths = self.record("turmoil", 200, *PLUGINS, LIBRARIES / "blas/libblas.so.3", flags=flags)
-            self.assertEqual(truths, {"survived": 1})
-
     def test_hundreds_at_once_on_small_stacks(self):
         self.assert_times(self.record("habits", "crowd", 256, 4), "--time", "cpu")
         self.assertEqual(self.report()["threads"], 257)

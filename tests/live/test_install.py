@@ -4,16 +4,16 @@ import os
 import pty
 import re
 import select
-import shutil
 import subprocess
-import unittest
 from pathlib import Path
 
-from harness import BUILD, FLOPWATCH, Case
+from harness import BUILD, FLOPWATCH, Case, parallel
+from needs import require
 
 PACKAGING = Path(__file__).resolve().parents[2] / "packaging"
 
 
+@parallel
 class Install(Case):
     def commands(self):
         names = re.findall(r"^  (\w+)  ", self.flopwatch("--help").stdout, re.M)
@@ -32,8 +32,8 @@ class Install(Case):
         prefix = (self.folder / "first").rename(self.folder / "any folder")
         self.first_profile(prefix)
 
-    @unittest.skipUnless(shutil.which("dpkg-shlibdeps"), "packages are built on Debian")
     def test_packages(self):
+        require("dpkg")
         self.call(PACKAGING / "build-packages", BUILD)
         deb, = BUILD.glob("packages/*.deb")
         self.assertIn("libglib2.0", self.call("dpkg-deb", "--field", deb, "Depends").stdout)

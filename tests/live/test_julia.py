@@ -2,15 +2,12 @@
 
 import math
 import os
-import shutil
 import subprocess
-import tempfile
-import unittest
 from pathlib import Path
 
-from harness import BUILD, Case
+from harness import BUILD, Case, parallel
+from needs import JULIA
 
-JULIA = os.environ.get("JULIA") or shutil.which("julia")
 SCRIPTS = Path(__file__).resolve().parent.parent / "programs/julia"
 
 
@@ -19,14 +16,14 @@ def line_of(script, mark):
                 if text.endswith(f"# {mark}"))
 
 
-@unittest.skipUnless(JULIA, "Julia was not found; set JULIA to run these tests")
 class Julia(Case):
+    needs = ["julia"]
+
     @classmethod
     def setUpClass(cls):
-        depot = tempfile.TemporaryDirectory()
-        cls.addClassCleanup(depot.cleanup)
-        # A trailing colon keeps Julia's own places.
-        cls.env = {"JULIA_DEPOT_PATH": f"{depot.name}:", "JULIA_LOAD_PATH": f"{BUILD}/share/flopwatch/julia:",
+        super().setUpClass()
+        # The cases share a depot, so that the module is compiled once. A trailing colon keeps Julia's own places.
+        cls.env = {"JULIA_DEPOT_PATH": f"{BUILD}/tests/julia-depot:", "JULIA_LOAD_PATH": f"{BUILD}/share/flopwatch/julia:",
                    "OPENBLAS_NUM_THREADS": "1"}
         subprocess.run([JULIA, "-e", "using Flopwatch"], env=os.environ | cls.env, check=True, capture_output=True)
 
@@ -110,6 +107,7 @@ class Julia(Case):
         compiles = lines[line_of("habits.jl", "compiles")]
         self.assertGreater(self.part(compiles, "[compilation]"), 0.5 * compiles["total_s"])
 
+    @parallel
     def test_operations_count_once_on_the_users_lines(self):
         self.run_script("habits.jl", "algebra")
         found = {(row["name"], row["line"]): row["calls"]
@@ -121,11 +119,13 @@ class Julia(Case):
                                  ("dgetrs", line_of("habits.jl", "solves")): 100,
                                  ("dgemm", line_of("habits.jl", "at top level")): 1})
 
+    @parallel
     def test_calls_through_another_library_find_the_line_too(self):
         self.run_script("habits.jl", "sparse_solve")
         lines = {row["line"] for row in self.report("ops", "--by", "line")["ops"] if row["name"] == "dgemm"}
         self.assertEqual(lines, {line_of("habits.jl", "through C")})
 
+    @parallel
     def test_regions_and_warm_up(self):
         self.assertEqual(self.run_script("habits.jl", "regions"), {"value": 42})
         self.assertIn("The warm-up", self.summary)
@@ -138,6 +138,7 @@ class Julia(Case):
         alone = self.call(JULIA, SCRIPTS / "habits.jl", "regions", env=self.env)
         self.assertEqual((alone.stdout, alone.stderr), ("value 42\n", ""))
 
+    @parallel
     def test_julias_signals_still_work(self):
         self.assertEqual(self.run_script("habits.jl", "signals", threads=2, flags=("--rate", "1000")),
                          {"overflow": 1, "division": 1, "interrupt": 1, "safepoints": 500_000})
@@ -145,6 +146,7 @@ class Julia(Case):
     def test_julias_profiler_still_works(self):
         self.assertIn("own_share", self.run_script("half.jl", 400, 10, "own"))
 
+    @parallel
     def test_a_package_image_has_names_and_lines(self):
         source = self.folder / "Heat/src/Heat.jl"
         source.parent.mkdir(parents=True)

@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from harness import BUILD, Case
+from harness import BUILD, Case, parallel
 
 SOURCES = Path(__file__).resolve().parent.parent / "programs"
 STRICT = ["-Wall", "-Wextra", "-Wshadow", "-Wpedantic", "-Werror"]
@@ -16,9 +16,11 @@ MARKED = {"solver:step": (3, 3 * 5 * 32 * 5, 0), "solver:step/particles:push": (
           "solver:step/algebra:product": (3, 3 * 8 * 24, 0)}
 
 
+@parallel
 class Library(Case):
     @classmethod
     def setUpClass(cls):
+        super().setUpClass()
         scratch = tempfile.TemporaryDirectory()
         cls.addClassCleanup(scratch.cleanup)
         subprocess.run(["cmake", "--install", BUILD, "--prefix", f"{scratch.name}/first"], check=True, capture_output=True)

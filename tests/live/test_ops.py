@@ -1,12 +1,7 @@
 """Library calls: counted exactly, from any provider, without changing what they do."""
 
-import os
-import re
-from pathlib import Path
-
-from harness import FLOPWATCH, LIBRARIES, PROGRAMS, Case
-
-SOURCES = Path(__file__).resolve().parent.parent / "programs"
+from harness import LIBRARIES, PROGRAMS, SOURCES, Case, parallel
+from needs import MKL, require
 
 
 def using(*folders):
@@ -19,6 +14,7 @@ MIXED = {("dgemm", "10×20×30 NT"): (1, 12000), ("zdotc", "40"): (1, 320), ("sn
          ("dgeqrf", "workspace query"): (1, 0), ("dgeqrf", "40×40"): (1, 88720), ("dsyev", "40 VU"): (1, None)}
 
 
+@parallel
 class Ops(Case):
     def counts(self, *flags):
         return {(row["name"], row["shape"]): (row["calls"], row["flops"]) for row in self.report("ops", *flags)["ops"]}
@@ -39,9 +35,8 @@ class Ops(Case):
                 self.assert_counts(MIXED, "calls", "mixed", env=env)
 
     def test_mkl(self):
-        if "MKL_LIB" not in os.environ:
-            self.skipTest("MKL_LIB is not set")
-        env = {"LD_PRELOAD": os.environ["MKL_LIB"] + "/libmkl_rt.so", "MKL_INTERFACE_LAYER": "LP64,GNU"}
+        require("mkl")
+        env = {"LD_PRELOAD": MKL, "MKL_INTERFACE_LAYER": "LP64,GNU"}
         self.record("calls", "mixed", env=env)
         self.assertEqual(self.counts(), MIXED)
 
@@ -149,29 +144,3 @@ class Ops(Case):
         self.record("calls", "mixed", flags=["--no-ops"])
         self.assertEqual(self.counts(), {})
         self.assertIn("--no-ops", self.flopwatch("report", "out.fwp", "--view", "ops").stdout)
-
-    def netlib(self, *before, program, data, env):
-        """What a test program prints and writes, without its own timings."""
-        text = self.call(*before, LIBRARIES / program, env=env, input=(LIBRARIES / data).read_text() if data else "").stdout
-        for path in sorted(self.folder.glob("*.out")):
-            text += path.read_text()
-            path.unlink()
-        return re.sub(r"Total time used.*", "", text)
-
-    def test_netlibs_own_tests_give_the_same_results(self):
-        """FLOPWATCH_ALL_NETLIB=1 adds the other precisions and the long LAPACK suites."""
-        everything = "FLOPWATCH_ALL_NETLIB" in os.environ
-        suites = [("lapack/xeigtstd", "lapack/nep.in"), ("lapack/xeigtstz", "lapack/glm.in")]
-        for p in "sdcz" if everything else "dz":
-            suites += [(f"blas/xblat1{p}", None), (f"blas/x{p}cblat1", None)]
-            suites += [(f"blas/xblat{n}{p}", f"blas/{p}blat{n}.in") for n in (2, 3)]
-            suites += [(f"blas/x{p}cblat{n}", f"blas/{p}in{n}") for n in (2, 3)]
-            if everything:
-                suites += [(f"lapack/xlintst{p}", f"lapack/{p}test.in")]
-                suites += [(f"lapack/xeigtst{p}", f"lapack/{name}.in") for name in ("svd", "sep", f"{p}ed", f"{p}gd")]
-        for program, data in suites:
-            with self.subTest(program=program, data=data):
-                plain = self.netlib(program=program, data=data, env=REFERENCE)
-                self.assertRegex(plain, "PASS|passed")
-                self.assertEqual(self.netlib(FLOPWATCH, "run", "-o", "out.fwp", program=program, data=data, env=REFERENCE), plain)
-                self.assertTrue(self.counts("--by", "routine"))

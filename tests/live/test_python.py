@@ -2,31 +2,14 @@
 OTHER_PYTHONS lists more, separated by colons, for the tests that depend on the version."""
 
 import json
-import os
-import shutil
-import subprocess
-import unittest
 from pathlib import Path
 
-from harness import BUILD, PROGRAMS, Case
+from harness import BUILD, PROGRAMS, Case, parallel
+from needs import OTHER_PYTHONS, PYTHON, SYSTEM_PYTHON, has_readable_frames, require
 
 SCRIPTS = Path(__file__).resolve().parent.parent / "programs/python"
 HABITS = SCRIPTS / "habits.py"
 ENV = {"PYTHONPATH": str(BUILD / "share/flopwatch/python"), "PYTHONDONTWRITEBYTECODE": "1", "OPENBLAS_NUM_THREADS": "1"}
-
-
-def passes(python, code):
-    return bool(python) and subprocess.run([python, "-c", code], capture_output=True).returncode == 0
-
-
-def is_readable(python):
-    return passes(python, "import sys; assert (3, 12) <= sys.version_info < (3, 15)")
-
-
-PYTHON = os.environ.get("PYTHON") or shutil.which("python3")
-IS_USABLE = bool(os.environ.get("PYTHON")) or (is_readable(PYTHON) and passes(PYTHON, "import scipy"))
-OTHERS = [python for python in os.environ.get("OTHER_PYTHONS", "").split(":") if python]
-SYSTEM = shutil.which("python3", path="/usr/bin")
 
 
 def line_of(mark):
@@ -43,8 +26,9 @@ class PythonCase(Case):
                 if row["file"] == str(HABITS) and row["name"] in ("dgemm", "dgesv")}
 
 
-@unittest.skipUnless(IS_USABLE, "no Python 3.12 to 3.14 with SciPy was found; set PYTHON to run these tests")
 class Python(PythonCase):
+    needs = ["scipy"]
+
     def assert_mostly_complete(self):
         """A signal may find a frame half linked."""
         report = self.report()
@@ -52,20 +36,28 @@ class Python(PythonCase):
         self.assertLessEqual(causes.pop("moved"), 3 + 0.03 * report["samples"])
         self.assertLessEqual(sum(causes.values()), 1 + 0.01 * report["samples"], causes)
 
-    def test_functions_and_lines(self):
-        for python in PYTHON, *OTHERS:
-            with self.subTest(python):
-                self.assert_times(self.run_case("stacks", python=python))
-                self.assert_mostly_complete()
-                callers = {tuple(frames[:frames.index("spin")]) for frames, _ in self.stacks()
-                           if "spin" in frames and not frames[0].startswith("[")}
-                self.assertEqual(callers, {("<module>", "stacks", *inner) for inner in (
-                    ("timed", "größe_λ"), ("Solver.__init__",), ("as_key",), ("produce",), ("descend",) * 501)})
-                lines = {row["line"]: row for row in self.report("lines", "--file", "habits.py")["lines"]}
-                self.assertIn("time.sleep(0.3)", lines[line_of("sleeps")]["text"])
-                self.assertEqual({line for line, row in lines.items() if row["function"] == "Solver.__init__" and
-                                  row["samples"] > 2}, {line_of("first"), line_of("second")})
+    def check_functions_and_lines(self, python):
+        self.assert_times(self.run_case("stacks", python=python))
+        self.assert_mostly_complete()
+        callers = {tuple(frames[:frames.index("spin")]) for frames, _ in self.stacks()
+                   if "spin" in frames and not frames[0].startswith("[")}
+        self.assertEqual(callers, {("<module>", "stacks", *inner) for inner in (
+            ("timed", "größe_λ"), ("Solver.__init__",), ("as_key",), ("produce",), ("descend",) * 501)})
+        lines = {row["line"]: row for row in self.report("lines", "--file", "habits.py")["lines"]}
+        self.assertIn("time.sleep(0.3)", lines[line_of("sleeps")]["text"])
+        self.assertEqual({line for line, row in lines.items() if row["function"] == "Solver.__init__" and
+                          row["samples"] > 2}, {line_of("first"), line_of("second")})
 
+    def test_functions_and_lines(self):
+        self.check_functions_and_lines(PYTHON)
+
+    def test_functions_and_lines_in_other_versions(self):
+        require("other_pythons")
+        for python in OTHER_PYTHONS:
+            with self.subTest(python):
+                self.check_functions_and_lines(python)
+
+    @parallel
     def test_native_frames_lie_between_and_the_runtime_can_be_shown(self):
         self.run_case("callback")
         seen = [frames for frames, _ in self.stacks() if "spin" in frames and not frames[0].startswith("[")]
@@ -77,6 +69,7 @@ class Python(PythonCase):
         self.assert_callers("callback.<locals>.compare", ["_PyEval_EvalFrameDefault"], "--show-runtime", "--no-inlined")
         self.assertAlmostEqual(self.report()["total_s"], self.report("flat", "--show-runtime")["total_s"])
 
+    @parallel
     def test_the_summary_names_the_function_behind_a_native_wrapper(self):
         code = "import numpy\na = numpy.random.rand(500, 500)\nfor _ in range(12): numpy.linalg.eigh(a)"
         (self.folder / "eigen.py").write_text(code)
@@ -100,6 +93,7 @@ class Python(PythonCase):
             rows = self.report("flat", "--by-thread", "--time", "cpu")["flat"]
             self.assertEqual(len([row for row in rows if row["function"] == "in_thread"]), 2)
 
+    @parallel
     def test_child_processes(self):
         for method in "fork", "spawn", "forkserver":
             self.run_case("processes", method)
@@ -111,19 +105,21 @@ class Python(PythonCase):
                    if row["line"] == line_of("collects"))
         self.assertEqual((row["parts"][0]["kind"], row["parts"][0]["function"]), ("runtime", "[garbage collection]"))
 
+    @parallel
     def test_operations_are_on_the_users_lines(self):
         self.run_case("algebra")
         self.assertEqual(self.calls_by_line(), {("dgemm", "algebra", line_of("first product")): 100,
                                                 ("dgemm", "algebra", line_of("second product")): 100,
                                                 ("dgesv", "algebra", line_of("solves")): 100})
 
+    @parallel
     def test_the_wheels_names_count_once(self):
         self.run_case("wheel", PROGRAMS / "libwheel_blas.so")
         self.assertEqual([(row["name"], row["calls"], row["flops"], row["line"]) for row in self.report("ops")["ops"]],
                          [("dgemm", 1, 48, line_of("prefixed"))])
 
-    @unittest.skipUnless(len(os.sched_getaffinity(0)) > 1, "OpenBLAS starts no worker on one CPU")
     def test_workers_serve_the_python_caller(self):
+        require("two_cpus")  # OpenBLAS starts no worker on one
         self.run_case("multiply", env={"OPENBLAS_NUM_THREADS": "2"})
         served = [frames for frames, _ in self.stacks("--time", "cpu", "--thread", "1")
                   if frames[-1].startswith("dgemm_kernel") and not frames[0].startswith("[")]
@@ -153,6 +149,7 @@ class Python(PythonCase):
         alone = self.call(PYTHON, HABITS, "regions", env=ENV)
         self.assertEqual((alone.stdout, alone.stderr), ("value 42\n", ""))
 
+    @parallel
     def test_the_module_refuses_mistakes(self):
         for code, complaint in (("region('a', 'b', flops=-1)", "flops must be from 0"),
                                 ("region(print, 'b')", "needs a group and a name"),
@@ -160,12 +157,14 @@ class Python(PythonCase):
             self.assertIn(complaint, self.call(PYTHON, "-c", f"from flopwatch import *; {code}", env=ENV, status=1).stderr)
 
 
-@unittest.skipUnless(passes(SYSTEM, "import numpy"), "the system's Python has no NumPy")
+@parallel
 class SystemPython(PythonCase):
+    needs = ["system_numpy"]
+
     def test_calls_are_counted_and_what_is_missing_is_said(self):
-        self.run_case("algebra", python=SYSTEM)
+        self.run_case("algebra", python=SYSTEM_PYTHON)
         calls = {row["name"]: row["calls"] for row in self.report("ops", "--by", "routine")["ops"]}
         self.assertEqual((calls["dgemm"], calls["dgesv"]), (200, 100))
         self.assertEqual("Python functions and lines are missing" in json.dumps(self.report()["warnings"]),
-                         not is_readable(SYSTEM))
-        self.assertEqual("_PyEval_EvalFrameDefault" in self.rows(), not is_readable(SYSTEM))
+                         not has_readable_frames(SYSTEM_PYTHON))
+        self.assertEqual("_PyEval_EvalFrameDefault" in self.rows(), not has_readable_frames(SYSTEM_PYTHON))

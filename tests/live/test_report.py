@@ -6,11 +6,12 @@ import pty
 import shutil
 import subprocess
 
-from harness import FIXTURES, FLOPWATCH, Case
+from harness import FIXTURES, FLOPWATCH, Case, parallel
 
 SOLVER = FIXTURES / "v1/solver.fwp"
 
 
+@parallel
 class Report(Case):
     def test_every_fixture_still_gives_its_figures(self):
         expectations = sorted(FIXTURES.glob("v*/*.json"))

@@ -2,12 +2,13 @@
 
 import json
 
-from harness import BUILD, Case
+from harness import BUILD, Case, parallel
 from round_machine import round_machine
 
 G = 10**9
 
 
+@parallel
 class Roofline(Case):
     def setUp(self):
         super().setUp()

@@ -4,9 +4,11 @@ import os
 import shutil
 import subprocess
 
-from harness import FLOPWATCH, PROGRAMS, Case
+from harness import FLOPWATCH, PROGRAMS, Case, parallel
+from needs import require
 
 
+@parallel
 class Run(Case):
     def names(self):
         return sorted(path.name for path in self.folder.iterdir())
@@ -67,8 +69,7 @@ class Run(Case):
         self.refused("./script", status=2, saying="nothing was recorded")
 
     def test_a_setuid_program(self):
-        if os.geteuid() != 0 or os.statvfs(self.folder).f_flag & os.ST_NOSUID:
-            self.skipTest("cannot make a setuid program here")
+        require("setuid")
         copy = shutil.copy("/bin/true", self.folder)
         os.chown(copy, 65534, -1)
         os.chmod(copy, 0o4755)

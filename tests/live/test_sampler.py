@@ -4,6 +4,7 @@ import os
 import shutil
 
 from harness import BUILD, PROGRAMS, Case
+from needs import require
 
 # LeakSanitizer needs ptrace.
 CONFINED = {"before": [PROGRAMS / "confined"], "env": {"ASAN_OPTIONS": "detect_leaks=0"}}
@@ -37,9 +38,8 @@ class Sampler(Case):
             self.assertIn(phrase, self.summary)
 
     def test_a_loop_paced_by_the_clock(self):
+        require("perf")
         truths = self.record("timing", "paced")
-        if "perf events are denied" in self.summary:
-            self.skipTest("perf events are denied")
         self.assertEqual(self.report()["sampling"]["source"], "perf")
         self.assertNotIn("in step", self.summary)
         self.assert_times(truths)

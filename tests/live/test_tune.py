@@ -7,7 +7,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from harness import BUILD, FLOPWATCH, PROGRAMS, Case
+from harness import BUILD, FLOPWATCH, PROGRAMS, Case, parallel
 
 TUNABLE = [PROGRAMS / "tunable", "{n}"]
 
@@ -19,6 +19,7 @@ def is_running(pid):
         return False
 
 
+@parallel
 class Tune(Case):
     def tune(self, *words, **options):
         result = json.loads(self.flopwatch("tune", "--json", *words, **options).stdout)

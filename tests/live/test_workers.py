@@ -3,16 +3,14 @@
 import os
 
 from harness import Case
+from needs import MKL, require
 from test_ops import using
 
 TWO = {"OPENBLAS_NUM_THREADS": "2", "OMP_NUM_THREADS": "2", "BLIS_NUM_THREADS": "2", "MKL_NUM_THREADS": "2"}
 
 
 class Workers(Case):
-    def setUp(self):
-        super().setUp()
-        if len(os.sched_getaffinity(0)) < 2:
-            self.skipTest("needs two CPUs")
+    needs = ["two_cpus"]
 
     def assert_served(self, program, size, repeats, env):
         truths = self.record(program, "pool", size, repeats, flags=["--rate", 1000], env=env | TWO)
@@ -30,9 +28,8 @@ class Workers(Case):
                 self.assertAlmostEqual(row["efficiency"], min(row["work_cpu_s"] / (2 * row["seconds"]), 1))
 
     def test_mkl(self):
-        if "MKL_LIB" not in os.environ:
-            self.skipTest("MKL_LIB is not set")
-        self.assert_served("calls", 900, 1, {"LD_PRELOAD": os.environ["MKL_LIB"] + "/libmkl_rt.so", "MKL_DYNAMIC": "FALSE"})
+        require("mkl")
+        self.assert_served("calls", 900, 1, {"LD_PRELOAD": MKL, "MKL_DYNAMIC": "FALSE"})
 
     def test_openmp_regions_far_shorter_than_a_period(self):
         self.assert_served("calls", -30, 20, using("blas", "lapack"))

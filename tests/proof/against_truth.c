@@ -20,7 +20,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { SKIPPED = 77, MOST_PRINTED = 10, LONGEST_INSTRUCTION = 15 };
+enum { MOST_PRINTED = 10, LONGEST_INSTRUCTION = 15 };
 
 typedef struct {
     Site site;
@@ -170,7 +170,10 @@ static int trace(Tracer *tracer) {
     waitpid(tracer->pid, &status, 0);
     if (!WIFSTOPPED(status)) return WEXITSTATUS(status);
     const int signal = resume(tracer, PTRACE_CONT, 0);
-    if (signal == 0 || signal == SIGILL) return signal ? SKIPPED : 1;
+    if (signal != SIGSTOP) {
+        printf("the program did not reach its first stop (signal %d)\n", signal);
+        return 1;
+    }
     g_autofree char *memory = g_strdup_printf("/proc/%d/mem", tracer->pid);
     tracer->memory_fd = open(memory, O_RDONLY | O_CLOEXEC);
     load_maps(tracer);
@@ -191,7 +194,7 @@ int main(int argc, char **argv) {
     if (argc < 2) return 2;
     const pid_t pid = fork();
     if (pid == 0) {
-        if (ptrace(PTRACE_TRACEME, 0, NULL, NULL) != 0) _exit(SKIPPED);
+        if (ptrace(PTRACE_TRACEME, 0, NULL, NULL) != 0) _exit(1);
         execv(argv[1], argv + 1);
         _exit(1);
     }

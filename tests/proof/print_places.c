@@ -43,5 +43,5 @@ int main(int argc, char **argv) {
     function_index_free(index);
     debug_info_free(info);
     binary_free(binary);
-    return has_both ? 0 : 77;
+    return has_both ? 0 : 1;
 }

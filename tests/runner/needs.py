@@ -1,0 +1,110 @@
+"""What a test may need of its surroundings. Each need is probed here, without flopwatch."""
+
+import ctypes
+import os
+import platform
+import shutil
+import struct
+import subprocess
+import tempfile
+import unittest
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+JULIA = os.environ.get("JULIA") or shutil.which("julia")
+PYTHON = os.environ.get("PYTHON") or shutil.which("python3")
+OTHER_PYTHONS = [python for python in os.environ.get("OTHER_PYTHONS", "").split(":") if python]
+SYSTEM_PYTHON = shutil.which("python3", path="/usr/bin")
+MKL = os.environ.get("MKL_LIB", "") + "/libmkl_rt.so"
+
+
+def passes(python: str | None, code: str) -> bool:
+    return python is not None and subprocess.run([python, "-c", code], capture_output=True).returncode == 0
+
+
+def has_readable_frames(python: str | None) -> bool:
+    return passes(python, "import sys; assert (3, 12) <= sys.version_info < (3, 15)")
+
+
+def has_scipy() -> bool:
+    """An interpreter that is named on purpose is taken as it is, so that a wrong one fails."""
+    return bool(os.environ.get("PYTHON")) or (has_readable_frames(PYTHON) and passes(PYTHON, "import scipy"))
+
+
+def has_cpu_flags(*flags: str) -> Callable[[], bool]:
+    return lambda: set(flags) <= set(Path("/proc/cpuinfo").read_text().split())
+
+
+def allows_perf_events() -> bool:
+    """Opens this thread's own task clock, in user space only."""
+    software, size, task_clock, exclude_kernel_and_hypervisor = 1, 64, 1, 0b1100000
+    attributes = struct.pack("IIQ24xQ16x", software, size, task_clock, exclude_kernel_and_hypervisor)
+    perf_event_open = {"x86_64": 298, "aarch64": 241}[platform.machine()]
+    descriptor = ctypes.CDLL(None).syscall(perf_event_open, ctypes.create_string_buffer(attributes), 0, -1, -1, 0)
+    if descriptor >= 0:
+        os.close(descriptor)
+    return descriptor >= 0
+
+
+def allows_ptrace() -> bool:
+    child = os.fork()
+    if child == 0:
+        trace_me = 0
+        os._exit(ctypes.CDLL(None).ptrace(trace_me, 0, None, None) != 0)
+    return os.waitpid(child, 0)[1] == 0
+
+
+def can_make_setuid() -> bool:
+    return os.geteuid() == 0 and not os.statvfs(tempfile.gettempdir()).f_flag & os.ST_NOSUID
+
+
+def asan_has_dwarf() -> bool:
+    library = subprocess.check_output(["gcc", "-print-file-name=libasan.so"], text=True).strip()
+    return ".debug_info" in subprocess.check_output(["readelf", "--sections", library], text=True)
+
+
+def is_unsanitized() -> bool:
+    return "FLOPWATCH_SANITIZE:BOOL=OFF" in Path(os.environ["FLOPWATCH_BUILD"], "CMakeCache.txt").read_text()
+
+
+@dataclass(frozen=True)
+class Need:
+    what: str
+    is_met: Callable[[], bool]
+    can_be_installed: bool = False  # then CI must have it
+
+    @property
+    def reason(self) -> str:
+        return f"needs {self.what}"
+
+
+NEEDS = {
+    "avx": Need("a processor with AVX", has_cpu_flags("avx")),
+    "avx2": Need("a processor with AVX2 and FMA", has_cpu_flags("avx2", "fma")),
+    "avx512": Need("a processor with AVX-512", has_cpu_flags("avx512f", "avx512vl", "avx512dq", "avx512bw")),
+    "two_cpus": Need("two CPUs", lambda: len(os.sched_getaffinity(0)) > 1),
+    "perf": Need("a kernel that allows perf events", allows_perf_events),
+    "ptrace": Need("a kernel that allows ptrace", allows_ptrace),
+    "setuid": Need("root, and a temporary folder that honours setuid", can_make_setuid),
+    "unsanitized": Need("a build without sanitizers", is_unsanitized),
+    "julia": Need("Julia; set JULIA", lambda: JULIA is not None, True),
+    "scipy": Need("Python 3.12 to 3.14 with SciPy; set PYTHON", has_scipy, True),
+    "other_pythons": Need("more versions of Python; set OTHER_PYTHONS", lambda: bool(OTHER_PYTHONS), True),
+    "system_numpy": Need("NumPy in the system's Python", lambda: passes(SYSTEM_PYTHON, "import numpy"), True),
+    "mkl": Need("MKL; set MKL_LIB", lambda: "MKL_LIB" in os.environ, True),
+    "asan_dwarf": Need("a libasan with debug information, as Debian's", asan_has_dwarf, True),
+    "dpkg": Need("Debian's packaging tools", lambda: shutil.which("dpkg-shlibdeps") is not None, True),
+}
+
+
+def require(*names: str) -> None:
+    """Skips the test, or the subtest, unless all are met."""
+    for name in names:
+        if not NEEDS[name].is_met():
+            raise unittest.SkipTest(NEEDS[name].reason)
+
+
+def is_expected(reason: str) -> bool:
+    """Whether a fact of this machine or build, which no package could change, explains a skip."""
+    return any(need.reason == reason and not need.can_be_installed and not need.is_met() for need in NEEDS.values())
