@@ -93,7 +93,8 @@ static void keep_best(Peak *peak, const ArithmeticKernel *kernel, const Sweep *s
     peak->mix = kernel->mix;
     peak->precision = kernel->precision;
     for (int i = 0; i < TRIALS; i++)
-        peak->flop_per_s[sweep->crew] = MAX(peak->flop_per_s[sweep->crew], flops / seconds[i]);
+        peak->flop_per_s[sweep->core_set] =
+            MAX(peak->flop_per_s[sweep->core_set], flops / seconds[i]);
 }
 
 bool sweep_arithmetic(const Sweep *sweep, GError **error) {

@@ -21,7 +21,7 @@ typedef struct {
 static GArray *plan_trials(const Sweep *sweep) {
     const TrafficKernel *kernels =
         probe_traffic_kernels(sweep->number % MIN(probe_traffic_widths(), 2));
-    BandwidthCurve *curve = &sweep->machine->bandwidth[sweep->crew];
+    BandwidthCurve *curve = &sweep->machine->bandwidth[sweep->core_set];
     const size_t room = curve->points[curve->count - 1].bytes;
     GArray *trials = ARRAY_OF(Trial);
     for (BandwidthPoint *point = curve->points; point < curve->points + curve->count; point++) {

@@ -80,10 +80,10 @@ static void read_curves(const json_t *curves, MachineFacts *machine, BadKey *bad
         read_latencies(rows(curves, "latency", 2, MAX_LATENCY_POINTS, bad), machine->latency, bad);
     machine->line_count =
         read_latencies(rows(curves, "line", 0, MAX_LINE_POINTS, bad), machine->line, bad);
-    for (int crew = 0; crew < CREW_COUNT; crew++)
-        read_bandwidths(rows(json_object_get(curves, "bandwidth"), crew_names[crew], 1,
+    for (int core_set = 0; core_set < CORE_SET_COUNT; core_set++)
+        read_bandwidths(rows(json_object_get(curves, "bandwidth"), core_set_names[core_set], 1,
                              MAX_BANDWIDTH_POINTS, bad),
-                        &machine->bandwidth[crew], bad);
+                        &machine->bandwidth[core_set], bad);
 }
 
 /* A later release may measure more mixes and precisions; those are passed over. */
@@ -97,9 +97,9 @@ static void read_peaks(const json_t *array, MachineFacts *machine, BadKey *bad) 
         Peak *peak = &machine->peaks[machine->peak_count++];
         *peak = (Peak){.mix = (Mix)mix, .precision = (Precision)precision};
         text(row, "instructions", peak->instructions, sizeof peak->instructions, bad);
-        for (int crew = 0; crew < CREW_COUNT; crew++)
-            peak->flop_per_s[crew] =
-                rate(json_object_get(row, "gflop_per_s"), crew_names[crew], bad);
+        for (int core_set = 0; core_set < CORE_SET_COUNT; core_set++)
+            peak->flop_per_s[core_set] =
+                rate(json_object_get(row, "gflop_per_s"), core_set_names[core_set], bad);
         has_roof[precision] |= mix != MIX_FMA_ADD;
     }
     require(has_roof[PRECISION_SINGLE] && has_roof[PRECISION_DOUBLE], "peaks", bad);

@@ -6,7 +6,8 @@ enum {
     TRIAL_STEPS = 8192,
     TRIALS = 2,
     MOST_WARMING_STEPS = 1 << 16,
-    /* So few sets of L1 hold blocks this far apart that each has left it before its next turn. */
+    /* Blocks this far apart fall in so few sets of L1 that each is evicted before it is read again.
+     */
     PAIR_BLOCK_BYTES = 1024,
     PAIR_BLOCKS = 128,
 };
@@ -21,7 +22,8 @@ static size_t scramble(size_t number, unsigned bits) {
     return number;
 }
 
-/* Nodes are written in the order of the cycle, which leaves the caches as a lap of it would. */
+/* Nodes are written in the order of the cycle, which leaves the caches as one pass around it would.
+ */
 void *link_cycle(char *memory, size_t count, size_t stride) {
     const unsigned bits = g_bit_storage(count - 1);
     void *first = NULL;

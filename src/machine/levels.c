@@ -3,7 +3,7 @@
 #include "machine/steps.h"
 
 const char *const precision_names[] = {"single", "double", NULL};
-const char *const crew_names[] = {"one_core", "all_cores", NULL};
+const char *const core_set_names[] = {"one_core", "all_cores", NULL};
 const char *const mix_names[] = {"mul_add", "fma", "fma_add", NULL};
 const char *const traffic_names[] = {"read", "write", "copy", "update", "axpy", NULL};
 
@@ -60,17 +60,17 @@ static BandwidthPoint fastest_between(const BandwidthCurve *curve, uint64_t leas
 }
 
 /* A working set just past one cache still hits it often, so a level starts well past the last. */
-static void find_cache_bandwidths(MachineFacts *machine, Crew crew) {
-    const BandwidthCurve *curve = &machine->bandwidth[crew];
-    const unsigned threads = crew == ALL_CORES ? machine->threads : 1;
+static void find_cache_bandwidths(MachineFacts *machine, CoreSet core_set) {
+    const BandwidthCurve *curve = &machine->bandwidth[core_set];
+    const unsigned threads = core_set == ALL_CORES ? machine->threads : 1;
     uint64_t inner = 0;
     for (unsigned i = 0; i < machine->cache_count; i++) {
         MemoryLevel *cache = &machine->caches[i];
         const unsigned sharers = machine_cache_sharers(machine, i, threads);
         const uint64_t own = (cache->bytes ? cache->bytes : machine->reported[i].bytes) / sharers;
-        if (cache->bytes) cache->bandwidth[crew] = fastest_between(curve, inner * 5 / 2, own);
-        if (cache->bytes && !cache->bandwidth[crew].bytes)
-            cache->bandwidth[crew] = fastest_between(curve, inner * 3 / 2, inner + own);
+        if (cache->bytes) cache->bandwidth[core_set] = fastest_between(curve, inner * 5 / 2, own);
+        if (cache->bytes && !cache->bandwidth[core_set].bytes)
+            cache->bandwidth[core_set] = fastest_between(curve, inner * 3 / 2, inner + own);
         inner = MAX(inner, own);
     }
 }
@@ -89,11 +89,11 @@ void machine_interpret(MachineFacts *machine) {
     machine->memory = (MemoryLevel){0};
     machine->line_bytes = find_line_bytes(machine->line, machine->line_count);
     number_steps(machine, &staircase);
-    for (Crew crew = 0; crew < CREW_COUNT; crew++) {
-        const BandwidthCurve *curve = &machine->bandwidth[crew];
-        find_cache_bandwidths(machine, crew);
+    for (CoreSet core_set = 0; core_set < CORE_SET_COUNT; core_set++) {
+        const BandwidthCurve *curve = &machine->bandwidth[core_set];
+        find_cache_bandwidths(machine, core_set);
         if (curve->count && reaches_memory(machine))
-            machine->memory.bandwidth[crew] = curve->points[curve->count - 1];
+            machine->memory.bandwidth[core_set] = curve->points[curve->count - 1];
     }
     if (reaches_memory(machine)) machine->memory.latency_ns = staircase.last_ns;
 }

@@ -14,7 +14,7 @@ enum {
 };
 
 typedef enum { PRECISION_SINGLE, PRECISION_DOUBLE, PRECISION_COUNT } Precision;
-typedef enum { ONE_CORE, ALL_CORES, CREW_COUNT } Crew;
+typedef enum { ONE_CORE, ALL_CORES, CORE_SET_COUNT } CoreSet;
 
 /* MIX_FMA_ADD pairs each fused multiply-add with an addition, for cores with separate adders. */
 typedef enum { MIX_MUL_ADD, MIX_FMA, MIX_FMA_ADD, MIX_COUNT } Mix;
@@ -29,8 +29,8 @@ typedef enum {
 } Traffic;
 
 /* As in JSON. Each list ends in NULL. */
-extern const char *const precision_names[], *const crew_names[], *const mix_names[],
-                                                                     *const traffic_names[];
+extern const char *const precision_names[], *const core_set_names[], *const mix_names[],
+                                                                         *const traffic_names[];
 
 typedef struct {
     uint64_t bytes;
@@ -51,7 +51,7 @@ typedef struct {
     char instructions[16];
     Mix mix;
     Precision precision;
-    double flop_per_s[CREW_COUNT];
+    double flop_per_s[CORE_SET_COUNT];
 } Peak;
 
 /* A level of data cache as hwloc has it. */
@@ -64,7 +64,7 @@ typedef struct {
 typedef struct {
     uint64_t bytes, bytes_low, bytes_high; /* 0 where there is no clear step, and for memory */
     double latency_ns;
-    BandwidthPoint bandwidth[CREW_COUNT];
+    BandwidthPoint bandwidth[CORE_SET_COUNT];
 } MemoryLevel;
 
 typedef struct {
@@ -81,7 +81,7 @@ typedef struct {
     Peak peaks[MAX_PEAKS];
     LatencyPoint latency[MAX_LATENCY_POINTS]; /* by working set; all curves ascend */
     LatencyPoint line[MAX_LINE_POINTS];       /* by the distance within a pair of loads */
-    BandwidthCurve bandwidth[CREW_COUNT];
+    BandwidthCurve bandwidth[CORE_SET_COUNT];
 
     /* machine_interpret works these out from the above. */
     unsigned line_bytes, cache_count;
@@ -98,7 +98,7 @@ double best_byte_per_s(const BandwidthPoint *point);
 /* How many of `threads` share one instance of caches[index]. */
 unsigned machine_cache_sharers(const MachineFacts *machine, unsigned index, unsigned threads);
 
-/* doubts.c */
+/* warnings.c */
 
 /* Whether the reported size of caches[index] is well outside the measured range. */
 bool machine_cache_disagrees(const MachineFacts *machine, unsigned index);

@@ -56,7 +56,7 @@ bool machine_plan_curves(MachineFacts *machine, Allowance allowance, GError **er
 
 typedef struct {
     bool (*run)(const Sweep *sweep, GError **error);
-    Crew crew;
+    CoreSet core_set;
     bool is_far;
     double share; /* of the time */
     double spent_s;
@@ -86,9 +86,9 @@ static bool run_experiments(MachineFacts *machine, Team *team, uint64_t start_ns
         {.run = sweep_bandwidth, .share = 8},
         {.run = sweep_latency, .is_far = true, .share = 14},
         {.run = sweep_bandwidth, .is_far = true, .share = 17},
-        {.run = sweep_arithmetic, .crew = ALL_CORES, .share = 5},
-        {.run = sweep_bandwidth, .crew = ALL_CORES, .share = 8},
-        {.run = sweep_bandwidth, .crew = ALL_CORES, .is_far = true, .share = 12},
+        {.run = sweep_arithmetic, .core_set = ALL_CORES, .share = 5},
+        {.run = sweep_bandwidth, .core_set = ALL_CORES, .share = 8},
+        {.run = sweep_bandwidth, .core_set = ALL_CORES, .is_far = true, .share = 12},
     };
     Experiment *next = NULL;
     while ((next = next_experiment(experiments, G_N_ELEMENTS(experiments),
@@ -97,7 +97,7 @@ static bool run_experiments(MachineFacts *machine, Team *team, uint64_t start_ns
         const Range sizes =
             next->is_far ? (Range){NEAR_BYTES + 1, UINT64_MAX} : (Range){0, NEAR_BYTES + 1};
         const uint64_t sweep_start_ns = monotonic_ns();
-        if (!next->run(&(Sweep){machine, team, next->crew, sizes, next->sweeps++}, error))
+        if (!next->run(&(Sweep){machine, team, next->core_set, sizes, next->sweeps++}, error))
             return false;
         next->spent_s += seconds_since(sweep_start_ns);
     }

@@ -4,12 +4,13 @@
 
 #include <math.h>
 
-/* How much faster than at its measurement a machine may be. Memory is shared with more strangers
-   than a core is, and other patterns of access can suit it better than the probe's. */
+/* How much faster than at its measurement a machine may be. Memory is shared with more of the
+   host's other jobs than a core is, and other patterns of access can suit it better than the
+   probe's. */
 #define CLOCK_HEADROOM 1.15
 #define TRAFFIC_HEADROOM 1.5
 
-/* Rates add up until they meet what all the measured cores reached together. */
+/* The rate grows with the cores, up to what all the measured cores reached together. */
 static double for_cores(const MachineFacts *machine, double one, double all, unsigned cores) {
     return fmin(one * cores, fmax(one, all) * fmax(1, (double)cores / machine->threads));
 }
@@ -62,13 +63,14 @@ static double level_rate(const MachineFacts *machine, unsigned index, double byt
     const MemoryLevel *level = is_cache ? &machine->caches[index] : &machine->memory;
     const unsigned last = MIN(index, MAX(machine->cache_count, 1) - 1);
     const double filled = bytes * machine_cache_sharers(machine, last, cores);
-    const double each[CREW_COUNT] = {
+    const double each[CORE_SET_COUNT] = {
         [ONE_CORE] = filled,
         [ALL_CORES] = filled / machine_cache_sharers(machine, last, machine->threads)};
-    double rates[CREW_COUNT];
-    for (Crew crew = 0; crew < CREW_COUNT; crew++)
-        rates[crew] = fmax(rate_of(&level->bandwidth[crew], only_reads),
-                           curve_rate(&machine->bandwidth[crew], each[crew], only_reads));
+    double rates[CORE_SET_COUNT];
+    for (CoreSet core_set = 0; core_set < CORE_SET_COUNT; core_set++)
+        rates[core_set] =
+            fmax(rate_of(&level->bandwidth[core_set], only_reads),
+                 curve_rate(&machine->bandwidth[core_set], each[core_set], only_reads));
     return for_cores(machine, rates[ONE_CORE], rates[ALL_CORES], cores);
 }
 
@@ -103,7 +105,8 @@ Roof machine_roof(const MachineFacts *machine, Workload work) {
         roof.name = is_cache ? cache_names[index] : "memory";
     }
 
-    /* A virtual machine's "cores" may be halves of one, or whole ones on another day. */
+    /* A virtual machine's "cores" may have shared a physical core when they were measured, and have
+       one each in a later run. */
     const double highest_flop_per_s =
         CLOCK_HEADROOM * cores * peak_flop_per_s(machine, work.precision, 1, true);
     const double least_s = fmax(seconds_for(work.flops, highest_flop_per_s),

@@ -104,7 +104,7 @@ static bool is_steep(const Curve *curve, double lower_ns, double upper_ns) {
     return false;
 }
 
-/* Plateaus slope, so a hit and a miss are priced close to the step. */
+/* Plateaus slope, so the latencies of a hit and a miss are read close to the step. */
 static Step place_step(const Curve *curve, double lower_ns, double upper_ns) {
     const double roughly = bytes_at(curve, sqrt(lower_ns * upper_ns));
     const double hit_ns = ns_at(curve, roughly / 2);

@@ -8,13 +8,13 @@
 typedef struct {
     MachineFacts *machine; /* its curves have their sizes already */
     Team *team;
-    Crew crew;
+    CoreSet core_set;
     Range sizes;     /* the working sets to try */
     unsigned number; /* of earlier sweeps of this kind */
 } Sweep;
 
 static inline unsigned sweep_threads(const Sweep *sweep) {
-    return sweep->crew == ALL_CORES ? sweep->machine->threads : 1;
+    return sweep->core_set == ALL_CORES ? sweep->machine->threads : 1;
 }
 
 /* Where in `room` bytes to put a working set. Physical pages collide in a cache by chance, so each
@@ -23,8 +23,9 @@ static inline size_t sweep_offset(const Sweep *sweep, size_t bytes, size_t room)
     return (size_t)sweep->number * 3 % ((room - bytes) / HUGE_PAGE_BYTES + 1) * HUGE_PAGE_BYTES;
 }
 
-/* A last-level cache may keep only lines that come back soon, and a chase is too slow for that: on
-   its own it finds a quarter of a busy server's L3. `room` is the largest working set. */
+/* A last-level cache may keep only lines that come back soon, and a pointer chase is too slow for
+   that: on its own it measures only a quarter of a busy server's L3. `room` is the largest working
+   set. */
 static inline void warm_caches(void *data, size_t bytes, size_t room) {
     enum { PASSES = 6 };
     if (bytes <= room / 4)

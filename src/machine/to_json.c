@@ -16,14 +16,15 @@ static json_t *bandwidth_json(const BandwidthPoint *point) {
     return json_pack("{so so}", "bytes", count_or_null(point->bytes), "gbyte_per_s", rates);
 }
 
-static json_t *by_crew(json_t *one_core, json_t *all_cores) {
-    return json_pack("{so so}", crew_names[ONE_CORE], one_core, crew_names[ALL_CORES], all_cores);
+static json_t *by_core_set(json_t *one_core, json_t *all_cores) {
+    return json_pack("{so so}", core_set_names[ONE_CORE], one_core, core_set_names[ALL_CORES],
+                     all_cores);
 }
 
 static json_t *speeds_json(const MemoryLevel *level) {
     return json_pack("{so so}", "latency_ns", figure_or_null(level->latency_ns), "bandwidth",
-                     by_crew(bandwidth_json(&level->bandwidth[ONE_CORE]),
-                             bandwidth_json(&level->bandwidth[ALL_CORES])));
+                     by_core_set(bandwidth_json(&level->bandwidth[ONE_CORE]),
+                                 bandwidth_json(&level->bandwidth[ALL_CORES])));
 }
 
 static json_t *caches_json(const MachineFacts *machine) {
@@ -50,8 +51,8 @@ static json_t *peaks_json(const MachineFacts *machine) {
             rows, json_pack("{ss ss ss so}", "instructions", peak->instructions, "mix",
                             mix_names[peak->mix], "precision", precision_names[peak->precision],
                             "gflop_per_s",
-                            by_crew(figure_or_null(peak->flop_per_s[ONE_CORE] / 1e9),
-                                    figure_or_null(peak->flop_per_s[ALL_CORES] / 1e9))));
+                            by_core_set(figure_or_null(peak->flop_per_s[ONE_CORE] / 1e9),
+                                        figure_or_null(peak->flop_per_s[ALL_CORES] / 1e9))));
     return rows;
 }
 
@@ -74,8 +75,8 @@ static json_t *curves_json(const MachineFacts *machine) {
     return json_pack("{so so so}", "latency",
                      latency_curve_json(machine->latency, machine->latency_count), "line",
                      latency_curve_json(machine->line, machine->line_count), "bandwidth",
-                     by_crew(bandwidth_curve_json(&machine->bandwidth[ONE_CORE]),
-                             bandwidth_curve_json(&machine->bandwidth[ALL_CORES])));
+                     by_core_set(bandwidth_curve_json(&machine->bandwidth[ONE_CORE]),
+                                 bandwidth_curve_json(&machine->bandwidth[ALL_CORES])));
 }
 
 static json_t *warnings_json(const MachineFacts *machine) {

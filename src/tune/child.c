@@ -22,7 +22,7 @@ typedef struct {
     pid_t pid;
     struct pollfd watched[WATCH_COUNT];
     GString *last_words; /* of its standard error */
-    bool was_paused;     /* we were, as by Ctrl-Z, so the time means nothing */
+    bool was_paused;     /* we were paused, as by Ctrl-Z, so the time means nothing */
 } Child;
 
 /* In a session of its own, it gets no signal from the terminal and cannot wait for input there. */

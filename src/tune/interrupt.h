@@ -1,4 +1,5 @@
-/* Ctrl-C and its kin end the search, not the process. They are blocked, and stay pending. */
+/* Ctrl-C and similar signals end the search, not the process. They are blocked, and stay pending.
+ */
 #pragma once
 
 #include <signal.h>

@@ -19,30 +19,30 @@ enum { FITTING_PASSES = 8 };
 
 typedef struct {
     double level;
-    unsigned laps;
+    unsigned timings;
 } Round;
 
 typedef struct {
     double log_s;
     unsigned entry, round;
-} Lap;
+} Timing;
 
 typedef struct {
     double residuals, weights;
-} Pull;
+} WeightedSum;
 
 Race *race_new(unsigned count) {
     Race *race = g_malloc0(sizeof(Race) + count * sizeof(Entry));
     race->count = count;
     race->noise = NAN;
     race->rounds = ARRAY_OF(Round);
-    race->laps = ARRAY_OF(Lap);
+    race->timings = ARRAY_OF(Timing);
     return race;
 }
 
 void race_free(Race *race) {
     g_array_unref(race->rounds);
-    g_array_unref(race->laps);
+    g_array_unref(race->timings);
     g_free(race);
 }
 
@@ -51,44 +51,44 @@ void race_add_round(Race *race, const double *seconds) {
     unsigned known = 0;
     for (unsigned i = 0; i < race->count; i++) {
         if (seconds[i] <= 0) continue;
-        round.laps++;
+        round.timings++;
         if (!race->entries[i].runs) continue;
         known++;
         round.level += (log(seconds[i]) - race->entries[i].level - round.level) / known;
     }
-    /* A run on its own tells of its round, and of nothing else. */
-    if (race->rounds->len ? round.laps < 2 || !known : !round.laps) return;
+    /* A round of one run compares nothing: its time would only set that round's level. */
+    if (race->rounds->len ? round.timings < 2 || !known : !round.timings) return;
     for (unsigned i = 0; i < race->count; i++) {
         if (seconds[i] <= 0) continue;
-        const Lap lap = {log(seconds[i]), i, race->rounds->len};
-        g_array_append_val(race->laps, lap);
-        if (!race->entries[i].runs++) race->entries[i].level = lap.log_s - round.level;
+        const Timing timing = {log(seconds[i]), i, race->rounds->len};
+        g_array_append_val(race->timings, timing);
+        if (!race->entries[i].runs++) race->entries[i].level = timing.log_s - round.level;
     }
     if (known) race->freedom += known - 1;
     g_array_append_val(race->rounds, round);
 }
 
-static double residual_of(const Race *race, const Lap *lap) {
-    return lap->log_s - race->entries[lap->entry].level -
-           AT(race->rounds, Round, lap->round)->level;
+static double residual_of(const Race *race, const Timing *timing) {
+    return timing->log_s - race->entries[timing->entry].level -
+           AT(race->rounds, Round, timing->round)->level;
 }
 
 /* Moves the levels of the rounds, or of the entries, to the weighted mean of their runs. */
 static void fit_levels(Race *race, bool of_rounds) {
     const unsigned count = of_rounds ? race->rounds->len : race->count;
     const double limit = isnan(race->noise) ? INFINITY : LEVEL_LIMIT * race->noise;
-    g_autofree Pull *pulls = g_new0(Pull, count);
-    for (unsigned i = 0; i < race->laps->len; i++) {
-        const Lap *lap = AT(race->laps, Lap, i);
-        const double residual = residual_of(race, lap);
+    g_autofree WeightedSum *sums = g_new0(WeightedSum, count);
+    for (unsigned i = 0; i < race->timings->len; i++) {
+        const Timing *timing = AT(race->timings, Timing, i);
+        const double residual = residual_of(race, timing);
         const double weight = fabs(residual) > limit ? limit / fabs(residual) : 1;
-        Pull *pull = &pulls[of_rounds ? lap->round : lap->entry];
-        pull->residuals += weight * residual;
-        pull->weights += weight;
+        WeightedSum *sum = &sums[of_rounds ? timing->round : timing->entry];
+        sum->residuals += weight * residual;
+        sum->weights += weight;
     }
     for (unsigned i = 0; i < count; i++) {
         double *level = of_rounds ? &AT(race->rounds, Round, i)->level : &race->entries[i].level;
-        if (pulls[i].weights > 0) *level += pulls[i].residuals / pulls[i].weights;
+        if (sums[i].weights > 0) *level += sums[i].residuals / sums[i].weights;
     }
 }
 
@@ -96,12 +96,12 @@ static void fit_noise(Race *race) {
     const double most = isnan(race->noise) ? INFINITY : pow(NOISE_LIMIT * race->noise, 2);
     double squares = 0;
     for (unsigned i = 0; i < race->count; i++) race->entries[i].squares = 0;
-    for (unsigned i = 0; i < race->laps->len; i++) {
-        const Lap *lap = AT(race->laps, Lap, i);
-        const double square = pow(residual_of(race, lap), 2);
-        const unsigned present = AT(race->rounds, Round, lap->round)->laps;
+    for (unsigned i = 0; i < race->timings->len; i++) {
+        const Timing *timing = AT(race->timings, Timing, i);
+        const double square = pow(residual_of(race, timing), 2);
+        const unsigned present = AT(race->rounds, Round, timing->round)->timings;
         squares += MIN(square, most);
-        race->entries[lap->entry].squares += square * present / MAX(present - 1, 1);
+        race->entries[timing->entry].squares += square * present / MAX(present - 1, 1);
     }
     race->noise = fmax(sqrt(squares / race->freedom), LEAST_NOISE);
 }

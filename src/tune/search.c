@@ -1,13 +1,12 @@
-/* Each round runs a field of values in a new random order: all of them at first, and then those
-   that may still be the best. The winner and the reference then meet in fresh runs, which give the
-   gain. Nothing assumes that the curve is smooth: a power of two can be far slower than both its
-   neighbours. */
-#include "tune/field.h"
+/* Each round runs some values in a new random order: all of them at first, and then those that may
+   still be the best. Fresh pairs of runs of the best and the reference then give the gain. Nothing
+   assumes that the curve is smooth: a power of two can be far slower than both its neighbours. */
+#include "tune/next_round.h"
 
 #include <inttypes.h>
 #include <math.h>
 
-#define DUEL_SHARE 0.1 /* of the budget */
+#define FRESH_SHARE 0.1 /* of the budget */
 
 #define ROUND_SHARE 0.4   /* of the time that is left: the most that a later round may take */
 #define REFIT_GROWTH 1.02 /* of the runs; fitting after every round would take quadratic time */
@@ -44,8 +43,8 @@ static void stop(Search *search, Stop cause) {
     search->is_over = true;
 }
 
-static void leave_out(Candidate *candidate, Standing standing, char *failure) {
-    *candidate = (Candidate){.value = candidate->value, .standing = standing, .failure = failure};
+static void leave_out(Candidate *candidate, CandidateStatus status, char *failure) {
+    *candidate = (Candidate){.value = candidate->value, .status = status, .failure = failure};
 }
 
 /* Its time, or 0. */
@@ -69,11 +68,11 @@ static double run_once(Search *search, unsigned index) {
     if (run.end == RUN_INTERRUPTED)
         stop(search, STOP_INTERRUPTED);
     else if (run.end != RUN_OVER_LIMIT)
-        leave_out(candidate, STANDING_FAILED, run.failure);
+        leave_out(candidate, CANDIDATE_FAILED, run.failure);
     else if (left_s < limit_s)
         stop(search, STOP_BUDGET);
     else
-        leave_out(candidate, STANDING_TIMED_OUT,
+        leave_out(candidate, CANDIDATE_TIMED_OUT,
                   g_strdup_printf("was stopped after %.3g s; %s allows longer", limit_s,
                                   search->plan->timeout_s > 0 || search->longest_s > 0
                                       ? "--timeout"
@@ -86,70 +85,70 @@ static double run_once(Search *search, unsigned index) {
     return 0;
 }
 
-static void shuffle(GArray *field, GRand *random) {
-    for (unsigned i = field->len; i > 1; i--) {
-        unsigned *other = AT(field, unsigned, g_rand_int_range(random, 0, (int)i));
-        const unsigned last = *AT(field, unsigned, i - 1);
-        *AT(field, unsigned, i - 1) = *other;
+static void shuffle(GArray *chosen, GRand *random) {
+    for (unsigned i = chosen->len; i > 1; i--) {
+        unsigned *other = AT(chosen, unsigned, g_rand_int_range(random, 0, (int)i));
+        const unsigned last = *AT(chosen, unsigned, i - 1);
+        *AT(chosen, unsigned, i - 1) = *other;
         *other = last;
     }
 }
 
 static GArray *working_values(const Search *search) {
-    GArray *field = ARRAY_OF(unsigned);
+    GArray *chosen = ARRAY_OF(unsigned);
     for (unsigned i = 0; i < search->tuning->count; i++)
-        if (!search->tuning->candidates[i].failure) g_array_append_val(field, i);
-    return field;
+        if (!search->tuning->candidates[i].failure) g_array_append_val(chosen, i);
+    return chosen;
 }
 
 /* The first run pays for cold files and caches, so it is not counted. */
 static void warm_up(Search *search) {
-    g_autoptr(GArray) field = working_values(search);
-    shuffle(field, search->random);
-    for (unsigned i = 0; i < field->len; i++)
-        if (run_once(search, *AT(field, unsigned, i)) > 0 && !search->plan->warms_each) return;
+    g_autoptr(GArray) chosen = working_values(search);
+    shuffle(chosen, search->random);
+    for (unsigned i = 0; i < chosen->len; i++)
+        if (run_once(search, *AT(chosen, unsigned, i)) > 0 && !search->plan->warms_each) return;
 }
 
-/* Those that fail leave `field`. */
-static void run_round(Search *search, Race *race, GArray *field) {
+/* Those that fail leave `chosen`. */
+static void run_round(Search *search, Race *race, GArray *chosen) {
     g_autofree double *seconds = g_new0(double, race->count);
-    shuffle(field, search->random);
-    search->values_left = field->len;
-    for (unsigned i = field->len; i-- > 0;) {
-        const unsigned index = *AT(field, unsigned, i);
+    shuffle(chosen, search->random);
+    search->values_left = chosen->len;
+    for (unsigned i = chosen->len; i-- > 0;) {
+        const unsigned index = *AT(chosen, unsigned, i);
         seconds[index] = run_once(search, index);
-        if (search->tuning->candidates[index].failure) g_array_remove_index_fast(field, i);
+        if (search->tuning->candidates[index].failure) g_array_remove_index_fast(chosen, i);
     }
     race_add_round(race, seconds);
 }
 
-static void trim_field(const Search *search, GArray *field, double room_s) {
-    for (unsigned i = 0; i < field->len; i++) {
-        room_s -= search->cost_s[*AT(field, unsigned, i)];
-        if (room_s < 0 && i >= 2) g_array_set_size(field, i);
+static void trim_round(const Search *search, GArray *chosen, double room_s) {
+    for (unsigned i = 0; i < chosen->len; i++) {
+        room_s -= search->cost_s[*AT(chosen, unsigned, i)];
+        if (room_s < 0 && i >= 2) g_array_set_size(chosen, i);
     }
 }
 
 static void run_race(Search *search, Race *race) {
-    const double last_s = search->plan->budget_s * (1 - DUEL_SHARE);
-    g_autoptr(GArray) field = working_values(search);
+    const double last_s = search->plan->budget_s * (1 - FRESH_SHARE);
+    g_autoptr(GArray) chosen = working_values(search);
     do {
-        const double refit_at = REFIT_GROWTH * race->laps->len;
-        do run_round(search, race, field);
-        while (race->laps->len < refit_at && field->len > 1 && !search->is_over &&
+        const double refit_at = REFIT_GROWTH * race->timings->len;
+        do run_round(search, race, chosen);
+        while (race->timings->len < refit_at && chosen->len > 1 && !search->is_over &&
                elapsed_s(search) < last_s);
         race_fit(race);
-        g_array_unref(field);
-        field = choose_field(race, search->tuning->candidates, search->plan->tolerance);
-        if (field->len < 2 || search->is_over) return;
-        trim_field(search, field, ROUND_SHARE * (last_s - elapsed_s(search)));
-    } while (elapsed_s(search) < last_s && race->laps->len < MOST_RUNS);
+        g_array_unref(chosen);
+        chosen = choose_next_round(race, search->tuning->candidates, search->plan->tolerance);
+        if (chosen->len < 2 || search->is_over) return;
+        trim_round(search, chosen, ROUND_SHARE * (last_s - elapsed_s(search)));
+    } while (elapsed_s(search) < last_s && race->timings->len < MOST_RUNS);
     search->tuning->stop = STOP_BUDGET;
 }
 
 /* Enough to know the gain to a tenth of itself, or to the tolerance. The number is fixed before the
    first, as stopping when the result looks good would bias it. */
-static unsigned pairs_for_duel(const Search *search) {
+static unsigned count_fresh_pairs(const Search *search) {
     const Tuning *tuning = search->tuning;
     const Candidate *reference = &tuning->candidates[tuning->reference];
     const double sure_gain = reference->over_best.low > 1 ? log(reference->over_best.value) : 0;
@@ -163,20 +162,20 @@ static unsigned pairs_for_duel(const Search *search) {
 /* Returns false if one of the two failed, which changes the ranking. */
 static bool conclude(Search *search, const Race *race) {
     Tuning *tuning = search->tuning;
-    g_autoptr(Race) duel = race_new(race->count);
+    g_autoptr(Race) fresh = race_new(race->count);
     if (tuning->reference != NO_CANDIDATE) {
         g_autoptr(GArray) pair = ARRAY_OF(unsigned);
         g_array_append_vals(pair, (unsigned[]){tuning->best, tuning->reference}, 2);
-        const unsigned pairs = pairs_for_duel(search);
-        while (pairs >= LEAST_PAIRS && duel->rounds->len < pairs && !search->is_over) {
-            run_round(search, duel, pair);
+        const unsigned pairs = count_fresh_pairs(search);
+        while (pairs >= LEAST_PAIRS && fresh->rounds->len < pairs && !search->is_over) {
+            run_round(search, fresh, pair);
             if (pair->len < 2) return false;
         }
     }
-    race_fit(duel);
-    /* A duel that was cut short may know less than the race. */
-    const bool is_enough = duel->rounds->len >= (search->is_over ? USUAL_PAIRS : LEAST_PAIRS);
-    tuning_conclude(tuning, race, is_enough ? duel : NULL);
+    race_fit(fresh);
+    /* If the fresh runs were cut short, the search's own runs may be more precise. */
+    const bool is_enough = fresh->rounds->len >= (search->is_over ? USUAL_PAIRS : LEAST_PAIRS);
+    tuning_conclude(tuning, race, is_enough ? fresh : NULL);
     return true;
 }
 

@@ -19,17 +19,17 @@ typedef struct {
 } TunePlan;
 
 typedef enum {
-    STANDING_NOT_RUN,
-    STANDING_BEST,
-    STANDING_TIED, /* within the tolerance of the best, or not shown to be slower */
-    STANDING_SLOWER,
-    STANDING_FAILED,
-    STANDING_TIMED_OUT,
-} Standing;
+    CANDIDATE_NOT_RUN,
+    CANDIDATE_BEST,
+    CANDIDATE_TIED, /* within the tolerance of the best, or not shown to be slower */
+    CANDIDATE_SLOWER,
+    CANDIDATE_FAILED,
+    CANDIDATE_TIMED_OUT,
+} CandidateStatus;
 
 typedef struct {
     int64_t value;
-    Standing standing;
+    CandidateStatus status;
     unsigned runs; /* that `seconds` rests on */
     double seconds;
     Ratio over_best;
@@ -37,7 +37,7 @@ typedef struct {
 } Candidate;
 
 static inline bool candidate_is_timed(const Candidate *candidate) {
-    return candidate->standing >= STANDING_BEST && candidate->standing <= STANDING_SLOWER;
+    return candidate->status >= CANDIDATE_BEST && candidate->status <= CANDIDATE_SLOWER;
 }
 
 typedef enum { VERDICT_UNDECIDED, VERDICT_MATTERS, VERDICT_FLAT } Verdict;
@@ -73,5 +73,5 @@ double critical_for_losing(const Race *race);
 /* Ranks the candidates against `best`, and chooses the reference. */
 void tuning_rank(Tuning *tuning, const Race *race, int best);
 
-/* `duel` is a race of fresh runs of the best and the reference, or NULL. */
-void tuning_conclude(Tuning *tuning, const Race *race, const Race *duel);
+/* `fresh` has fresh runs of the best and the reference, or NULL. */
+void tuning_conclude(Tuning *tuning, const Race *race, const Race *fresh);

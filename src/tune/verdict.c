@@ -13,7 +13,8 @@ static bool is_clear_gain(Ratio gain, double tolerance) {
     return gain.low > 1 && gain.value > 1 + tolerance;
 }
 
-/* An interval that only just leaves out 1 is what a flat curve gives once in forty searches. */
+/* The interval must leave out 1 with room to spare: even where the parameter makes no difference,
+   one search in forty gives an interval that just does. */
 bool tuning_has_gain(const Tuning *tuning) {
     const Ratio gain = tuning->gain;
     return tuning->reference != NO_CANDIDATE && is_clear_gain(gain, tuning->plan->tolerance) &&
@@ -32,7 +33,7 @@ static Ratio searched_ratio(const Tuning *tuning, const Race *race, int index) {
     return race_ratio(race, index, tuning->best, critical);
 }
 
-/* The one most surely slow, which a single unlucky run does not make. */
+/* By the low end of its interval, so that one disturbed run cannot make a value the slowest. */
 static int slowest(const Tuning *tuning, const Race *race) {
     int found = NO_CANDIDATE;
     double most = 0;
@@ -58,9 +59,9 @@ void tuning_rank(Tuning *tuning, const Race *race, int best) {
         candidate->seconds = race_seconds(race, i);
         candidate->over_best = race_ratio(race, i, best, critical);
         const bool is_slower = is_clear_gain(candidate->over_best, tuning->plan->tolerance);
-        candidate->standing = i == best   ? STANDING_BEST
-                              : is_slower ? STANDING_SLOWER
-                                          : STANDING_TIED;
+        candidate->status = i == best   ? CANDIDATE_BEST
+                            : is_slower ? CANDIDATE_SLOWER
+                                        : CANDIDATE_TIED;
     }
     const int baseline = tuning->plan->baseline;
     const bool has_baseline = baseline != NO_CANDIDATE && baseline != best &&
@@ -70,19 +71,19 @@ void tuning_rank(Tuning *tuning, const Race *race, int best) {
 
 static bool has_untried(const Tuning *tuning) {
     for (unsigned i = 0; i < tuning->count; i++)
-        if (tuning->candidates[i].standing == STANDING_NOT_RUN) return true;
+        if (tuning->candidates[i].status == CANDIDATE_NOT_RUN) return true;
     return false;
 }
 
-void tuning_conclude(Tuning *tuning, const Race *race, const Race *duel) {
+void tuning_conclude(Tuning *tuning, const Race *race, const Race *fresh) {
     if (tuning->reference == NO_CANDIDATE) return;
     const double tolerance = tuning->plan->tolerance;
 
-    tuning->gain_pairs = duel ? duel->rounds->len : 0;
+    tuning->gain_pairs = fresh ? fresh->rounds->len : 0;
     tuning->gain =
-        duel ? race_ratio(duel, tuning->reference, tuning->best, race_critical(duel, RISK / 2))
-             : searched_ratio(tuning, race, tuning->reference);
-    if (tuning_has_gain(tuning)) tuning->candidates[tuning->reference].standing = STANDING_SLOWER;
+        fresh ? race_ratio(fresh, tuning->reference, tuning->best, race_critical(fresh, RISK / 2))
+              : searched_ratio(tuning, race, tuning->reference);
+    if (tuning_has_gain(tuning)) tuning->candidates[tuning->reference].status = CANDIDATE_SLOWER;
 
     const int worst = slowest(tuning, race);
     const Ratio spread = searched_ratio(tuning, race, worst);

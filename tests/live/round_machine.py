@@ -26,8 +26,8 @@ def round_machine(speed=1):
                    "gflop_per_s": {"one_core": speed * rate, "all_cores": 4 * speed * rate}}
                   for precision, rate in (("double", DOUBLE_GFLOP_PER_S), ("single", 2 * DOUBLE_GFLOP_PER_S))],
         "curves": {"latency": [{"bytes": size, "latency_ns": level(size)[1]} for size in sizes], "line": [],
-                   "bandwidth": {crew: [bandwidth(size, cores) for size in sizes[::2]]
-                                 for crew, cores in (("one_core", 1), ("all_cores", 4))}},
+                   "bandwidth": {core_set: [bandwidth(size, cores) for size in sizes[::2]]
+                                 for core_set, cores in (("one_core", 1), ("all_cores", 4))}},
     }
 
 

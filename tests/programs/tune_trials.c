@@ -91,7 +91,7 @@ static Score score_tune(const Shape *shape, double budget_s) {
         const double gain = cost_at(shape, tuning.reference) / cost_at(shape, tuning.best);
         sum.close += is_close(shape, tuning.best);
         sum.runs += tuning.runs;
-        sum.has_best += tuning.candidates[true_best(shape)].standing != STANDING_SLOWER;
+        sum.has_best += tuning.candidates[true_best(shape)].status != CANDIDATE_SLOWER;
         sum.covers += tuning.gain.low <= gain && gain <= tuning.gain.high;
         sum.has_claim += tuning.verdict == VERDICT_MATTERS;
         sum.flat += tuning.verdict == VERDICT_FLAT;

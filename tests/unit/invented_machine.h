@@ -53,12 +53,12 @@ static inline MachineFacts invented_machine(const InventedCaches *caches) {
         machine.latency[i].ns = invented_ns(caches, machine.latency[i].bytes);
     for (unsigned i = 0; i < machine.line_count; i++)
         machine.line[i].ns = machine.line[i].bytes < 64 ? 2 : 3;
-    for (Crew crew = 0; crew < CREW_COUNT; crew++) {
-        BandwidthCurve *curve = &machine.bandwidth[crew];
+    for (CoreSet core_set = 0; core_set < CORE_SET_COUNT; core_set++) {
+        BandwidthCurve *curve = &machine.bandwidth[core_set];
         for (BandwidthPoint *point = curve->points; point < curve->points + curve->count; point++)
             for (int i = 0; i < TRAFFIC_COUNT; i++)
                 point->byte_per_s[i] =
-                    200e9 / invented_ns(crew == ONE_CORE ? caches : &each, point->bytes);
+                    200e9 / invented_ns(core_set == ONE_CORE ? caches : &each, point->bytes);
     }
     machine_interpret(&machine);
     return machine;

@@ -80,11 +80,11 @@ TEST(the_tightest_group_sets_the_allowance) {
     assert_true(isinf(none.cpus) && isinf(none.memory_bytes));
 }
 
-static uint64_t largest_planned(unsigned threads, double allowed_bytes, Crew crew) {
+static uint64_t largest_planned(unsigned threads, double allowed_bytes, CoreSet core_set) {
     MachineFacts machine = {.threads = threads,
                             .reported = {{32 * KIB, threads}, {MIB, threads}, {96 * MIB, 1}}};
     if (!machine_plan_curves(&machine, (Allowance){INFINITY, allowed_bytes}, NULL)) return 0;
-    return machine.bandwidth[crew].points[machine.bandwidth[crew].count - 1].bytes;
+    return machine.bandwidth[core_set].points[machine.bandwidth[core_set].count - 1].bytes;
 }
 
 TEST(working_sets_pass_the_caches_and_keep_within_the_allowance) {

@@ -71,9 +71,9 @@ TEST(without_noise_every_figure_is_exact) {
     assert_in_range(tuning->runs, 2 * 16, 5 * 16);
     for (int i = 0; i < 16; i++) {
         assert_exact(tuning->candidates[i].seconds, valley(i));
-        assert_int_equal(tuning->candidates[i].standing, i == 5   ? STANDING_BEST
-                                                         : i == 6 ? STANDING_TIED
-                                                                  : STANDING_SLOWER);
+        assert_int_equal(tuning->candidates[i].status, i == 5   ? CANDIDATE_BEST
+                                                       : i == 6 ? CANDIDATE_TIED
+                                                                : CANDIDATE_SLOWER);
     }
     expect_sentence(tuning_advice(tuning), 0, "Use n=5.");
     expect_sentence(tuning_advice(tuning), 1, "It is 3.000 times as fast as n=15,");
@@ -102,7 +102,7 @@ TEST(clear_losers_get_few_runs) {
     assert_in_range(tuning->best, 5, 6);
     assert_true(tuning->candidates[5].runs > 50);
     for (int i = 0; i < 16; i++)
-        assert_int_equal(tuning->candidates[i].standing == STANDING_SLOWER, i != 5 && i != 6);
+        assert_int_equal(tuning->candidates[i].status == CANDIDATE_SLOWER, i != 5 && i != 6);
     for (int i = 10; i < 16; i++) assert_in_range(tuning->candidates[i].runs, 2, 4);
 }
 

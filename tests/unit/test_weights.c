@@ -19,7 +19,7 @@ TEST(a_sample_does_not_inherit_the_time_before_it) {
     g_autoptr(GArray) raws = ARRAY_OF(RawSample);
     add(raws, STATE_BLOCKED, period, 0.001, 0, 0);
     add(raws, STATE_BLOCKED, period, 0.009, 0, 0);
-    weigh_samples(raws, (Balance){0}, period);
+    weigh_samples(raws, (StateTimes){0}, period);
     assert_exact(sample(raws, 0)->wall_s, 0.005);
     assert_exact(sample(raws, 1)->wall_s, 0.005);
     assert_exact(sample(raws, 1)->cpu_s, 0);
@@ -28,7 +28,7 @@ TEST(a_sample_does_not_inherit_the_time_before_it) {
 TEST(delay_is_elapsed_time_and_not_cpu_time) {
     g_autoptr(GArray) raws = ARRAY_OF(RawSample);
     add(raws, STATE_USER, period, period, 0.006, 0);
-    weigh_samples(raws, (Balance){0}, period);
+    weigh_samples(raws, (StateTimes){0}, period);
     assert_exact(sample(raws, 0)->wall_s, 0.010);
     assert_exact(sample(raws, 0)->cpu_s, period);
 }
@@ -36,7 +36,7 @@ TEST(delay_is_elapsed_time_and_not_cpu_time) {
 TEST(delay_stays_in_its_own_part_of_the_run) {
     g_autoptr(GArray) raws = ARRAY_OF(RawSample);
     for (int i = 0; i < 128; i++) add(raws, STATE_USER, period, period, i < 64 ? period : 0, 0);
-    weigh_samples(raws, (Balance){0}, period);
+    weigh_samples(raws, (StateTimes){0}, period);
     assert_exact(sample(raws, 63)->wall_s, 2 * period);
     assert_exact(sample(raws, 64)->wall_s, period);
 }
@@ -44,14 +44,16 @@ TEST(delay_stays_in_its_own_part_of_the_run) {
 TEST(unseen_short_waits_do_not_inflate_a_long_one) {
     g_autoptr(GArray) raws = ARRAY_OF(RawSample);
     add(raws, STATE_BLOCKED, period, 1 + period, 0, 1);
-    const Balance unsampled = weigh_samples(raws, (Balance){.clock_s[STATE_BLOCKED] = 0.5}, period);
+    const StateTimes unsampled =
+        weigh_samples(raws, (StateTimes){.clock_s[STATE_BLOCKED] = 0.5}, period);
     assert_exact(sample(raws, 0)->wall_s, 1 + period);
     assert_exact(unsampled.clock_s[STATE_BLOCKED], 0.5);
 }
 
 TEST(a_thread_without_samples_keeps_its_time) {
     g_autoptr(GArray) raws = ARRAY_OF(RawSample);
-    const Balance unsampled = weigh_samples(raws, (Balance){{0.001, 0, 0.002}, {0.003}}, period);
+    const StateTimes unsampled =
+        weigh_samples(raws, (StateTimes){{0.001, 0, 0.002}, {0.003}}, period);
     assert_exact(unsampled.clock_s[STATE_USER] + unsampled.clock_s[STATE_BLOCKED] +
                      unsampled.delay_s[STATE_USER],
                  0.006);
@@ -61,7 +63,7 @@ TEST(no_time_is_made_or_lost) {
     g_autoptr(GRand) random = g_rand_new_with_seed(2);
     for (int thread = 0; thread < 300; thread++) {
         g_autoptr(GArray) raws = ARRAY_OF(RawSample);
-        Balance leftover = {0};
+        StateTimes leftover = {0};
         double wall = 0;
         for (int i = 0; i < STATE_COUNT; i++)
             wall += leftover.clock_s[i] = g_rand_double(random) / 20;
@@ -73,7 +75,7 @@ TEST(no_time_is_made_or_lost) {
                 kind == STATE_BLOCKED ? other : 0);
             wall += clock + (kind == STATE_BLOCKED ? 0 : other);
         }
-        const Balance unsampled = weigh_samples(raws, leftover, period);
+        const StateTimes unsampled = weigh_samples(raws, leftover, period);
         for (int i = 0; i < STATE_COUNT; i++) wall -= unsampled.clock_s[i] + unsampled.delay_s[i];
         for (unsigned i = 0; i < raws->len; i++) wall -= sample(raws, i)->wall_s;
         assert_exact(wall, 0);

@@ -61,7 +61,8 @@ static bool repeats_self(const Comparison *comparison, const char *name) {
     return true;
 }
 
-/* The choice of rows looks at all runs alike. One that knew the sides would pick false alarms. */
+/* The choice of rows looks at all runs alike. Choosing by the difference between the sides would
+   favour false alarms. */
 static void add_change(Comparison *comparison, MeasureKind kind, const char *name) {
     if (kind == MEASURE_TOTAL && repeats_self(comparison, name)) return;
     Change *change = g_new(Change, 1);
@@ -244,7 +245,7 @@ void comparison_free(Comparison *comparison) {
 }
 
 unsigned comparison_runs_needed(const Comparison *comparison) {
-    enum { PLENTY = 8 }; /* more give no more deals */
+    enum { PLENTY = 8 }; /* more give no more splits */
     Design design = {2, 2, comparison->design.false_alarms, 0};
     while (design.before < PLENTY && !design_has_enough_runs(&design))
         design.before = ++design.after;

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-enum { MOST_DEALS = 4000, DEAL_SEED = 1 };
+enum { MOST_SPLITS = 4000, SPLIT_SEED = 1 };
 
 /* A page fault or an interrupt can cost a run this much without any clock showing a delay. */
 static const double stall_s = 1e-3;
@@ -46,21 +46,21 @@ static Side side_of(const Observation *runs, const unsigned *which, unsigned cou
    counts as three standard deviations. */
 static unsigned freedom_of(const Side sides[2], double drift) {
     double variance = 0;
-    double doubt = 0;
+    double denominator = 0;
     for (unsigned i = 0; i < 2; i++) {
         variance += sides[i].variance_s2 + square(drift * sides[i].mean.seconds / 3);
         const unsigned runs = sides[i].runs > 1 ? sides[i].runs : sides[!i].runs;
-        if (runs > 1) doubt += square(sides[i].scatter_s2 / sides[i].runs) / (runs - 1);
+        if (runs > 1) denominator += square(sides[i].scatter_s2 / sides[i].runs) / (runs - 1);
     }
-    return doubt > 0 ? (unsigned)CLAMP(square(variance) / doubt + 1e-6, 1, MOST_FREEDOM)
-                     : MOST_FREEDOM;
+    return denominator > 0 ? (unsigned)CLAMP(square(variance) / denominator + 1e-6, 1, MOST_FREEDOM)
+                           : MOST_FREEDOM;
 }
 
-/* `deal` lists the runs before, and then those after. */
-static void summarise(const Design *design, const Series *series, const unsigned *deal,
+/* `split` lists the runs before, and then those after. */
+static void summarise(const Design *design, const Series *series, const unsigned *split,
                       Level *level, Side sides[2]) {
-    sides[0] = side_of(series->runs, deal, design->before);
-    sides[1] = side_of(series->runs, deal + design->before, design->after);
+    sides[0] = side_of(series->runs, split, design->before);
+    sides[1] = side_of(series->runs, split + design->before, design->after);
     for (unsigned i = 0; i < 2; i++) {
         /* A lone run is taken to scatter as the others do. */
         if (sides[i].runs == 1) sides[i].scatter_s2 = sides[!i].scatter_s2;
@@ -74,79 +74,83 @@ static void summarise(const Design *design, const Series *series, const unsigned
         sides[i].margin_s = level->critical[freedom] * sqrt(sides[i].variance_s2);
 }
 
-/* Stops once there are more than MOST_DEALS. */
-static unsigned count_deals(const Design *design) {
+/* Stops once there are more than MOST_SPLITS. */
+static unsigned count_splits(const Design *design) {
     uint64_t count = 1;
-    for (unsigned i = 1; i <= design->after && count <= MOST_DEALS; i++)
+    for (unsigned i = 1; i <= design->after && count <= MOST_SPLITS; i++)
         count = count * (design->before + i) / i;
-    return (unsigned)MIN(count, MOST_DEALS + 1);
+    return (unsigned)MIN(count, MOST_SPLITS + 1);
 }
 
-static unsigned deals_allowed_to_show_more(const Design *design) {
-    return (unsigned)(design->false_alarms * MIN(count_deals(design), MOST_DEALS) + 1e-9);
+static unsigned splits_allowed_to_show_more(const Design *design) {
+    return (unsigned)(design->false_alarms * MIN(count_splits(design), MOST_SPLITS) + 1e-9);
 }
 
-/* The true deal and its mirror image are always two. */
+/* The true split and the one with its sides swapped show the same change, so two must be allowed.
+ */
 bool design_has_enough_runs(const Design *design) {
-    return MIN(design->before, design->after) >= 2 && deals_allowed_to_show_more(design) >= 2;
+    return MIN(design->before, design->after) >= 2 && splits_allowed_to_show_more(design) >= 2;
 }
 
-/* Each part of a deal stays in ascending order, so that a mirror image gives the very same sums. */
-static void next_deal(const Design *design, unsigned *deal) {
+/* Each part of a split stays in ascending order, so that a mirror image gives the very same sums.
+ */
+static void next_split(const Design *design, unsigned *split) {
     unsigned moved = design->before - 1;
-    while (moved > 0 && deal[moved] == design->after + moved) moved--;
-    deal[moved]++;
-    while (++moved < design->before) deal[moved] = deal[moved - 1] + 1;
+    while (moved > 0 && split[moved] == design->after + moved) moved--;
+    split[moved]++;
+    while (++moved < design->before) split[moved] = split[moved - 1] + 1;
     for (unsigned run = 0, before = 0, after = 0; after < design->after; run++) {
-        if (before < design->before && deal[before] == run)
+        if (before < design->before && split[before] == run)
             before++;
         else
-            deal[design->before + after++] = run;
+            split[design->before + after++] = run;
     }
 }
 
-static void shuffle(unsigned *deal, unsigned count, GRand *random) {
+static void shuffle(unsigned *split, unsigned count, GRand *random) {
     for (unsigned i = count; i > 1; i--) {
         const unsigned other = (unsigned)g_rand_int_range(random, 0, (gint32)i);
-        const unsigned run = deal[other];
-        deal[other] = deal[i - 1];
-        deal[i - 1] = run;
+        const unsigned run = split[other];
+        split[other] = split[i - 1];
+        split[i - 1] = run;
     }
 }
 
-static unsigned *true_deal(const Design *design) {
-    unsigned *deal = g_new0(unsigned, design->before + design->after);
-    for (unsigned i = 0; i < design->before + design->after; i++) deal[i] = i;
-    return deal;
+static unsigned *true_split(const Design *design) {
+    unsigned *split = g_new0(unsigned, design->before + design->after);
+    for (unsigned i = 0; i < design->before + design->after; i++) split[i] = i;
+    return split;
 }
 
 static int larger_first(const void *a, const void *b) {
     return (*(const double *)a < *(const double *)b) - (*(const double *)a > *(const double *)b);
 }
 
-/* The least factor on the margins with which no more deals than are allowed show any change. */
-static double stretch_needed(const Design *design, Series *const *series, unsigned count,
-                             Level levels[2]) {
-    const unsigned deals = MIN(count_deals(design), MOST_DEALS);
-    g_autoptr(GRand) random = count_deals(design) > deals ? g_rand_new_with_seed(DEAL_SEED) : NULL;
-    g_autofree unsigned *deal = true_deal(design);
-    g_autofree double *greatest = g_new0(double, deals);
-    for (unsigned i = 0; i < deals; i++) {
-        if (i && random) shuffle(deal, design->before + design->after, random);
-        if (i && !random) next_deal(design, deal);
+/* The least factor on the margins with which no more splits than are allowed show any change. */
+static double widening_needed(const Design *design, Series *const *series, unsigned count,
+                              Level levels[2]) {
+    const unsigned splits = MIN(count_splits(design), MOST_SPLITS);
+    g_autoptr(GRand) random =
+        count_splits(design) > splits ? g_rand_new_with_seed(SPLIT_SEED) : NULL;
+    g_autofree unsigned *split = true_split(design);
+    g_autofree double *greatest = g_new0(double, splits);
+    for (unsigned i = 0; i < splits; i++) {
+        if (i && random) shuffle(split, design->before + design->after, random);
+        if (i && !random) next_split(design, split);
         for (unsigned j = 0; j < count; j++) {
             Side sides[2];
-            summarise(design, series[j], deal, &levels[j > 0], sides);
+            summarise(design, series[j], split, &levels[j > 0], sides);
             const double margin_s = fmax(hypot(sides[0].margin_s, sides[1].margin_s), 1e-30);
             greatest[i] =
                 fmax(greatest[i], fabs(sides[1].mean.seconds - sides[0].mean.seconds) / margin_s);
         }
     }
-    qsort(greatest, deals, sizeof *greatest, larger_first);
-    return fmax(greatest[deals_allowed_to_show_more(design)] * (1 + 1e-9), 1);
+    qsort(greatest, splits, sizeof *greatest, larger_first);
+    return fmax(greatest[splits_allowed_to_show_more(design)] * (1 + 1e-9), 1);
 }
 
-/* What a side would have taken with the other's luck. */
+/* The least that a side could have taken, without the drift and without its extra waits for a CPU.
+ */
 static Side at_best(Side side, const Side *other, double drift) {
     if (drift <= 0) return side;
     const double usual =
@@ -191,15 +195,15 @@ void contrast_all(const Design *design, Series *const *series, unsigned count) {
     for (unsigned i = 1; i < count; i++) others += !series[i]->is_repeat;
     Level levels[] = {{.chance = design->false_alarms / 2},
                       {.chance = design->false_alarms / 2 / MAX(others, 1)}};
-    const double stretch = design->drift <= 0 && design_has_enough_runs(design)
-                               ? stretch_needed(design, series, count, levels)
-                               : 1;
-    g_autofree unsigned *deal = true_deal(design);
+    const double widening = design->drift <= 0 && design_has_enough_runs(design)
+                                ? widening_needed(design, series, count, levels)
+                                : 1;
+    g_autofree unsigned *split = true_split(design);
     for (unsigned i = 0; i < count; i++) {
         Side sides[2];
-        summarise(design, series[i], deal, &levels[i > 0], sides);
-        sides[0].margin_s *= stretch;
-        sides[1].margin_s *= stretch;
+        summarise(design, series[i], split, &levels[i > 0], sides);
+        sides[0].margin_s *= widening;
+        sides[1].margin_s *= widening;
         series[i]->contrast =
             contrast_of(&sides[0], &sides[1], design->drift * (i ? ROW_DRIFT_FACTOR : 1));
     }

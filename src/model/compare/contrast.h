@@ -4,9 +4,9 @@
    and the chance of being wrong is divided among the intervals (Bonferroni). That relies on runs
    being normal and independent, and a machine's are neither. So one of two things is added:
 
-   - With enough runs, every interval is stretched until hardly any other way of dealing the runs
-     into two sides would show a change either (Westfall and Young's max-T). That needs no
-     assumption about the scatter's shape, but only that the sides had the same luck with drift.
+   - With enough runs, every interval is widened until hardly any other way of splitting the runs
+     into two sides would show a change either (Westfall and Young's max-T). That assumes nothing
+     about the scatter's shape, only that the machine's drift affected both sides alike.
    - Otherwise the caller states a drift, which is taken off any change before it counts. */
 #pragma once
 
@@ -32,11 +32,12 @@ typedef struct {
 
 typedef struct {
     Observation *runs; /* those before, then those after */
-    bool is_repeat;    /* of another series, so that it adds no chance of being wrong */
+    bool is_repeat;    /* of another series, so it takes no part of `false_alarms` */
     Contrast contrast;
 } Series;
 
-/* The whole averages over kinds of work. A row may be all of one, such as waiting for memory. */
+/* A row drifts more than the whole run, which mixes kinds of work. A row may be all of the kind
+   that drifts most, such as waiting for memory. */
 enum { ROW_DRIFT_FACTOR = 2 };
 
 typedef struct {
@@ -45,9 +46,9 @@ typedef struct {
     double drift;           /* one side's whole may take 1 + drift times as long by chance */
 } Design;
 
-/* Whether there are enough ways to deal the runs into sides for the stretching to keep its promise.
- */
+/* Whether the runs can be split into sides in enough ways for max-T to reach the confidence. */
 bool design_has_enough_runs(const Design *design);
 
-/* Sets each contrast. The first series is the whole run's, and has half of the chance to itself. */
+/* Sets each contrast. The first series is the whole run's. It is allowed half of `false_alarms`,
+   and the other series share the other half equally. */
 void contrast_all(const Design *design, Series *const *series, unsigned count);

@@ -25,8 +25,8 @@ static Measure *measure_named(RunMeasures *run, MeasureKind kind, const char *na
     return measure;
 }
 
-/* The longer side of a share's interval is honest about a row with few samples, or none. Inside
-   regions the whole is sampled too, and not read from a clock. */
+/* The error comes from the longer side of the share's interval, which stays wide for a row with few
+   samples, or none. Inside regions the whole is sampled too, and not read from a clock. */
 static Observation observe(const Selection *selection, const Tally *tally) {
     const double z = 1.96;
     const Population *whole = &selection->population;
@@ -198,7 +198,7 @@ RunMeasures *run_measures_new(const Selection *selection, const char *function, 
     g_auto(Overview) overview = overview_of(selection);
     describe_run(run, selection, &overview);
     run->whole = observe_delay(selection);
-    /* Delays come in lumps, so one row may have had far more than its share. */
+    /* Waits for a CPU are few and long, so one row may have had far more than its share of them. */
     run->absent[MEASURE_OP] = run->absent[MEASURE_REGION] =
         (Observation){.delay_s = run->whole.delay_s};
 

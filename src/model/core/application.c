@@ -25,7 +25,7 @@ static int32_t *find_entries(const Profile *profile) {
     return entries;
 }
 
-/* What programs of every kind call is no application. */
+/* A library that programs of every kind call, such as the C library, is not the application. */
 static bool is_service(const Profile *profile, const Sample *sample, uint32_t entry) {
     const ProfileFunction *function = profile_function_at(profile, entry);
     const char *library = AT(profile->modules, ProfileModule, function->module)->name;

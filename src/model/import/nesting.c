@@ -13,8 +13,8 @@ static int compare_spans(gconstpointer a, gconstpointer b) {
     return (left->order < right->order) - (left->order > right->order);
 }
 
-/* Rounded times make false ties. At its parent's very end, a child must have ended first; and a
-   name is never inside itself with the same times. */
+/* Times are rounded, so neighbours can seem to nest. A span that starts at the other's very end is
+   inside it only if it ended first; and a name is never inside itself with the same times. */
 static bool is_inside(const ImportedSpan *inner, const ImportedSpan *outer) {
     const Interval *in = &inner->interval;
     const Interval *out = &outer->interval;

@@ -26,8 +26,8 @@ static void mark_ancestors(GHashTable *lives, const ProfileProcess *rank) {
     }
 }
 
-/* A launcher has no rank, and either leads to one or began the run. A program that a script runs
-   before or after the job is neither. */
+/* A launcher has no rank, and is either an ancestor of a rank or the process that began the run. A
+   program that a script runs before or after the job is neither. */
 static void find_launchers(ProfileProcess *first, const ProfileProcess *end) {
     g_autoptr(GHashTable) lives = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     bool has_ranks = false;

@@ -63,7 +63,8 @@ void find_served_stacks(Loader *loader, GArray *raw_samples) {
                 loader->served, pair_key(sample->master, raw->serial));
         const bool waits = sample->flags & SAMPLE_WAITING;
         const bool is_unknown = raw->serves_call && !sample->served;
-        /* A call that ends just as a worker looks is never answered for. */
+        /* If a call ends just as its worker is sampled, the caller never sends that call's stack.
+         */
         const int marker = sample->flags & SAMPLE_SERVES_SEVERAL                  ? 0
                            : is_unknown && !waits                                 ? 1
                            : waits && (is_unknown || sample->flags & SAMPLE_IDLE) ? 2

@@ -12,14 +12,14 @@ typedef struct {
     NodeTotals totals;
     uint64_t since_ticks, until_ticks;
     uint64_t open_start, open_ticks;
-} Sighting;
+} Snapshot;
 
 static ProfileProcess *current_process(const Loader *loader) {
     return AT(loader->profile->processes, ProfileProcess, loader->profile->processes->len - 1);
 }
 
 static ProcessRegions *regions_of(Loader *loader) {
-    if (!loader->regions.sightings) loader->regions.sightings = ARRAY_OF(Sighting);
+    if (!loader->regions.snapshots) loader->regions.snapshots = ARRAY_OF(Snapshot);
     return process_regions(current_process(loader));
 }
 
@@ -45,7 +45,7 @@ void on_region_state(Loader *loader, Record *record) {
     state->threads_merged = record_number(record);
     if (epoch == state->epoch) return;
     state->epoch = epoch;
-    g_array_set_size(state->sightings, 0);
+    g_array_set_size(state->snapshots, 0);
     g_hash_table_remove_all(regions->counters);
 }
 
@@ -85,18 +85,18 @@ void on_region_totals(Loader *loader, Record *record) {
     const uint64_t number = record_number(record);
     record->malformed |= clock->len == 0;
     if (!node_numbered(loader, record, number)) return;
-    Sighting sighting = {.node = (uint32_t)number,
+    Snapshot snapshot = {.node = (uint32_t)number,
                          .since_ticks = AT(clock, ClockPair, MAX(clock->len, 2) - 2)->ticks,
                          .until_ticks = AT(clock, ClockPair, clock->len - 1)->ticks};
-    NodeTotals *totals = &sighting.totals;
+    NodeTotals *totals = &snapshot.totals;
     uint64_t *fields[] = {&totals->calls, &totals->ticks,    &totals->flops,
                           &totals->bytes, &totals->shortest, &totals->longest};
     for (size_t i = 0; i < G_N_ELEMENTS(fields); i++) *fields[i] = record_number(record);
     totals->unfinished = (uint32_t)record_number(record);
     totals->overlapped = (uint32_t)record_number(record);
-    sighting.open_start = record_number(record);
-    sighting.open_ticks = record_number(record);
-    g_array_append_val(loader->regions.sightings, sighting);
+    snapshot.open_start = record_number(record);
+    snapshot.open_ticks = record_number(record);
+    g_array_append_val(loader->regions.snapshots, snapshot);
 }
 
 void on_trace(Loader *loader, Record *record) {
@@ -115,11 +115,11 @@ void on_counter(Loader *loader, Record *record) {
                         g_memdup2(&counter, sizeof counter));
 }
 
-/* Calls that ended between two sightings may have begun well before the first. */
-static void add_period(Loader *loader, const Sighting *sighting, NodeTotals *before) {
+/* Calls that ended between two snapshots may have begun well before the first. */
+static void add_period(Loader *loader, const Snapshot *snapshot, NodeTotals *before) {
     ProcessRegions *regions = regions_of(loader);
-    const RegionNodeFacts *node = AT(regions->nodes, RegionNodeFacts, sighting->node);
-    const NodeTotals *now = &sighting->totals;
+    const RegionNodeFacts *node = AT(regions->nodes, RegionNodeFacts, snapshot->node);
+    const NodeTotals *now = &snapshot->totals;
     const double unit_s = profile_region_at(loader->profile, node->region)->kind == REGION_ADDED
                               ? 1e-9
                               : trace_tick_s(regions);
@@ -131,29 +131,29 @@ static void add_period(Loader *loader, const Sighting *sighting, NodeTotals *bef
                                  .longest_s = (double)now->longest * unit_s,
                                  .unfinished = now->unfinished - before->unfinished,
                                  .overlapped = now->overlapped - before->overlapped};
-    const double since_s = trace_time_s(regions, MAX(sighting->since_ticks, regions->reset_ticks));
-    const double until_s = trace_time_s(regions, sighting->until_ticks);
+    const double since_s = trace_time_s(regions, MAX(snapshot->since_ticks, regions->reset_ticks));
+    const double until_s = trace_time_s(regions, snapshot->until_ticks);
     const RegionPeriod period = {node->region, node->thread,
                                  MAX(MIN(since_s, until_s - totals.seconds), 0), until_s, totals};
     g_array_append_val(regions->periods, period);
     *before = *now;
-    if (!sighting->open_start) return;
-    const Interval open = {node->region, node->thread, trace_time_s(regions, sighting->open_start),
-                           trace_time_s(regions, sighting->open_start + sighting->open_ticks),
+    if (!snapshot->open_start) return;
+    const Interval open = {node->region, node->thread, trace_time_s(regions, snapshot->open_start),
+                           trace_time_s(regions, snapshot->open_start + snapshot->open_ticks),
                            .is_unfinished = true};
     g_array_append_val(regions->intervals, open);
 }
 
 void finish_regions(Loader *loader, const char *path) {
     RegionState *state = &loader->regions;
-    if (!state->sightings) return;
+    if (!state->snapshots) return;
     ProcessRegions *regions = regions_of(loader);
     g_autofree NodeTotals *before = g_new0(NodeTotals, regions->nodes->len + 1);
-    for (unsigned i = 0; i < state->sightings->len; i++) {
-        const Sighting *sighting = AT(state->sightings, Sighting, i);
-        add_period(loader, sighting, &before[sighting->node]);
+    for (unsigned i = 0; i < state->snapshots->len; i++) {
+        const Snapshot *snapshot = AT(state->snapshots, Snapshot, i);
+        add_period(loader, snapshot, &before[snapshot->node]);
     }
-    g_array_unref(state->sightings);
+    g_array_unref(state->snapshots);
     regions->path = g_string_chunk_insert_const(loader->profile->strings, path);
     regions->pair_s = (double)state->pair_ticks * trace_tick_s(regions);
     regions->floor_s = (double)state->floor_ticks * trace_tick_s(regions);

@@ -285,9 +285,9 @@ static void on_record(Record *record, void *context) {
     if (!record->malformed) types[record->type].handle(loader, record);
 }
 
-static void add_samples(Profile *profile, GArray *raws, Balance leftover, double end_s,
+static void add_samples(Profile *profile, GArray *raws, StateTimes leftover, double end_s,
                         double period_s) {
-    const Balance unsampled = weigh_samples(raws, leftover, period_s);
+    const StateTimes unsampled = weigh_samples(raws, leftover, period_s);
     for (unsigned i = 0; i < raws->len; i++)
         g_array_append_val(profile->samples, AT(raws, RawSample, i)->sample);
     for (ThreadState state = 0; state < STATE_COUNT; state++) {
@@ -310,7 +310,7 @@ static void add_thread(Profile *profile, PendingThread *pending, double period_s
     while (early < raws->len && AT(raws, RawSample, early)->sample.time_s < warm_s) early++;
     if (early && warm_s < pending->end_s) {
         g_autoptr(GArray) warm_up = g_array_append_vals(ARRAY_OF(RawSample), raws->data, early);
-        add_samples(profile, warm_up, (Balance){0}, warm_s, period_s);
+        add_samples(profile, warm_up, (StateTimes){0}, warm_s, period_s);
         g_array_remove_range(raws, 0, early);
     }
     add_samples(profile, raws, pending->own.leftover, pending->end_s, period_s);

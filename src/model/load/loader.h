@@ -14,7 +14,7 @@ typedef enum {
 
 /* As of the last Region state record. */
 typedef struct {
-    GArray *sightings; /* NULL until the stream speaks of regions */
+    GArray *snapshots; /* NULL until the stream speaks of regions */
     bool is_tracing;
     uint64_t epoch, pair_ticks, floor_ticks, untraced, unrecorded, threads_merged;
 } RegionState;

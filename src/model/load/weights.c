@@ -2,9 +2,9 @@
 
 enum {
     WINDOW_DRAWS = 32,
-    /* Clock time beyond 3 times the nominal, plus 16 periods, is no chance: samples went missing.
-     */
-    MAX_STRETCH = 3,
+    /* Chance cannot explain a clock time beyond 3 times the nominal, plus 16 periods. Samples went
+       missing. */
+    MAX_CLOCK_RATIO = 3,
     SLACK_PERIODS = 16,
     /* So little time in a state can easily go unsampled, and is within the noise of any row. */
     NEGLIGIBLE_PERIODS = 4,
@@ -17,13 +17,14 @@ typedef struct {
     double nominal_s, certain_s, clock_s, delay_s;
 } Window;
 
-/* Certain time is paid first, so that unseen short waits cannot inflate the long ones. */
+/* Certain time is assigned first, so that unseen short waits cannot inflate the long ones. */
 static void share_out(GArray *raws, ThreadState state, const Window *window, double period_s,
-                      Balance *unsampled) {
+                      StateTimes *unsampled) {
     const double certain = MIN(window->certain_s, window->clock_s);
     const double rest = window->clock_s - certain;
-    const bool starved = rest > MAX_STRETCH * window->nominal_s + SLACK_PERIODS * period_s;
-    const double seen = window->nominal_s <= 0 ? 0 : starved ? window->nominal_s / rest : 1;
+    const bool lacks_samples =
+        rest > MAX_CLOCK_RATIO * window->nominal_s + SLACK_PERIODS * period_s;
+    const double seen = window->nominal_s <= 0 ? 0 : lacks_samples ? window->nominal_s / rest : 1;
     unsampled->clock_s[state] += (1 - seen) * rest;
     unsampled->delay_s[state] += (1 - seen) * window->delay_s;
     for (unsigned i = window->first; i < window->end; i++) {
@@ -42,7 +43,7 @@ static bool is_draw(const RawSample *raw) {
 }
 
 static void weigh_state(GArray *raws, ThreadState state, uint64_t draws_left,
-                        const Balance *leftover, double period_s, Balance *unsampled) {
+                        const StateTimes *leftover, double period_s, StateTimes *unsampled) {
     Window window = {0};
     while (window.end < raws->len) {
         const RawSample *raw = AT(raws, RawSample, window.end++);
@@ -62,26 +63,26 @@ static void weigh_state(GArray *raws, ThreadState state, uint64_t draws_left,
     share_out(raws, state, &window, period_s, unsampled);
 }
 
-static void absorb_negligible(Balance *leftover, const uint64_t draws[STATE_COUNT],
+static void absorb_negligible(StateTimes *leftover, const uint64_t draws[STATE_COUNT],
                               double period_s) {
-    const ThreadState host = draws[STATE_USER] ? STATE_USER : STATE_KERNEL;
-    for (ThreadState state = 0; draws[host] && state < STATE_COUNT; state++) {
+    const ThreadState sampled = draws[STATE_USER] ? STATE_USER : STATE_KERNEL;
+    for (ThreadState state = 0; draws[sampled] && state < STATE_COUNT; state++) {
         if (draws[state] || leftover->clock_s[state] > NEGLIGIBLE_PERIODS * period_s) continue;
-        (state == STATE_BLOCKED ? leftover->delay_s : leftover->clock_s)[host] +=
+        (state == STATE_BLOCKED ? leftover->delay_s : leftover->clock_s)[sampled] +=
             leftover->clock_s[state];
-        leftover->delay_s[host] += leftover->delay_s[state];
+        leftover->delay_s[sampled] += leftover->delay_s[state];
         leftover->clock_s[state] = leftover->delay_s[state] = 0;
     }
 }
 
-Balance weigh_samples(GArray *raw_samples, Balance leftover, double period_s) {
+StateTimes weigh_samples(GArray *raw_samples, StateTimes leftover, double period_s) {
     uint64_t draws[STATE_COUNT] = {0};
     for (unsigned i = 0; i < raw_samples->len; i++) {
         const RawSample *raw = AT(raw_samples, RawSample, i);
         draws[raw->sample.state] += is_draw(raw);
     }
     absorb_negligible(&leftover, draws, period_s);
-    Balance unsampled = {0};
+    StateTimes unsampled = {0};
     for (ThreadState state = 0; state < STATE_COUNT; state++)
         weigh_state(raw_samples, state, draws[state], &leftover, period_s, &unsampled);
     return unsampled;
@@ -90,33 +91,33 @@ Balance weigh_samples(GArray *raw_samples, Balance leftover, double period_s) {
 /* Time of the running states, or of the blocked one, in one thread or in many. */
 typedef struct {
     double clock_s, delay_s, nominal_s, certain_s;
-} Stock;
+} TimeSums;
 
 static bool is_in_part(unsigned state, bool blocked) {
     return (state == STATE_BLOCKED) == blocked;
 }
 
-static void add_stock(Stock *stock, const ThreadSamples *thread, bool blocked) {
+static void add_sums(TimeSums *sums, const ThreadSamples *thread, bool blocked) {
     for (unsigned i = 0; i < thread->raw_samples->len; i++) {
         const RawSample *raw = AT(thread->raw_samples, RawSample, i);
         if (!is_in_part(raw->sample.state, blocked)) continue;
-        *stock = (Stock){stock->clock_s + raw->clock_s, stock->delay_s + raw->delay_s,
-                         stock->nominal_s + raw->nominal_s, stock->certain_s + raw->certain_s};
+        *sums = (TimeSums){sums->clock_s + raw->clock_s, sums->delay_s + raw->delay_s,
+                           sums->nominal_s + raw->nominal_s, sums->certain_s + raw->certain_s};
     }
     for (unsigned state = 0; state < STATE_COUNT; state++) {
         if (!is_in_part(state, blocked)) continue;
-        stock->clock_s += thread->leftover.clock_s[state];
-        stock->delay_s += thread->leftover.delay_s[state];
+        sums->clock_s += thread->leftover.clock_s[state];
+        sums->delay_s += thread->leftover.delay_s[state];
     }
 }
 
-/* Moves the pool's time to its samples, unless they are too few for chance. */
+/* Moves the pool's time to its samples, unless there are so few that some must be missing. */
 static void pool(const GPtrArray *brief, bool blocked, double period_s) {
-    Stock all = {0};
-    for (unsigned i = 0; i < brief->len; i++) add_stock(&all, brief->pdata[i], blocked);
+    TimeSums all = {0};
+    for (unsigned i = 0; i < brief->len; i++) add_sums(&all, brief->pdata[i], blocked);
     const double rest_s = all.clock_s - all.certain_s;
     if (brief->len < LEAST_POOLED_THREADS || all.nominal_s <= 0 || rest_s <= 0 ||
-        rest_s > MAX_STRETCH * all.nominal_s + SLACK_PERIODS * period_s)
+        rest_s > MAX_CLOCK_RATIO * all.nominal_s + SLACK_PERIODS * period_s)
         return;
     for (unsigned i = 0; i < brief->len; i++) {
         ThreadSamples *thread = brief->pdata[i];
@@ -136,9 +137,9 @@ static void pool(const GPtrArray *brief, bool blocked, double period_s) {
 
 /* By the clocks alone: to choose by samples would bias the pool. */
 static bool is_brief(const ThreadSamples *thread, bool blocked, double period_s) {
-    Stock own = {0};
-    add_stock(&own, thread, false);
-    if (blocked) add_stock(&own, thread, true);
+    TimeSums own = {0};
+    add_sums(&own, thread, false);
+    if (blocked) add_sums(&own, thread, true);
     return own.clock_s <= NEGLIGIBLE_PERIODS * period_s;
 }
 

@@ -19,15 +19,15 @@ typedef struct {
 typedef struct {
     double clock_s[STATE_COUNT];
     double delay_s[STATE_COUNT];
-} Balance;
+} StateTimes;
 
 /* `leftover` is the thread's time after its last samples. Returns the time that no sample can
    stand for. */
-Balance weigh_samples(GArray *raw_samples, Balance leftover, double period_s);
+StateTimes weigh_samples(GArray *raw_samples, StateTimes leftover, double period_s);
 
 typedef struct {
     GArray *raw_samples;
-    Balance leftover;
+    StateTimes leftover;
 } ThreadSamples;
 
 /* A thread shorter than a period mostly has no sample, yet each moment of it had the same chance of

@@ -36,19 +36,19 @@ typedef struct {
     const Profile *profile;
     int64_t highest_rank;
     uint32_t highest_number;
-} Census;
+} Numbering;
 
 /* Unmarks the threads that no item names. Returns an item that names none, or NULL. */
-static const char *narrow(const Census *census, char **items, bool by_rank, bool *chosen) {
-    const GArray *threads = census->profile->threads;
+static const char *narrow(const Numbering *numbering, char **items, bool by_rank, bool *chosen) {
+    const GArray *threads = numbering->profile->threads;
     g_autofree bool *named = g_new0(bool, threads->len + 1);
     for (char **item = items; *item; item++) {
         bool used = false;
         for (uint32_t i = 0; i < threads->len; i++) {
             const bool matches =
                 by_rank
-                    ? names_rank(*item, census->profile, i, census->highest_rank >= 0)
-                    : names_thread(*item, AT(threads, ProfileThread, i), census->highest_number);
+                    ? names_rank(*item, numbering->profile, i, numbering->highest_rank >= 0)
+                    : names_thread(*item, AT(threads, ProfileThread, i), numbering->highest_number);
             named[i] |= matches;
             used |= matches;
         }
@@ -59,24 +59,24 @@ static const char *narrow(const Census *census, char **items, bool by_rank, bool
 }
 
 GArray *query_threads(const Query *query, const Profile *profile, GError **error) {
-    Census census = {profile, -1, 0};
+    Numbering numbering = {profile, -1, 0};
     g_autofree bool *chosen = g_new(bool, profile->threads->len + 1);
     for (uint32_t i = 0; i < profile->threads->len; i++) {
         chosen[i] = query->keeps_launcher || !profile_process_of(profile, i)->is_launcher;
-        census.highest_rank = MAX(census.highest_rank, profile_process_of(profile, i)->rank);
-        census.highest_number =
-            MAX(census.highest_number, AT(profile->threads, ProfileThread, i)->number);
+        numbering.highest_rank = MAX(numbering.highest_rank, profile_process_of(profile, i)->rank);
+        numbering.highest_number =
+            MAX(numbering.highest_number, AT(profile->threads, ProfileThread, i)->number);
     }
     const char *unknown = NULL;
-    if (query->ranks && (unknown = narrow(&census, query->ranks, true, chosen))) {
+    if (query->ranks && (unknown = narrow(&numbering, query->ranks, true, chosen))) {
         fail(error, "there is no rank %s here; the highest is %" PRId64, unknown,
-             MAX(census.highest_rank, 0));
+             MAX(numbering.highest_rank, 0));
         return NULL;
     }
-    if (query->threads && (unknown = narrow(&census, query->threads, false, chosen))) {
+    if (query->threads && (unknown = narrow(&numbering, query->threads, false, chosen))) {
         fail(error,
              "there is no thread %s; the threads go from 0 to %u, and --by-thread lists them",
-             unknown, census.highest_number);
+             unknown, numbering.highest_number);
         return NULL;
     }
     GArray *threads = ARRAY_OF(uint32_t);

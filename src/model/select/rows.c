@@ -167,7 +167,7 @@ static int compare_parts(const void *a, const void *b) {
     return larger_first(((const LinePart *)a)->tally.seconds, ((const LinePart *)b)->tally.seconds);
 }
 
-/* A folded worker's time is CPU time alone, and must still earn a row. */
+/* A folded worker adds only CPU time, so that must count towards a row's size too. */
 static double self_share(const Selection *selection, const Row *row) {
     const Tally *whole = &selection->population.tally;
     const double share = whole->seconds > 0 ? row->self.seconds / whole->seconds : 0;

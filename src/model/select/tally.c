@@ -12,8 +12,8 @@ void tally_add(Tally *sum, const Tally *more) {
     sum->samples += more->samples;
 }
 
-/* Kish's formula. */
-/* How many equal, independent samples would be as precise as those in the stratum. */
+/* Kish's formula: how many equal, independent samples would be as precise as those in the stratum.
+ */
 static double effective_samples(const Population *whole, Stratum stratum) {
     const double total = whole->tally.drawn[stratum];
     return whole->squared_weights[stratum] > 0 ? total * total / whole->squared_weights[stratum]

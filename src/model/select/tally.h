@@ -5,7 +5,8 @@
 
 #include <stdint.h>
 
-/* The clocks fix each one's total, so only the shares within it are uncertain. */
+/* Running and blocked time are sampled separately. The clocks give each one's total, so only the
+   shares within it are uncertain. */
 typedef enum { STRATUM_RUNNING, STRATUM_BLOCKED, STRATUM_COUNT } Stratum;
 
 typedef struct {

@@ -25,7 +25,7 @@ void overview_clear(Overview *overview);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Overview, overview_clear)
 
 /* The summary keeps apart threads whose time means different things: a main thread's is the time
-   that the user waited, and a pool's idle time is nobody's. */
+   that the user waited, while a pool's idle time delays nobody. */
 typedef enum { PART_MAIN, PART_OTHER_THREADS, PART_OTHER_PROGRAMS, PART_COUNT } Part;
 
 /* Divides the selection's threads around the program that used the most CPU time, and returns that

@@ -199,7 +199,8 @@ static void finish_entry(gpointer key, gpointer value, gpointer context) {
     g_array_append_val(ranks->spreads, entry->spread);
 }
 
-/* The greatest of many equal ranks leads by chance, so the lead must grow with their number. */
+/* Even among equal ranks, sampling error makes one look slowest. The more ranks there are, the
+   larger its lead must be to count. */
 static void find_slowest(Ranks *ranks) {
     const double least_share = 0.02;
     const unsigned count = ranks->times->len;

@@ -26,7 +26,7 @@ bool region_row_is_too_short(const RegionRow *row);
 /* The markers inside it take a large part of its time. */
 bool region_row_is_inflated(const RegionRow *row);
 
-/* The dearest among the selection's processes; 0 if unknown. */
+/* The greatest among the selection's processes; 0 if unknown. */
 double regions_marker_cost_s(const Selection *selection);
 
 /* The selection's ProfileCounters by name, added up over the processes. */

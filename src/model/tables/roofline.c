@@ -2,8 +2,8 @@
 
 #include "abi/routines.h"
 #include "code/names/routine_names.h"
-#include "model/tables/crews.h"
 #include "model/tables/regions.h"
+#include "model/tables/thread_counts.h"
 
 #include <math.h>
 #include <string.h>

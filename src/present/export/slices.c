@@ -23,7 +23,7 @@ static int longer_first(gconstpointer a, gconstpointer b) {
     return (left->depth > right->depth) - (left->depth < right->depth);
 }
 
-/* What holds a slice is at least as long, so no slice that is kept loses its parent. */
+/* A slice's parent is at least as long as it is, so no slice that is kept loses its parent. */
 static void keep_longest(Gatherer *gatherer) {
     Slices *result = &gatherer->result;
     const uint32_t budget = gatherer->options->max_slices;

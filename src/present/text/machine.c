@@ -47,11 +47,12 @@ static void print_plots(const MachineFacts *machine, Terminal *terminal) {
     plot_print(terminal, &(Plot){"Latency in ns, by working set", latency, NULL, ticks, marks});
     terminal_end_line(terminal);
 
-    const bool has_crew = machine->threads > 1;
+    const bool has_several_cores = machine->threads > 1;
     g_autoptr(GArray) one = reading_curve(&machine->bandwidth[ONE_CORE]);
-    g_autoptr(GArray) all = has_crew ? reading_curve(&machine->bandwidth[ALL_CORES]) : NULL;
+    g_autoptr(GArray) all =
+        has_several_cores ? reading_curve(&machine->bandwidth[ALL_CORES]) : NULL;
     g_autofree char *title =
-        has_crew
+        has_several_cores
             ? g_strdup_printf("Reading in GB/s, by each core's working set; dashed for %u cores",
                               machine->threads)
             : g_strdup("Reading in GB/s, by working set");
@@ -114,45 +115,45 @@ static void print_bandwidth_row(Terminal *terminal, const char *name, const Band
     terminal_end_line(terminal);
 }
 
-static void print_bandwidths(const MachineFacts *machine, Crew crew, Terminal *terminal) {
+static void print_bandwidths(const MachineFacts *machine, CoreSet core_set, Terminal *terminal) {
     g_autofree char *cores =
-        describe_count(crew == ALL_CORES ? machine->threads : 1, "core", "cores");
+        describe_count(core_set == ALL_CORES ? machine->threads : 1, "core", "cores");
     terminal_print(terminal, STYLE_DIM, "  GB/s, %-14s", cores);
     for (int i = 0; i < TRAFFIC_COUNT; i++)
         terminal_print(terminal, STYLE_DIM, "%*s", FIGURE_COLUMNS, traffic_names[i]);
     terminal_end_line(terminal);
     for (unsigned i = 0; i < machine->cache_count; i++) {
         g_autofree char *name = g_strdup_printf("L%u", i + 1);
-        print_bandwidth_row(terminal, name, &machine->caches[i].bandwidth[crew]);
+        print_bandwidth_row(terminal, name, &machine->caches[i].bandwidth[core_set]);
     }
-    print_bandwidth_row(terminal, "memory", &machine->memory.bandwidth[crew]);
+    print_bandwidth_row(terminal, "memory", &machine->memory.bandwidth[core_set]);
 }
 
 static double peak_like(const MachineFacts *machine, const Peak *like, Precision precision,
-                        Crew crew) {
+                        CoreSet core_set) {
     for (const Peak *peak = machine->peaks; peak < machine->peaks + machine->peak_count; peak++)
         if (peak->precision == precision && peak->mix == like->mix &&
             g_str_equal(peak->instructions, like->instructions))
-            return peak->flop_per_s[crew];
+            return peak->flop_per_s[core_set];
     return 0;
 }
 
-static void print_peaks(const MachineFacts *machine, Crew crews, Terminal *terminal) {
+static void print_peaks(const MachineFacts *machine, CoreSet core_sets, Terminal *terminal) {
     static const char *const mixes[MIX_COUNT] = {"mul + add", "FMA", "FMA + add"};
     g_autofree char *cores = describe_count(machine->threads, "core", "cores");
     terminal_print(terminal, STYLE_DIM, "  %-20s%18s", "", "1 core");
-    if (crews > 1) terminal_print(terminal, STYLE_DIM, "%18s", cores);
+    if (core_sets > 1) terminal_print(terminal, STYLE_DIM, "%18s", cores);
     terminal_end_line(terminal);
     terminal_print(terminal, STYLE_DIM, "  %-20s", "GFLOP/s");
-    for (Crew crew = 0; crew < crews; crew++)
+    for (CoreSet core_set = 0; core_set < core_sets; core_set++)
         terminal_print(terminal, STYLE_DIM, "%9s%9s", "double", "single");
     terminal_end_line(terminal);
     for (const Peak *peak = machine->peaks; peak < machine->peaks + machine->peak_count; peak++) {
         if (peak->precision != PRECISION_DOUBLE) continue;
         terminal_print(terminal, STYLE_PLAIN, "  %-7s %-12s", peak->instructions, mixes[peak->mix]);
-        for (Crew crew = 0; crew < crews; crew++) {
-            print_rate(terminal, peak->flop_per_s[crew] / 1e9, false);
-            print_rate(terminal, peak_like(machine, peak, PRECISION_SINGLE, crew) / 1e9, false);
+        for (CoreSet core_set = 0; core_set < core_sets; core_set++) {
+            print_rate(terminal, peak->flop_per_s[core_set] / 1e9, false);
+            print_rate(terminal, peak_like(machine, peak, PRECISION_SINGLE, core_set) / 1e9, false);
         }
         terminal_end_line(terminal);
     }
@@ -167,13 +168,13 @@ void machine_print(const MachineFacts *machine, Terminal *terminal) {
     print_plots(machine, terminal);
     terminal_end_line(terminal);
     print_sizes(machine, terminal);
-    const Crew crews = machine->threads > 1 ? CREW_COUNT : 1;
-    for (Crew crew = 0; crew < crews; crew++) {
+    const CoreSet core_sets = machine->threads > 1 ? CORE_SET_COUNT : 1;
+    for (CoreSet core_set = 0; core_set < core_sets; core_set++) {
         terminal_end_line(terminal);
-        print_bandwidths(machine, crew, terminal);
+        print_bandwidths(machine, core_set, terminal);
     }
     terminal_end_line(terminal);
-    print_peaks(machine, crews, terminal);
+    print_peaks(machine, core_sets, terminal);
     g_autoptr(GPtrArray) warnings = machine_warnings(machine);
     print_warnings(terminal, &(Overview){.warnings = warnings});
 }

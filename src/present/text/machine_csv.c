@@ -8,9 +8,9 @@ static void print_latencies(FILE *file, const char *name, const LatencyPoint *po
         fprintf(file, "%s,chase,1,%" PRIu64 ",%g,ns\n", name, point->bytes, point->ns);
 }
 
-static void print_crew(FILE *file, const MachineFacts *machine, Crew crew) {
-    const unsigned threads = crew == ALL_CORES ? machine->threads : 1;
-    const BandwidthCurve *curve = &machine->bandwidth[crew];
+static void print_core_set(FILE *file, const MachineFacts *machine, CoreSet core_set) {
+    const unsigned threads = core_set == ALL_CORES ? machine->threads : 1;
+    const BandwidthCurve *curve = &machine->bandwidth[core_set];
     for (int traffic = 0; traffic < TRAFFIC_COUNT; traffic++)
         for (unsigned i = 0; i < curve->count; i++)
             fprintf(file, "bandwidth,%s,%u,%" PRIu64 ",%g,GB/s\n", traffic_names[traffic], threads,
@@ -20,7 +20,7 @@ static void print_crew(FILE *file, const MachineFacts *machine, Crew crew) {
         g_autofree char *name =
             g_strcanon(g_strdup(peak->instructions), G_CSET_a_2_z G_CSET_DIGITS, '_');
         fprintf(file, "peak,%s %s %s,%u,,%g,GFLOP/s\n", name, mix_names[peak->mix],
-                precision_names[peak->precision], threads, peak->flop_per_s[crew] / 1e9);
+                precision_names[peak->precision], threads, peak->flop_per_s[core_set] / 1e9);
     }
 }
 
@@ -28,6 +28,6 @@ void machine_print_csv(const MachineFacts *machine, FILE *file) {
     fputs("quantity,kernel,threads,bytes,value,unit\n", file);
     print_latencies(file, "latency", machine->latency, machine->latency_count);
     print_latencies(file, "line", machine->line, machine->line_count);
-    print_crew(file, machine, ONE_CORE);
-    if (machine->threads > 1) print_crew(file, machine, ALL_CORES);
+    print_core_set(file, machine, ONE_CORE);
+    if (machine->threads > 1) print_core_set(file, machine, ALL_CORES);
 }

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { ROWS = 9, MOST_COLUMNS = 70, MARGIN = 8, DOTS_ACROSS = 2, DOTS_DOWN = 4 };
+enum { ROWS = 9, MOST_COLUMNS = 70, AXIS_COLUMNS = 8, DOTS_ACROSS = 2, DOTS_DOWN = 4 };
 
 typedef struct {
     int columns;
@@ -69,7 +69,7 @@ static void print_labels(Terminal *terminal, const Canvas *canvas, const GArray 
         const PlotLabel *label = AT(labels, PlotLabel, i);
         const int length = (int)strlen(label->text);
         const int start =
-            MARGIN + MIN(column_of(canvas, label) - length / 2, canvas->columns - length);
+            AXIS_COLUMNS + MIN(column_of(canvas, label) - length / 2, canvas->columns - length);
         if (start > (int)terminal->column)
             terminal_print(terminal, STYLE_DIM, "%*s", start + length - (int)terminal->column,
                            label->text);
@@ -82,9 +82,9 @@ static void print_row(Terminal *terminal, const Canvas *canvas, const GArray *ma
     const bool has_figure = row % (ROWS / 2) == 0;
     const double y = canvas->high.y * pow(canvas->low.y / canvas->high.y, row / (ROWS - 1.0));
     if (has_figure)
-        terminal_print(terminal, STYLE_DIM, "%*.*f ┤", MARGIN - 2, y < 9.95, y);
+        terminal_print(terminal, STYLE_DIM, "%*.*f ┤", AXIS_COLUMNS - 2, y < 9.95, y);
     else
-        terminal_print(terminal, STYLE_DIM, "%*s │", MARGIN - 2, "");
+        terminal_print(terminal, STYLE_DIM, "%*s │", AXIS_COLUMNS - 2, "");
     for (int column = 0; column < canvas->columns; column++) {
         char cell[8] = {0};
         if (canvas->dots[row][column])
@@ -94,13 +94,13 @@ static void print_row(Terminal *terminal, const Canvas *canvas, const GArray *ma
         else
             continue;
         terminal_print(terminal, canvas->is_bright[row][column] ? STYLE_PLAIN : STYLE_DIM, "%*s%s",
-                       MARGIN + column - (int)terminal->column, "", cell);
+                       AXIS_COLUMNS + column - (int)terminal->column, "", cell);
     }
     terminal_end_line(terminal);
 }
 
 void plot_print(Terminal *terminal, const Plot *plot) {
-    Canvas canvas = {.columns = (int)MIN(terminal_room(terminal) - MARGIN, MOST_COLUMNS),
+    Canvas canvas = {.columns = (int)MIN(terminal_room(terminal) - AXIS_COLUMNS, MOST_COLUMNS),
                      .low = {INFINITY, INFINITY}};
     make_room_for(&canvas, plot->curve);
     make_room_for(&canvas, plot->faint_curve);
@@ -113,7 +113,7 @@ void plot_print(Terminal *terminal, const Plot *plot) {
     g_autoptr(GString) axis = g_string_new("└");
     for (int column = 0; column < canvas.columns; column++)
         g_string_append(axis, has_label_at(&canvas, plot->ticks, column) ? "┬" : "─");
-    terminal_print(terminal, STYLE_DIM, "%*s%s", MARGIN - 1, "", axis->str);
+    terminal_print(terminal, STYLE_DIM, "%*s%s", AXIS_COLUMNS - 1, "", axis->str);
     terminal_end_line(terminal);
     print_labels(terminal, &canvas, plot->ticks);
 }

@@ -1,6 +1,6 @@
-/* The source view: a function or file, with shares in the margin. */
+/* The source view: a function or file, with shares beside its lines. */
 #include "model/core/source.h"
-#include "model/code/margins.h"
+#include "model/code/file_lines.h"
 #include "present/json/json.h"
 #include "present/text/views.h"
 #include "present/wording/line_phrases.h"
@@ -11,18 +11,18 @@ enum { CONTEXT_LINES = 3 };
 /* The Ranges of lines to show, sorted by their starts: the whole function or file that was named,
    or else the hot lines and their neighbours. */
 static GArray *shown_spans(const Report *report, const Selection *selection,
-                           const FileMargins *margins) {
-    const ProfileFile *file = AT(selection->profile->files, ProfileFile, margins->file);
+                           const FileLines *lines) {
+    const ProfileFile *file = AT(selection->profile->files, ProfileFile, lines->file);
     const bool is_named = report->rows.function || report->rows.file;
-    GArray *spans = g_array_copy(margins->spans);
+    GArray *spans = g_array_copy(lines->spans);
     if (report->rows.file && !report->rows.function)
         g_array_append_vals(spans, &(Range){1, (uint64_t)file->line_count + 1}, 1);
-    for (unsigned i = 0; i < margins->margins->len; i++) {
-        const Margin *margin = AT(margins->margins, Margin, i);
-        const uint64_t context = !is_named && margin->line <= file->line_count ? CONTEXT_LINES : 0;
-        const Range span = {MAX(margin->line, context + 1) - context, margin->line + context + 1};
+    for (unsigned i = 0; i < lines->totals->len; i++) {
+        const LineTotal *times = AT(lines->totals, LineTotal, i);
+        const uint64_t context = !is_named && times->line <= file->line_count ? CONTEXT_LINES : 0;
+        const Range span = {MAX(times->line, context + 1) - context, times->line + context + 1};
         const bool is_hot =
-            margin->total.seconds >= report->rows.min_share * selection->population.tally.seconds;
+            times->total.seconds >= report->rows.min_share * selection->population.tally.seconds;
         if (is_named || (is_hot && file->lines)) g_array_append_val(spans, span);
     }
     sort_by_address(spans);
@@ -33,7 +33,7 @@ typedef struct {
     const Selection *selection;
     int64_t thread;
     ProfilePlace place;
-    const Margin *margin; /* or NULL */
+    const LineTotal *times; /* or NULL */
     bool starts_file, follows_gap;
 } ShownLine;
 
@@ -41,9 +41,10 @@ typedef void ShowLine(const ShownLine *line, void *context);
 
 static void for_each_line(const Report *report, const Selection *selection, int64_t thread,
                           ShowLine *show, void *context) {
-    g_autoptr(GPtrArray) files = margins_build(selection, report->rows.function, report->rows.file);
+    g_autoptr(GPtrArray) files =
+        file_lines_build(selection, report->rows.function, report->rows.file);
     for (unsigned f = 0; f < files->len; f++) {
-        const FileMargins *file = files->pdata[f];
+        const FileLines *file = files->pdata[f];
         const uint32_t line_count =
             AT(selection->profile->files, ProfileFile, file->file)->line_count;
         g_autoptr(GArray) spans = shown_spans(report, selection, file);
@@ -52,15 +53,16 @@ static void for_each_line(const Report *report, const Selection *selection, int6
             const Range span = *AT(spans, Range, i);
             const uint64_t end = MIN(span.end, MAX(line_count, span.start) + 1);
             for (uint64_t line = MAX(span.start, shown + 1); line < end; line++) {
-                const unsigned count = count_up_to(file->margins, line);
-                const Margin *margin = count && AT(file->margins, Margin, count - 1)->line == line
-                                           ? AT(file->margins, Margin, count - 1)
-                                           : NULL;
-                if (!margin && line > line_count) continue;
+                const unsigned count = count_up_to(file->totals, line);
+                const LineTotal *times =
+                    count && AT(file->totals, LineTotal, count - 1)->line == line
+                        ? AT(file->totals, LineTotal, count - 1)
+                        : NULL;
+                if (!times && line > line_count) continue;
                 show(&(ShownLine){selection,
                                   thread,
                                   {.file = file->file, .line = (uint32_t)line},
-                                  margin,
+                                  times,
                                   !shown,
                                   shown && line > shown + 1},
                      context);
@@ -84,9 +86,9 @@ static void print_line(const ShownLine *line, void *context) {
         terminal_print(terminal, STYLE_DIM, "%*s┆", 2 * SHARE_COLUMNS + 6, "");
         terminal_end_line(terminal);
     }
-    print_share_or_blank(terminal, line->margin ? &line->margin->total : NULL,
+    print_share_or_blank(terminal, line->times ? &line->times->total : NULL,
                          &line->selection->population);
-    print_share_or_blank(terminal, line->margin ? &line->margin->self : NULL,
+    print_share_or_blank(terminal, line->times ? &line->times->self : NULL,
                          &line->selection->population);
     terminal_print(terminal, STYLE_DIM, "%5u │ ", line->place.line);
     print_source(terminal, STYLE_PLAIN, profile, &line->place, false);
@@ -107,16 +109,16 @@ void source_print(const Report *report, Terminal *terminal) {
 
 static void add_line(const ShownLine *line, void *list) {
     const Profile *profile = line->selection->profile;
-    const Margin none = {0};
-    const Margin *margin = line->margin ? line->margin : &none;
+    const LineTotal none = {0};
+    const LineTotal *times = line->times ? line->times : &none;
     json_t *object =
         json_pack("{so sI so sf sf}", "file",
                   json_text(AT(profile->files, ProfileFile, line->place.file)->path), "line",
                   (json_int_t)line->place.line, "text",
                   json_text(source_line_text(profile, line->place.file, line->place.line)),
-                  "total_s", margin->total.seconds, "self_s", margin->self.seconds);
-    json_add_share(object, "share", share_of(&margin->total, &line->selection->population));
-    json_add_share(object, "self_share", share_of(&margin->self, &line->selection->population));
+                  "total_s", times->total.seconds, "self_s", times->self.seconds);
+    json_add_share(object, "share", share_of(&times->total, &line->selection->population));
+    json_add_share(object, "self_share", share_of(&times->self, &line->selection->population));
     json_add_thread(object, profile, line->thread);
     json_array_append_new(list, object);
 }

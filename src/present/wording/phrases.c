@@ -127,8 +127,9 @@ char *describe_activity(const Profile *profile, Activity activity) {
     return g_strconcat(callee ? "in " : "", callee, NULL);
 }
 
-/* A wait is told by its system call, whichever function made it: once, in place of the first. */
-static double seconds_told_with(const Row *row, unsigned index) {
+/* Waits in one system call are added up, whichever function made it, and listed where the first of
+   them is. */
+static double seconds_listed_with(const Row *row, unsigned index) {
     const ActivityTime *own = AT(row->activities, ActivityTime, index);
     if (own->activity.state != STATE_BLOCKED) return own->seconds;
     double seconds = 0;
@@ -147,7 +148,7 @@ char *describe_activities(const Profile *profile, const Row *row) {
     GString *text = g_string_new("");
     for (unsigned i = 0; i < MIN(row->activities->len, MOST_SHOWN) && row->self.seconds > 0; i++) {
         const ActivityTime *time = AT(row->activities, ActivityTime, i);
-        const double part = seconds_told_with(row, i) / row->self.seconds;
+        const double part = seconds_listed_with(row, i) / row->self.seconds;
         g_autofree char *phrase = describe_activity(profile, time->activity);
         const bool is_own_marker = time->activity.state == STATE_WAITING &&
                                    !profile_function_at(profile, row->location)->module;

@@ -22,7 +22,7 @@ static void print_bar(Terminal *terminal, Style style, double share) {
 
 static void print_over_best(Terminal *terminal, const Candidate *candidate) {
     const Ratio ratio = candidate->over_best;
-    const bool has_interval = candidate->standing != STANDING_BEST && ratio.high < 1e3;
+    const bool has_interval = candidate->status != CANDIDATE_BEST && ratio.high < 1e3;
     g_autofree char *interval =
         has_interval ? g_strdup_printf("%.*f-%.*f", ratio.low < 10 ? 2 : 0, ratio.low,
                                        ratio.high < 10 ? 2 : 0, ratio.high)
@@ -34,20 +34,20 @@ static void print_over_best(Terminal *terminal, const Candidate *candidate) {
 static void print_candidate(Terminal *terminal, const Candidate *candidate, int columns,
                             double full_bar_s) {
     static const char *const notes[] = {
-        [STANDING_NOT_RUN] = "not run", [STANDING_BEST] = "best",
-        [STANDING_TIED] = "tied",       [STANDING_SLOWER] = "",
-        [STANDING_FAILED] = "failed",   [STANDING_TIMED_OUT] = "timed out"};
-    const Style style = candidate->standing == STANDING_BEST     ? STYLE_BOLD
-                        : candidate->standing == STANDING_SLOWER ? STYLE_DIM
-                                                                 : STYLE_PLAIN;
+        [CANDIDATE_NOT_RUN] = "not run", [CANDIDATE_BEST] = "best",
+        [CANDIDATE_TIED] = "tied",       [CANDIDATE_SLOWER] = "",
+        [CANDIDATE_FAILED] = "failed",   [CANDIDATE_TIMED_OUT] = "timed out"};
+    const Style style = candidate->status == CANDIDATE_BEST     ? STYLE_BOLD
+                        : candidate->status == CANDIDATE_SLOWER ? STYLE_DIM
+                                                                : STYLE_PLAIN;
     terminal_print(terminal, style, "  %*" PRId64, columns, candidate->value);
     if (candidate_is_timed(candidate)) {
         print_duration(terminal, candidate->seconds);
         print_over_best(terminal, candidate);
-        terminal_print(terminal, style, " %5u  %-4s ", candidate->runs, notes[candidate->standing]);
+        terminal_print(terminal, style, " %5u  %-4s ", candidate->runs, notes[candidate->status]);
         print_bar(terminal, style, candidate->seconds / full_bar_s);
     } else {
-        terminal_print(terminal, STYLE_WARNING, "  %s", notes[candidate->standing]);
+        terminal_print(terminal, STYLE_WARNING, "  %s", notes[candidate->status]);
     }
     terminal_end_line(terminal);
 }

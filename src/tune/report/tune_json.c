@@ -11,7 +11,7 @@ static json_t *sentences_json(GPtrArray *sentences) {
     return array;
 }
 
-/* An interval that is open at the top says nothing at the bottom either. */
+/* Without an upper bound there is no estimate of the noise, and so no lower bound either. */
 static json_t *ratio_json(Ratio ratio, bool is_known) {
     const bool has_interval = is_known && isfinite(ratio.high);
     return json_pack("{so so so}", "ratio", json_figure(is_known ? ratio.value : NAN), "ratio_low",
@@ -20,13 +20,13 @@ static json_t *ratio_json(Ratio ratio, bool is_known) {
 }
 
 static json_t *candidate_json(const Candidate *candidate) {
-    static const char *const standings[] = {
-        [STANDING_NOT_RUN] = "not_run", [STANDING_BEST] = "best",
-        [STANDING_TIED] = "tied",       [STANDING_SLOWER] = "slower",
-        [STANDING_FAILED] = "failed",   [STANDING_TIMED_OUT] = "timed_out"};
+    static const char *const statuses[] = {
+        [CANDIDATE_NOT_RUN] = "not_run", [CANDIDATE_BEST] = "best",
+        [CANDIDATE_TIED] = "tied",       [CANDIDATE_SLOWER] = "slower",
+        [CANDIDATE_FAILED] = "failed",   [CANDIDATE_TIMED_OUT] = "timed_out"};
     const bool is_timed = candidate_is_timed(candidate);
     json_t *row = json_pack("{sI ss si so}", "value", (json_int_t)candidate->value, "status",
-                            standings[candidate->standing], "runs", (int)candidate->runs, "seconds",
+                            statuses[candidate->status], "runs", (int)candidate->runs, "seconds",
                             json_figure(is_timed ? candidate->seconds : NAN));
     json_object_update_new(row, ratio_json(candidate->over_best, is_timed));
     json_object_set_new(row, "failure", json_text_or_null(candidate->failure));
@@ -55,7 +55,7 @@ json_t *tuning_to_json(const Tuning *tuning) {
     json_t *curve = json_array();
     for (int i = 0; i < (int)tuning->count; i++) {
         json_array_append_new(curve, candidate_json(&tuning->candidates[i]));
-        if (tuning->candidates[i].standing == STANDING_TIED)
+        if (tuning->candidates[i].status == CANDIDATE_TIED)
             json_array_append_new(tied, value_json(tuning, i));
     }
     json_t *object =

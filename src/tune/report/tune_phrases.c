@@ -9,12 +9,11 @@
 typedef bool Chooser(const Candidate *candidate, const Candidate *like);
 
 static bool is_as_good(const Candidate *candidate, const Candidate *like G_GNUC_UNUSED) {
-    return candidate->standing == STANDING_TIED;
+    return candidate->status == CANDIDATE_TIED;
 }
 
 static bool is_left_out_alike(const Candidate *candidate, const Candidate *like) {
-    return candidate->standing == like->standing &&
-           g_strcmp0(candidate->failure, like->failure) == 0;
+    return candidate->status == like->status && g_strcmp0(candidate->failure, like->failure) == 0;
 }
 
 /* "64, 128, 256 to 512"; empty for none. */

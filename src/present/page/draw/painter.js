@@ -1,4 +1,4 @@
-// One set of strokes for a canvas, which is quick, and for SVG, which can be saved.
+// The same drawing calls for a canvas, which is quick, and for SVG, which can be saved.
 import { el, svg } from "#page/draw/dom.js";
 import { FONT } from "#page/draw/theme.js";
 

@@ -13,7 +13,7 @@ import { plain, roundSteps } from "#page/model/format.js";
 /** @typedef {{ title: string, x: Axis, y: Axis, series: Series[], marks?: Mark[], width?: number, height?: number }} Plot */
 /** @typedef {{ at: (value: number) => number, ticks: number[] }} Scale */
 
-const MARGIN = { left: 66, top: 46, bottom: 48, right: 22 };
+const PADDING = { left: 66, top: 46, bottom: 48, right: 22 };
 const SHAPES = ["M-4.5 0a4.5 4.5 0 1 0 9 0a4.5 4.5 0 1 0-9 0", "M-4-4h8v8h-8z", "M0-5.5l5.5 9.5h-11z", "M0-5.5L5.5 0 0 5.5-5.5 0z", "M0 5.5l5.5-9.5h-11z"];
 
 /** @param {number} base @param {number} low @param {number} high @param {number} most */
@@ -73,7 +73,7 @@ function drawSeries({ name, points, style }, index, x, y, theme) {
 /** @param {Series[]} named @param {number} left @param {number} width */
 const drawLegend = (named, left, width) =>
   named.map(({ name, style }, i) =>
-    svg("g", { transform: `translate(${left + 8} ${MARGIN.top + 10 + 19 * i})` },
+    svg("g", { transform: `translate(${left + 8} ${PADDING.top + 10 + 19 * i})` },
       svg("path", { d: style === "line" ? "M-7-1.5h14v3h-14z" : SHAPES[style === "bars" ? 1 : i % SHAPES.length], fill: PALETTE[i % PALETTE.length] }),
       svg("text", { x: 13, y: 4 }, fitted(name, width - 24))));
 
@@ -82,8 +82,8 @@ function drawPlot({ title, x: across, y: up, series, marks = [], width = 640, he
   const named = series.filter(({ style }) => style !== "roof");
   const hasLegend = named.some(({ name }) => name);
   const legendWidth = hasLegend ? Math.min(7 * Math.max(...named.map(({ name }) => name.length)) + 30, width / 3) : 0;
-  const { left, top } = MARGIN;
-  const [right, bottom] = [width - MARGIN.right - legendWidth, height - MARGIN.bottom];
+  const { left, top } = PADDING;
+  const [right, bottom] = [width - PADDING.right - legendWidth, height - PADDING.bottom];
   const points = series.flatMap((one) => one.points);
   const x = scaleOf(across, points.map((point) => point.x), left, right, 62);
   const y = scaleOf(up, points.flatMap((point) => [point.y, point.low ?? point.y, point.high ?? point.y]), bottom, top, 36);

@@ -60,7 +60,7 @@ class Columns {
     this.end = Math.max(this.end, end);
   }
 
-  /** Stacks what was added on what the row has. Anything at all gets a pixel, if there is room.
+  /** Draws the added time above what the row already shows. Any time at all gets a pixel, if there is room.
    * @param {number} top @param {number} height @param {number} colour */
   paint(top, height, colour) {
     const { cover, filled, pixels } = this;

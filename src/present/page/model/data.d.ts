@@ -229,7 +229,7 @@ interface RooflineRow extends WorkRow {
   extrapolated: boolean;
 }
 
-type Crew = "one_core" | "all_cores";
+type CoreSet = "one_core" | "all_cores";
 type Bandwidth = { bytes: number; gbyte_per_s: Record<string, number | null> };
 
 interface MemoryLevel {
@@ -239,7 +239,7 @@ interface MemoryLevel {
   measured_bytes_high?: number | null;
   reported_bytes?: number | null;
   latency_ns: number | null;
-  bandwidth: Record<Crew, Bandwidth | null> | null;
+  bandwidth: Record<CoreSet, Bandwidth | null> | null;
 }
 
 interface Machine {
@@ -250,9 +250,9 @@ interface Machine {
   caches: MemoryLevel[];
   memory: MemoryLevel;
   line: { measured_bytes: number | null; reported_bytes: number | null };
-  peaks: { instructions: string; mix: string; precision: string; gflop_per_s: Record<Crew, number> }[];
+  peaks: { instructions: string; mix: string; precision: string; gflop_per_s: Record<CoreSet, number> }[];
   warnings: string[];
-  curves: { latency: { bytes: number; latency_ns: number }[]; bandwidth: Record<Crew, Bandwidth[]> };
+  curves: { latency: { bytes: number; latency_ns: number }[]; bandwidth: Record<CoreSet, Bandwidth[]> };
 }
 
 interface Candidate {

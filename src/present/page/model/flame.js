@@ -16,7 +16,7 @@ import { foldLibraries, functionOf } from "#page/model/stacks.js";
 const newBranch = (index, parent) => ({ function: index, parent, children: new Map(), tally: emptyTally(), frames: new Map() });
 
 /** @param {Profile} profile @param {Path[]} paths @param {{ bottomUp: boolean, folded: boolean }} options */
-export function growFlame(profile, paths, { bottomUp, folded }) {
+export function buildFlame(profile, paths, { bottomUp, folded }) {
   const root = newBranch(-1, null);
   for (const path of paths) {
     const frames = folded ? foldLibraries(profile, path.frames) : path.frames;

@@ -9,7 +9,7 @@ import { functionOf } from "#page/model/stacks.js";
  * @property {number} function one of those that have code there
  * @property {Tally} total
  * @property {Tally} self
- * @property {number} blamed seconds in which it was the innermost line of the user's own
+ * @property {number} ownSeconds seconds in which it was the innermost line of the user's own
  * @property {Map<string, Tally>} parts which add up to the total
  */
 
@@ -40,12 +40,12 @@ export function tallyLines(profile, paths) {
       seen.add(key);
       const row = lines.get(key) ?? {
         file: file[frame], line: line[frame], function: profile.frames.function[frame],
-        total: emptyTally(), self: emptyTally(), blamed: 0, parts: new Map(),
+        total: emptyTally(), self: emptyTally(), ownSeconds: 0, parts: new Map(),
       };
       lines.set(key, row);
       addTally(row.total, tally);
       if (i === innermost) addTally(row.self, tally);
-      if (i === own) row.blamed += tally.seconds;
+      if (i === own) row.ownSeconds += tally.seconds;
       const part = describePart(profile, frames[i + 1]);
       if (!row.parts.has(part)) row.parts.set(part, emptyTally());
       addTally(row.parts.get(part), tally);
@@ -55,7 +55,7 @@ export function tallyLines(profile, paths) {
 }
 
 /** The user's own come first. @param {Map<string, Line>} lines */
-export const hottestLines = (lines) => [...lines.values()].sort((a, b) => b.blamed - a.blamed || b.self.seconds - a.self.seconds);
+export const hottestLines = (lines) => [...lines.values()].sort((a, b) => b.ownSeconds - a.ownSeconds || b.self.seconds - a.self.seconds);
 
 /** @param {Instruction | null} instruction @param {number} file @param {number} line */
 export const isOfLine = (instruction, file, line) => Boolean(instruction?.[4].some((place) => place[0] === file && place[1] === line));

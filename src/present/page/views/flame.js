@@ -4,7 +4,7 @@ import { FLAME_COLOURS, drawFlame, layOutFlame } from "#page/draw/flame.js";
 import { saveButtons } from "#page/draw/save.js";
 import { currentTheme } from "#page/draw/theme.js";
 import { hideTips, showTips, tipped } from "#page/draw/tooltip.js";
-import { addressOf, branchAt, childrenOf, growFlame, hottestFrame, tallyMatches } from "#page/model/flame.js";
+import { addressOf, branchAt, childrenOf, buildFlame, hottestFrame, tallyMatches } from "#page/model/flame.js";
 import { count, duration, shareText } from "#page/model/format.js";
 import { tallyLines } from "#page/model/lines.js";
 import { shareOf } from "#page/model/share.js";
@@ -122,7 +122,7 @@ export function flameView(page, into) {
     into.append(empty("No samples here", "Choose other threads or a longer span. A very short program needs `flopwatch run --rate 1000`."));
     return;
   }
-  const root = growFlame(page.profile, selection.paths, { bottomUp: direction === "up", folded: libraries === "folded" });
+  const root = buildFlame(page.profile, selection.paths, { bottomUp: direction === "up", folded: libraries === "folded" });
   const focus = branchAt(root, page.text("zoom"));
   const frame = el("div", { id: "flame", class: "frame", tabindex: 0, role: "application", "aria-label": "Flame graph. Arrows move, Enter zooms in, and Escape zooms out." });
   into.append(frame);

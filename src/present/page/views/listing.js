@@ -1,4 +1,4 @@
-// Source with shares in the margin, a line's breakdown, and machine code.
+// Source with shares beside its lines, a line's breakdown, and machine code.
 import { button, el, note, shareBar } from "#page/draw/dom.js";
 import { count, duration, margin } from "#page/model/format.js";
 import { isOfLine, lineKey } from "#page/model/lines.js";
@@ -49,7 +49,7 @@ function breakdown(page, { file, line, parts, function: index }, whole) {
 }
 
 /** @param {Tally | undefined} tally @param {Population} whole @param {number} most */
-function marginCell(tally, whole, most) {
+function shareCell(tally, whole, most) {
   if (!tally?.seconds) return el("td", { class: "heat" });
   const share = shareOf(tally, whole);
   return el("td", { class: "heat", style: `--heat:${Math.sqrt(tally.seconds / most)}` }, `${(100 * share.value).toFixed(1)}%`, el("small", {}, margin(share)));
@@ -69,7 +69,7 @@ export function sourceListing(page, { file, chosen, lines, whole, around = Infin
     return [
       i > 0 && number > numbers[i - 1] + 1 && el("tr", {}, el("td", { colspan: 4, class: "gap" }, "⋮")),
       el("tr", { class: `${row ? "sampled" : ""} ${isChosen ? "chosen" : ""}`, onclick: row && (() => getSelection()?.toString() || choose()) },
-        marginCell(row?.total, whole, most), marginCell(row?.self, whole, most),
+        shareCell(row?.total, whole, most), shareCell(row?.self, whole, most),
         el("td", { class: "number" }, row ? el("button", { type: "button", id: `line-${number}`, "aria-expanded": isChosen }, String(number)) : String(number)),
         el("td", { class: "text" }, texts[number - 1] ?? "")),
       isChosen && row && around === Infinity && el("tr", {}, el("td", { colspan: 3 }), el("td", { class: "detail" }, breakdown(page, row, whole))),

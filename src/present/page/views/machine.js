@@ -21,9 +21,9 @@ const latencyPlot = ({ curves, caches }) => ({
     (x ? [{ x, low: low ?? x, high: high ?? x, label: `L${level} ${size(x)}` }] : [])),
 });
 
-/** @param {Machine} machine @param {Crew} crew @param {number} cores @returns {Plot} */
-function bandwidthPlot(machine, crew, cores) {
-  const curve = machine.curves.bandwidth[crew];
+/** @param {Machine} machine @param {CoreSet} coreSet @param {number} cores @returns {Plot} */
+function bandwidthPlot(machine, coreSet, cores) {
+  const curve = machine.curves.bandwidth[coreSet];
   const series = Object.keys(curve[0].gbyte_per_s).map((name) => ({
     name, style: /** @type {const} */ ("line"),
     points: curve.flatMap(({ bytes, gbyte_per_s: { [name]: rate } }) => (rate ? [pointAt(bytes, rate, `${name}, GB/s`)] : [])),
@@ -42,25 +42,25 @@ export function machineView(page, into) {
     into.append(empty("The machine has not been measured", "Run `flopwatch machine` there once, while it is idle, and write this page again."));
     return;
   }
-  /** @type {[Crew, number][]} */
-  const crews = machine.threads > 1 ? [["one_core", 1], ["all_cores", machine.threads]] : [["one_core", 1]];
+  /** @type {[CoreSet, number][]} */
+  const coreSets = machine.threads > 1 ? [["one_core", 1], ["all_cores", machine.threads]] : [["one_core", 1]];
   const measured = (/** @type {MemoryLevel} */ { level, measured_bytes: bytes, measured_bytes_low: low, measured_bytes_high: high }) =>
     (bytes ? [size(bytes), el("small", {}, `${size(low)} to ${size(high)}`)] : level ? "no clear step" : "–");
   into.append(
     note(`${machine.cpu}, with ${counted(machine.cores, "core")}. Measured on ${machine.measured_at.slice(0, 10)}. A cache line is ${size(machine.line.measured_bytes)} by measurement, and ${size(machine.line.reported_bytes)} as reported.`),
     ...machine.warnings.map((text) => notice("warning", text)),
-    el("div", { class: "figures" }, plotFigure("latency", latencyPlot(machine)), crews.map(([crew, cores]) => plotFigure(`bandwidth-${cores}`, bandwidthPlot(machine, crew, cores)))),
+    el("div", { class: "figures" }, plotFigure("latency", latencyPlot(machine)), coreSets.map(([coreSet, cores]) => plotFigure(`bandwidth-${cores}`, bandwidthPlot(machine, coreSet, cores)))),
     section("Caches and memory", table(page, "levels", [...machine.caches, machine.memory], [
       textColumn("Level", ({ level }) => (level ? `L${level}` : "memory")),
       { title: "Measured size", value: (row) => row.measured_bytes, show: measured },
       numberColumn("Reported size", (row) => row.reported_bytes, size),
       numberColumn("Latency (ns)", (row) => row.latency_ns, figure),
-      ...crews.map(([crew, cores]) => numberColumn(`Read GB/s on ${counted(cores, "core")}`, (/** @type {MemoryLevel} */ row) => row.bandwidth?.[crew]?.gbyte_per_s.read, figure)),
+      ...coreSets.map(([coreSet, cores]) => numberColumn(`Read GB/s on ${counted(cores, "core")}`, (/** @type {MemoryLevel} */ row) => row.bandwidth?.[coreSet]?.gbyte_per_s.read, figure)),
     ])),
     section("Peak arithmetic", table(page, "peaks", machine.peaks, [
       textColumn("Instructions", (row) => row.instructions),
       textColumn("Mix", (row) => MIXES[row.mix] ?? row.mix),
       textColumn("Precision", (row) => row.precision),
-      ...crews.map(([crew, cores]) => numberColumn(`GFLOP/s on ${counted(cores, "core")}`, (/** @type {Machine["peaks"][0]} */ row) => row.gflop_per_s[crew], figure)),
+      ...coreSets.map(([coreSet, cores]) => numberColumn(`GFLOP/s on ${counted(cores, "core")}`, (/** @type {Machine["peaks"][0]} */ row) => row.gflop_per_s[coreSet], figure)),
     ])));
 }

@@ -12,7 +12,7 @@ const MOST_PLOTS = 4;
 const MOST_NAMES = 12;
 
 /** Rows with the same key have the same roofs. @param {RooflineRow} row */
-const crewOf = (row) => `${row.precision} ${row.threads} ${row.sharers}`;
+const roofKeyOf = (row) => `${row.precision} ${row.threads} ${row.sharers}`;
 
 /** The shapes of a routine share a name. @param {RooflineRow} row */
 const familyOf = (row) => (row.kind === "region" ? row.name : row.name.replace(/ \d.*/, ""));
@@ -57,12 +57,12 @@ export function rooflineView(page, into) {
     return;
   }
   const plotted = rows.filter((row) => row.intensity).sort((a, b) => b.seconds - a.seconds);
-  const crews = [...new Set(plotted.map(crewOf))].slice(0, MOST_PLOTS);
+  const roofKeys = [...new Set(plotted.map(roofKeyOf))].slice(0, MOST_PLOTS);
   const width = Math.min(Math.max(into.clientWidth - 60, 560), 900);
   into.append(
     wholeRunNote(page),
-    el("div", { class: "figures" }, crews.map((crew, i) => rooflinePlot(page.profile, plotted.filter((row) => crewOf(row) === crew), i, width))),
-    crews.length ? note("The line from each point ends at the roof that binds it, which depends on where its data fits. What has no flops or no bytes is only in the table.") : "",
+    el("div", { class: "figures" }, roofKeys.map((key, i) => rooflinePlot(page.profile, plotted.filter((row) => roofKeyOf(row) === key), i, width))),
+    roofKeys.length ? note("The line from each point ends at the roof that binds it, which depends on where its data fits. What has no flops or no bytes is only in the table.") : "",
     table(page, "roofline", rows, [
       { title: "Operation or region", isText: true, value: (row) => row.name, show: (row) => [el("b", {}, row.name), ...marksOf(row, page.profile.marks.roofline)] },
       numberColumn("Time", (row) => row.seconds, duration),

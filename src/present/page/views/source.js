@@ -41,8 +41,8 @@ export function sourceView(page, into) {
   const file = profile.files[page.number("file")] ? page.number("file") : hottest[0].file;
   const chosen = page.number("line") || (hottest.find((row) => row.file === file)?.line ?? 0);
   const files = [...new Set([...hottest.map((row) => row.file), file])];
-  const hasOwn = hottest[0].blamed > 0;
-  const links = hottest.filter((row) => (hasOwn ? row.blamed : row.self.seconds) > 0).slice(0, MOST_HOT_LINES).sort((a, b) => b.total.seconds - a.total.seconds).map((row, i) =>
+  const hasOwn = hottest[0].ownSeconds > 0;
+  const links = hottest.filter((row) => (hasOwn ? row.ownSeconds : row.self.seconds) > 0).slice(0, MOST_HOT_LINES).sort((a, b) => b.total.seconds - a.total.seconds).map((row, i) =>
     el("a", { id: `hot-${i}`, href: page.link({ file: row.file, line: row.line }), "aria-current": row.file === file && row.line === chosen ? "true" : null },
       shareBar(shareOf(row.total, whole)), el("span", {}, `${profile.files[row.file].name}:${row.line}`), el("small", {}, profile.functions[row.function].name)));
   const picker = el("select", { id: "file", "aria-label": "File", onchange: (event) => page.change({ file: event.target.value, line: null }, { isStep: true }) },

@@ -6,7 +6,7 @@ import { count, duration } from "#page/model/format.js";
 
 /** @typedef {import("#page/model/page.js").Page} Page */
 
-const STANDINGS = /** @type {Record<string, string>} */ ({
+const STATUSES = /** @type {Record<string, string>} */ ({
   best: "best", tied: "cannot be told from it", slower: "slower", failed: "failed", timed_out: "timed out", not_run: "not run",
 });
 
@@ -32,7 +32,7 @@ function curvePlot({ parameter, curve, best, baseline, verdict }, width) {
     title: `Time against ${parameter}, with 95% intervals`, width, height: 420, marks,
     x: { label: parameter, log: isSpreadOut ? 2 : undefined, whole: true },
     y: { label: "Time, relative to the best", log: highest > 4 ? 10 : undefined, range: [Math.max(Math.min(...timed.map((row) => row.ratio_low ?? 1)), 0.5) - 0.03, 1.2 * highest] },
-    series: ["best", "tied", "slower"].map((status) => ({ name: STANDINGS[status], style: "points", points: timed.filter((row) => row.status === status).map(point) })),
+    series: ["best", "tied", "slower"].map((status) => ({ name: STATUSES[status], style: "points", points: timed.filter((row) => row.status === status).map(point) })),
   });
 }
 
@@ -48,6 +48,6 @@ export function tuneView(page, into) {
       numberColumn("Time", (row) => row.seconds, duration),
       { title: "Over the best", value: (row) => row.ratio, show: ratioText },
       numberColumn("Runs", (row) => row.runs, count),
-      textColumn("Standing", (row) => `${STANDINGS[row.status]}${row.failure ? `: ${row.failure}` : ""}`),
+      textColumn("Standing", (row) => `${STATUSES[row.status]}${row.failure ? `: ${row.failure}` : ""}`),
     ])));
 }

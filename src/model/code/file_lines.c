@@ -1,18 +1,18 @@
-#include "model/code/margins.h"
+#include "model/code/file_lines.h"
 
 #include "model/core/source.h"
 
 typedef struct {
     const Profile *profile;
     GPtrArray *files;
-    FileMargins **of_file; /* NULL for a file that is not wanted */
-    GHashTable *margin_at; /* a FileMargins' file and a line -> index + 1 */
-    uint32_t *last_lines;  /* of each function, if it is wanted */
+    FileLines **of_file;  /* NULL for a file that is not wanted */
+    GHashTable *total_at; /* a FileLines' file and a line -> index + 1 */
+    uint32_t *last_lines; /* of each function, if it is wanted */
 } Builder;
 
-static void file_margins_free(void *pointer) {
-    g_array_unref(((FileMargins *)pointer)->margins);
-    g_array_unref(((FileMargins *)pointer)->spans);
+static void file_lines_free(void *pointer) {
+    g_array_unref(((FileLines *)pointer)->totals);
+    g_array_unref(((FileLines *)pointer)->spans);
     g_free(pointer);
 }
 
@@ -26,7 +26,7 @@ static void choose_files(Builder *builder, const char *pattern) {
         builder->of_file[i] = g_hash_table_lookup(known, identity);
         if (builder->of_file[i]) continue;
         builder->of_file[i] =
-            g_memdup2(&(FileMargins){i, 0, ARRAY_OF(Margin), ARRAY_OF(Range)}, sizeof(FileMargins));
+            g_memdup2(&(FileLines){i, 0, ARRAY_OF(LineTotal), ARRAY_OF(Range)}, sizeof(FileLines));
         g_ptr_array_add(builder->files, builder->of_file[i]);
         g_hash_table_insert(known, g_steal_pointer(&identity), builder->of_file[i]);
     }
@@ -54,40 +54,40 @@ static void choose_functions(Builder *builder, const char *pattern) {
 
 static void add_frame(Builder *builder, const ProfilePlace *place, const Path *path,
                       uint32_t path_index, bool is_leaf) {
-    FileMargins *file = builder->of_file[place->file];
+    FileLines *file = builder->of_file[place->file];
     if (!file || !place->line || place->function == NO_FUNCTION ||
         !builder->last_lines[place->function])
         return;
     gpointer key = pair_key(file->file, place->line);
-    uintptr_t number = (uintptr_t)g_hash_table_lookup(builder->margin_at, key);
+    uintptr_t number = (uintptr_t)g_hash_table_lookup(builder->total_at, key);
     if (!number) {
-        number = g_array_append_vals(file->margins,
-                                     &(Margin){.line = place->line, .place = place->own}, 1)
+        number = g_array_append_vals(file->totals,
+                                     &(LineTotal){.line = place->line, .place = place->own}, 1)
                      ->len;
-        g_hash_table_insert(builder->margin_at, key, KEY(number));
+        g_hash_table_insert(builder->total_at, key, KEY(number));
     }
-    Margin *margin = AT(file->margins, Margin, number - 1);
-    if (margin->last_path != path_index + 1) tally_add(&margin->total, &path->tally);
-    margin->last_path = path_index + 1;
+    LineTotal *times = AT(file->totals, LineTotal, number - 1);
+    if (times->last_path != path_index + 1) tally_add(&times->total, &path->tally);
+    times->last_path = path_index + 1;
     if (!is_leaf) return;
-    tally_add(&margin->self, &path->tally);
+    tally_add(&times->self, &path->tally);
     file->self_s += path->tally.seconds;
 }
 
 static int compare_files(const void *a, const void *b) {
-    const double left = (*(FileMargins *const *)a)->self_s;
-    const double right = (*(FileMargins *const *)b)->self_s;
+    const double left = (*(FileLines *const *)a)->self_s;
+    const double right = (*(FileLines *const *)b)->self_s;
     return (left < right) - (left > right);
 }
 
-GPtrArray *margins_build(const Selection *selection, const char *function_pattern,
-                         const char *file_pattern) {
+GPtrArray *file_lines_build(const Selection *selection, const char *function_pattern,
+                            const char *file_pattern) {
     const Profile *profile = selection->profile;
-    g_autofree FileMargins **of_file = g_new0(FileMargins *, profile->files->len);
+    g_autofree FileLines **of_file = g_new0(FileLines *, profile->files->len);
     g_autofree uint32_t *last_lines = g_new0(uint32_t, profile->functions->len + 1);
-    g_autoptr(GHashTable) margin_at = number_table_new(NULL);
-    Builder builder = {profile, g_ptr_array_new_with_free_func(file_margins_free), of_file,
-                       margin_at, last_lines};
+    g_autoptr(GHashTable) total_at = number_table_new(NULL);
+    Builder builder = {profile, g_ptr_array_new_with_free_func(file_lines_free), of_file, total_at,
+                       last_lines};
     choose_files(&builder, file_pattern);
     choose_functions(&builder, function_pattern);
     for (uint32_t i = 0; i < selection->paths->len; i++) {
@@ -97,10 +97,10 @@ GPtrArray *margins_build(const Selection *selection, const char *function_patter
                       i, depth + 1 == path->frame_count);
     }
     for (unsigned i = builder.files->len; i-- > 0;) {
-        FileMargins *file = builder.files->pdata[i];
-        sort_by_address(file->margins);
+        FileLines *file = builder.files->pdata[i];
+        sort_by_address(file->totals);
         sort_by_address(file->spans);
-        if (file->margins->len == 0) g_ptr_array_remove_index(builder.files, i);
+        if (file->totals->len == 0) g_ptr_array_remove_index(builder.files, i);
     }
     g_ptr_array_sort(builder.files, compare_files);
     return builder.files;

@@ -1,4 +1,4 @@
-#include "model/tables/crews.h"
+#include "model/tables/thread_counts.h"
 
 #include <math.h>
 
