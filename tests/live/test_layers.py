@@ -70,6 +70,8 @@ class Layers(unittest.TestCase):
 
     def test_a_circle_of_subfolders_fails(self):
         self.assert_refused({"model/tables/ranks.h": '"model/select/rows.h"', "model/core/profile.c": '"model/tables/ranks.h"'}, "in a circle")
+        for layer in ("code", "present", "recorder"):
+            self.assert_refused({f"{layer}/a/a.h": f'"{layer}/b/b.h"', f"{layer}/b/b.h": '"../a/a.h"'}, "in a circle")
 
     def test_a_crowded_folder_fails(self):
         self.assertEqual(check({f"cli/{i}.c": "" for i in range(25)}), (0, ""))

@@ -1,5 +1,5 @@
-#include "recorder/threads/accounts.h"
-#include "recorder/threads/task.h"
+#include "recorder/clocks/accounts.h"
+#include "recorder/clocks/task.h"
 
 #include "unit.h"
 

@@ -1,4 +1,4 @@
-/* CPython's frames are read from its memory, by channel/cpython.c. */
+/* CPython's frames are read from its memory, by abi/cpython.c. */
 #include "code/languages/attacher.h"
 
 #include <string.h>

@@ -1,4 +1,4 @@
-/* The helpers that count operations. They turn sizes into those of ops/counts.c's formulas. */
+/* The helpers that count operations. They turn sizes into those of abi/counts.c's formulas. */
 #include "abi/routines.h"
 #include "inprocess/api/flopwatch.h"
 

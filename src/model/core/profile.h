@@ -36,7 +36,7 @@ typedef struct {
     GArray *code;   /* ProfileCodes */
 
     const Language *language;                    /* whose runtime or code it is, or NULL */
-    bool is_runtime, is_installed, is_generated; /* see recording/format.h */
+    bool is_runtime, is_installed, is_generated; /* see format/format.h */
     uint32_t runtime_marker;                     /* a location, if it has a language */
 } ProfileModule;
 
@@ -126,7 +126,7 @@ typedef struct {
     int32_t caller;   /* a location, or NO_LOCATION */
     uint32_t callers; /* a stack in which to look for the caller, or 0 */
     const char *name, *precision, *options;
-    uint32_t family, variant; /* see ops/routines.h */
+    uint32_t family, variant; /* see abi/routines.h */
     bool has_formula;
     uint32_t size_count;
     uint64_t sizes[MOST_SIZES];

@@ -1,5 +1,4 @@
 /* The ops view: library calls, with their rates. */
-#include "abi/routines.h"
 #include "model/tables/operations.h"
 #include "present/json/json.h"
 #include "present/text/views.h"

@@ -2,11 +2,11 @@
 
 #include "base/time_namespace.h"
 #include "machine/machine.h"
+#include "recorder/clocks/perf_clock.h"
 #include "recorder/launch/job.h"
 #include "recorder/launch/launch.h"
 #include "recorder/launch/preflight.h"
 #include "recorder/launch/watch.h"
-#include "recorder/threads/perf_clock.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 #include "recorder/launch/watch.h"
 
+#include "recorder/clocks/perf_clock.h"
 #include "recorder/launch/unsampled.h"
-#include "recorder/threads/perf_clock.h"
 #include "recorder/threads/process.h"
 #include "recorder/threads/threads.h"
 

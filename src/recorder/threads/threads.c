@@ -1,6 +1,6 @@
 #include "recorder/threads/threads.h"
 
-#include "recorder/threads/perf_clock.h"
+#include "recorder/clocks/perf_clock.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -1,9 +1,9 @@
 /* Follows each thread from its start to its end. */
 #pragma once
 
-#include "recorder/threads/accounts.h"
+#include "recorder/clocks/accounts.h"
+#include "recorder/clocks/task.h"
 #include "recorder/threads/process_state.h"
-#include "recorder/threads/task.h"
 
 /* A sample that is yet to be written. Consecutive polls that find a thread in the same wait add up
    in one of these, and become one record. */

@@ -1,4 +1,4 @@
-/* The ArithmeticKernels of arch/probe.h: rdi accumulators, rsi operands, rdx rounds.
+/* The ArithmeticKernels of machine/probe.h: rdi accumulators, rsi operands, rdx rounds.
 
    Registers 0 to 13 are independent chains, enough to fill four pipelines through a multiplication
    and an addition. 14 is the factor and 15 the term. */

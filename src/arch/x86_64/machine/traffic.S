@@ -1,4 +1,4 @@
-/* The TrafficKernels of arch/probe.h: rdi data, rsi bytes, rdx passes; and the pointer chase.
+/* The TrafficKernels of machine/probe.h: rdi data, rsi bytes, rdx passes; and the pointer chase.
 
    The data is cut into one, two or four streams of rsi bytes. rax walks the first, and rcx, r8 and
    r9 the others, since an indexed address costs some cores an extra operation. */

@@ -1,4 +1,4 @@
-#include "recorder/threads/task.h"
+#include "recorder/clocks/task.h"
 
 #include <fcntl.h>
 #include <glib.h>

@@ -1,4 +1,4 @@
-#include "recorder/threads/accounts.h"
+#include "recorder/clocks/accounts.h"
 
 #include <glib.h>
 

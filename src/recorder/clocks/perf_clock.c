@@ -1,4 +1,4 @@
-#include "recorder/threads/perf_clock.h"
+#include "recorder/clocks/perf_clock.h"
 
 #include "abi/channel.h"
 
