@@ -55,6 +55,12 @@ typedef enum {
     RECORD_COUNTER = 31,
     RECORD_MACHINE = 32,
     RECORD_WARM = 40,
+    RECORD_COUNTING = 41,
+    RECORD_LOOP = 42,
+    RECORD_LOOP_SITE = 43,
+    RECORD_BURST = 44,
+    RECORD_LOOP_FACTS = 45,
+    RECORD_LOOP_BLOCKS = 46,
     RECORD_CODE_END = 60,
 } RecordType;
 
@@ -89,6 +95,66 @@ enum {
 };
 
 enum { CALLS_EXACTLY_PLACED = 1, CALLS_TIME_ESTIMATED = 2 };
+
+typedef enum { COUNTING_OFF = 0, COUNTING_BURSTS = 1, COUNTING_EXACT = 2 } CountingMode;
+
+/* What is counted as code runs. Each flop is under one precision, and under one width. */
+typedef enum {
+    WORK_INSTRUCTIONS = 0,
+    WORK_SINGLE = 1,
+    WORK_DOUBLE = 2,
+    WORK_SCALAR = 3,
+    WORK_128_BITS = 4,
+    WORK_256_BITS = 5,
+    WORK_512_BITS = 6,
+    WORK_FUSED = 7,     /* the flops of fused multiply-adds */
+    WORK_DIVIDES = 8,   /* the flops of divides and square roots */
+    WORK_UNCOUNTED = 9, /* instructions of other arithmetic: x87, half precision and tiles */
+    WORK_LOADED = 10,   /* bytes */
+    WORK_STORED = 11,
+    WORK_KINDS
+} WorkKind;
+
+/* How an address changes from one iteration to the next. */
+typedef enum {
+    ACCESS_FIXED = 0,
+    ACCESS_UNIT_STRIDE = 1,
+    ACCESS_STRIDED = 2,
+    ACCESS_INDIRECT = 3,
+    ACCESS_KINDS
+} AccessKind;
+
+/* The steps of a chain in which each iteration needs the result of the one before. */
+typedef enum {
+    CHAIN_ADDS = 0,
+    CHAIN_MULTIPLIES = 1, /* fused multiply-adds too */
+    CHAIN_DIVIDES = 2,    /* square roots too */
+    CHAIN_RELOADS = 3,    /* a value is stored, and loaded again */
+    CHAIN_KINDS
+} ChainStep;
+
+/* Why code was not counted. */
+typedef enum {
+    REFUSAL_NONE = 0,
+    REFUSAL_INSTRUCTION = 1, /* one that is unknown, or that would behave differently in a copy */
+    REFUSAL_REWRITTEN = 2,   /* it is writable, or was changed while the program ran */
+    REFUSAL_GENERATED = 3,   /* by a compiler in the process that does not publish its code */
+    REFUSAL_RESTARTABLE = 4, /* its module has restartable sequences */
+    REFUSAL_NO_ROOM = 5,     /* for more copies, or for any near it */
+    REFUSAL_NO_EXECUTABLE_MEMORY = 6,
+    REFUSAL_SHADOW_STACK = 7,
+    REFUSAL_REGISTER_IN_USE = 8, /* the program uses the one that points at a thread's counters */
+    REFUSAL_NO_ACCESS = 9,       /* the recorder may not read the process's memory */
+    REFUSAL_KINDS
+} Refusal;
+
+enum { LOOP_IS_OUTSIDE_LOOPS = 1, LOOP_HAS_ARITHMETIC = 2 };
+
+enum {
+    BURST_FROM_SAMPLE = 1, /* it began at a sample */
+    BURST_TO_SAMPLE = 2,   /* it ended at one, and so was not cut short by what it met */
+    BURST_UNTIMED = 4,
+};
 
 /* Why a stack stops where it does. */
 typedef enum {

@@ -40,6 +40,10 @@ static void process_clear(void *process) {
     process_regions_free(((ProfileProcess *)process)->regions);
 }
 
+static void loop_clear(void *loop) {
+    g_clear_pointer(&((ProfileLoop *)loop)->blocks, g_array_unref);
+}
+
 Profile *profile_new(void) {
     Profile *profile = g_new(Profile, 1);
     *profile =
@@ -54,6 +58,8 @@ Profile *profile_new(void) {
                   .operations = g_array_set_size(ARRAY_OF(ProfileOperation), 1),
                   .calls = ARRAY_OF(Calls),
                   .regions = g_array_set_size(ARRAY_OF(ProfileRegion), 1),
+                  .loops = g_array_set_size(ARRAY_OF(ProfileLoop), 1),
+                  .thread_loops = ARRAY_OF(ThreadLoop),
                   .missing_ranks = ARRAY_OF(int64_t),
                   .files = ARRAY_OF(ProfileFile),
                   .places = ARRAY_OF(ProfilePlace),
@@ -71,16 +77,17 @@ Profile *profile_new(void) {
     g_array_set_clear_func(profile->modules, module_clear);
     g_array_set_clear_func(profile->files, file_clear);
     g_array_set_clear_func(profile->processes, process_clear);
+    g_array_set_clear_func(profile->loops, loop_clear);
     g_array_set_size(profile->stacks, 1);
     return profile;
 }
 
 void profile_free(Profile *profile) {
-    GArray *arrays[] = {profile->runs,      profile->processes,    profile->threads,
-                        profile->samples,   profile->modules,      profile->functions,
-                        profile->locations, profile->stacks,       profile->files,
-                        profile->places,    profile->operations,   profile->calls,
-                        profile->regions,   profile->missing_ranks};
+    GArray *arrays[] = {
+        profile->runs,    profile->processes,     profile->threads,    profile->samples,
+        profile->modules, profile->functions,     profile->locations,  profile->stacks,
+        profile->files,   profile->places,        profile->operations, profile->calls,
+        profile->regions, profile->missing_ranks, profile->loops,      profile->thread_loops};
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++) g_array_unref(arrays[i]);
     g_ptr_array_unref(profile->waits);
     g_ptr_array_unref(profile->warnings);

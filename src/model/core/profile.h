@@ -5,6 +5,7 @@
 #include "base/base.h"
 #include "code/languages/language.h"
 #include "format/format.h"
+#include "model/core/loop_data.h"
 #include "model/core/region_data.h"
 
 enum { NO_FUNCTION = -1, NO_LOCATION = -1, MOST_SIZES = 4 };
@@ -108,6 +109,9 @@ typedef struct {
     uint16_t wait;                  /* of a blocked thread; 0 if unknown */
     uint8_t state;
     uint8_t flags;
+    bool is_measured;    /* its flops are known, even if they are 0 */
+    uint32_t loop;       /* the innermost around a running sample, or 0 */
+    double flops, bytes; /* its part of that loop's measured work; see ThreadLoop */
 } Sample;
 
 typedef struct {
@@ -156,6 +160,9 @@ typedef struct {
     double shift_s;          /* from its stream's times to the profile's */
     double warm_s;           /* when it said that its warm-up was over, before the shift; or 0 */
     ProcessRegions *regions; /* or NULL */
+    CountingMode counting;
+    Refusal refusal;  /* why its loops stopped being counted, or never were */
+    double counted_s; /* the CPU time for which its threads ran in counting copies */
 } ProfileProcess;
 
 /* One `flopwatch run`. */
@@ -174,10 +181,11 @@ typedef struct {
     GArray *runs, *processes, *threads, *samples;
     GArray *modules, *functions, *locations, *stacks, *files, *places;
     GArray *operations, *calls, *regions;
-    GArray *missing_ranks;   /* int64_t */
-    const char *no_ops_note; /* or NULL */
-    GPtrArray *waits;        /* names of system calls */
-    GPtrArray *warnings;     /* whole sentences */
+    GArray *loops, *thread_loops; /* the latter in order of thread */
+    GArray *missing_ranks;        /* int64_t */
+    const char *no_ops_note;      /* or NULL */
+    GPtrArray *waits;             /* names of system calls */
+    GPtrArray *warnings;          /* whole sentences */
     GStringChunk *strings;
     GHashTable *names;       /* the identity of a module, function or wait -> index */
     GHashTable *location_at; /* ProfileLocation -> index */
@@ -253,6 +261,10 @@ static inline const ProfilePlace *profile_place_at(const Profile *profile, uint3
 
 static inline const ProfilePlace *profile_place_of(const Profile *profile, uint32_t location) {
     return profile_place_at(profile, AT(profile->locations, ProfileLocation, location)->place);
+}
+
+static inline const ProfileLoop *profile_loop_at(const Profile *profile, uint32_t loop) {
+    return AT(profile->loops, ProfileLoop, loop);
 }
 
 static inline const ProfileRegion *profile_region_at(const Profile *profile, uint32_t region) {
