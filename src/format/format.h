@@ -100,20 +100,20 @@ typedef enum { COUNTING_OFF = 0, COUNTING_BURSTS = 1, COUNTING_EXACT = 2 } Count
 
 /* What is counted as code runs. Each flop is under one precision, and under one width. */
 typedef enum {
-    WORK_INSTRUCTIONS = 0,
-    WORK_SINGLE = 1,
-    WORK_DOUBLE = 2,
-    WORK_SCALAR = 3,
-    WORK_128_BITS = 4,
-    WORK_256_BITS = 5,
-    WORK_512_BITS = 6,
-    WORK_FUSED = 7,     /* the flops of fused multiply-adds */
-    WORK_DIVIDES = 8,   /* the flops of divides and square roots */
-    WORK_UNCOUNTED = 9, /* instructions of other arithmetic: x87, half precision and tiles */
-    WORK_LOADED = 10,   /* bytes */
-    WORK_STORED = 11,
-    WORK_KINDS
-} WorkKind;
+    COUNT_INSTRUCTIONS = 0,
+    COUNT_SINGLE = 1,
+    COUNT_DOUBLE = 2,
+    COUNT_SCALAR = 3,
+    COUNT_128_BITS = 4,
+    COUNT_256_BITS = 5,
+    COUNT_512_BITS = 6,
+    COUNT_FUSED = 7,     /* the flops of fused multiply-adds */
+    COUNT_DIVIDES = 8,   /* the flops of divides and square roots */
+    COUNT_UNCOUNTED = 9, /* instructions of other arithmetic: x87, half precision and tiles */
+    COUNT_LOADED = 10,   /* bytes */
+    COUNT_STORED = 11,
+    COUNT_KINDS
+} CountKind;
 
 /* How an address changes from one iteration to the next. */
 typedef enum {

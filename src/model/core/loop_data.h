@@ -13,7 +13,7 @@ typedef struct {
 /* What was seen of a loop while it was being counted. Only ratios among the counts mean anything:
    for amounts, see ThreadLoop. */
 typedef struct {
-    double work[WORK_KINDS];
+    double work[COUNT_KINDS];
     double iterations, entries;    /* of the machine code's loop, which may be unrolled */
     double accesses[ACCESS_KINDS]; /* in proportion to bytes; all 0 if unknown */
     uint64_t stride_bytes;         /* of the strided ones */

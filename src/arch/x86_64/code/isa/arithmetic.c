@@ -80,13 +80,13 @@ static unsigned register_bits(ZydisRegister name) {
 
 static CodeWork flops_as_work(Arithmetic arithmetic, unsigned vector_bits, int64_t flops) {
     CodeWork work = {0};
-    work.of[arithmetic.element_bits == 64 ? WORK_DOUBLE : WORK_SINGLE] = flops;
-    work.of[arithmetic.is_scalar ? WORK_SCALAR
-            : vector_bits == 128 ? WORK_128_BITS
-            : vector_bits == 256 ? WORK_256_BITS
-                                 : WORK_512_BITS] = flops;
-    work.of[WORK_FUSED] = arithmetic.flops == 2 ? flops : 0;
-    work.of[WORK_DIVIDES] = arithmetic.step == CHAIN_DIVIDES ? flops : 0;
+    work.of[arithmetic.element_bits == 64 ? COUNT_DOUBLE : COUNT_SINGLE] = flops;
+    work.of[arithmetic.is_scalar ? COUNT_SCALAR
+            : vector_bits == 128 ? COUNT_128_BITS
+            : vector_bits == 256 ? COUNT_256_BITS
+                                 : COUNT_512_BITS] = flops;
+    work.of[COUNT_FUSED] = arithmetic.flops == 2 ? flops : 0;
+    work.of[COUNT_DIVIDES] = arithmetic.step == CHAIN_DIVIDES ? flops : 0;
     return work;
 }
 
@@ -185,8 +185,8 @@ static void add_bytes(const Instruction *instruction, const ZydisDecodedOperand 
                             : amount.kind != AMOUNT_FIXED;
     CodeWork *sum = varies ? &work->each : &work->fixed;
     if (varies && amount.lanes) bytes /= amount.lanes;
-    if (operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ) sum->of[WORK_LOADED] += bytes;
-    if (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) sum->of[WORK_STORED] += bytes;
+    if (operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ) sum->of[COUNT_LOADED] += bytes;
+    if (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) sum->of[COUNT_STORED] += bytes;
 }
 
 InstructionWork instruction_work(const Instruction *instruction) {
@@ -205,8 +205,8 @@ InstructionWork instruction_work(const Instruction *instruction) {
         work.each = flops_as_work(arithmetic, vector_bits, arithmetic.flops);
     else if (lanes)
         work.fixed = flops_as_work(arithmetic, vector_bits, (int64_t)lanes * arithmetic.flops);
-    work.fixed.of[WORK_INSTRUCTIONS] = 1;
-    work.fixed.of[WORK_UNCOUNTED] = arithmetic.is_uncounted;
+    work.fixed.of[COUNT_INSTRUCTIONS] = 1;
+    work.fixed.of[COUNT_UNCOUNTED] = arithmetic.is_uncounted;
     for (unsigned i = 0; i < instruction->info.operand_count; i++)
         if (is_memory_access(instruction, &instruction->operands[i]))
             add_bytes(instruction, &instruction->operands[i], &work);
