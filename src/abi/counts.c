@@ -22,7 +22,7 @@ static Wide above(Wide m, Wide n, Wide k) {
     return triangle(n - 1 - k) - triangle(n - 1 - k - m);
 }
 
-static Count sixths(Wide multiplies, Wide adds, Wide elements) {
+static Count divided_by_six(Wide multiplies, Wide adds, Wide elements) {
     return (Count){multiplies / 6, adds / 6, elements};
 }
 
@@ -109,8 +109,8 @@ static Count lu(Wide m, Wide n) {
 /* `r` is the number of right-hand sides. */
 static Count solver(Formula formula, Wide n, Wide r) {
     const Wide cube = n * n * n;
-    const Count cholesky = sixths(cube + 3 * n * n + 2 * n, cube - n, 2 * triangle(n));
-    const Count symmetric = sixths(cube + 3 * n * n + 20 * n, cube - n, 2 * triangle(n));
+    const Count cholesky = divided_by_six(cube + 3 * n * n + 2 * n, cube - n, 2 * triangle(n));
+    const Count symmetric = divided_by_six(cube + 3 * n * n + 20 * n, cube - n, 2 * triangle(n));
     const Count two_solves = {r * n * n, r * n * (n - 1), triangle(n) + 2 * n * r};
     const Count cholesky_solves = {r * n * (n + 1), two_solves.adds, two_solves.elements};
     switch (formula) {
@@ -119,7 +119,8 @@ static Count solver(Formula formula, Wide n, Wide r) {
     case GETRS:
         return (Count){two_solves.multiplies, two_solves.adds, n * n + 2 * n * r};
     case GETRI:
-        return sixths(4 * cube + 3 * n * n + 5 * n, 4 * cube - 9 * n * n + 5 * n, 2 * n * n);
+        return divided_by_six(4 * cube + 3 * n * n + 5 * n, 4 * cube - 9 * n * n + 5 * n,
+                              2 * n * n);
     case GESV:
         return sum(lu(n, n), two_solves, 2 * n * (n + r));
     case POTRF:
@@ -127,7 +128,8 @@ static Count solver(Formula formula, Wide n, Wide r) {
     case POTRS:
         return cholesky_solves;
     case POTRI:
-        return sixths(2 * cube + 6 * n * n + 4 * n, 2 * cube - 3 * n * n + n, 2 * triangle(n));
+        return divided_by_six(2 * cube + 6 * n * n + 4 * n, 2 * cube - 3 * n * n + n,
+                              2 * triangle(n));
     case POSV:
         return sum(cholesky, cholesky_solves, 2 * triangle(n) + 2 * n * r);
     case SYTRF:
@@ -137,7 +139,7 @@ static Count solver(Formula formula, Wide n, Wide r) {
     case SYSV:
         return sum(symmetric, two_solves, 2 * triangle(n) + 2 * n * r);
     case TRTRI:
-        return sixths(cube + 3 * n * n + 2 * n, cube - 3 * n * n + 2 * n, 2 * triangle(n));
+        return divided_by_six(cube + 3 * n * n + 2 * n, cube - 3 * n * n + 2 * n, 2 * triangle(n));
     default:
         return (Count){r * triangle(n), r * triangle(n - 1), two_solves.elements};
     }
@@ -154,12 +156,12 @@ static Count orthogonal(Formula formula, Wide m, Wide n, Wide k, bool from_left)
     const Wide reflectors = (from_left ? m : n) * k - triangle(k - 1);
     switch (formula) {
     case GEQRF:
-        return sixths(qr_multiplies + 23 * p, m >= n ? tall_adds : wide_adds, 2 * m * n);
+        return divided_by_six(qr_multiplies + 23 * p, m >= n ? tall_adds : wide_adds, 2 * m * n);
     case GELQF:
-        return sixths(qr_multiplies + 29 * p, m >= n ? wide_adds : tall_adds, 2 * m * n);
+        return divided_by_six(qr_multiplies + 29 * p, m >= n ? wide_adds : tall_adds, 2 * m * n);
     case ORGQR:
-        return sixths(w + 12 * n * k - 6 * k * k - 10 * k, w + 6 * (n - m) * k + 2 * k,
-                      m * k - triangle(k - 1) + m * n);
+        return divided_by_six(w + 12 * n * k - 6 * k * k - 10 * k, w + 6 * (n - m) * k + 2 * k,
+                              m * k - triangle(k - 1) + m * n);
     case ORMQR:
         if (from_left)
             return (Count){n * k * (2 * m - k + 2), n * k * (2 * m - k + 1),
@@ -169,15 +171,15 @@ static Count orthogonal(Formula formula, Wide m, Wide n, Wide k, bool from_left)
     case GEHRD: /* the formula is for the whole matrix, and only rows n to k are reduced */
         m = k - n + 1;
         return m < 2 ? (Count){0}
-                     : sixths(10 * m * m * m + 3 * m * m - 7 * m - 78,
-                              10 * m * m * m - 6 * m * m - 4 * m - 48, 2 * m * m);
+                     : divided_by_six(10 * m * m * m + 3 * m * m - 7 * m - 78,
+                                      10 * m * m * m - 6 * m * m - 4 * m - 48, 2 * m * m);
     case SYTRD:
         return m < 2 ? (Count){0}
-                     : sixths(4 * m * m * m + 15 * m * m - m - 90,
-                              4 * m * m * m + 6 * m * m - 16 * m - 24, 2 * triangle(m));
+                     : divided_by_six(4 * m * m * m + 15 * m * m - m - 90,
+                                      4 * m * m * m + 6 * m * m - 16 * m - 24, 2 * triangle(m));
     default:
-        return sixths(2 * lead + 12 * p * p + 40 * p, 2 * lead + 6 * p * p - 6 * q * p + 10 * p,
-                      2 * m * n);
+        return divided_by_six(2 * lead + 12 * p * p + 40 * p,
+                              2 * lead + 6 * p * p - 6 * q * p + 10 * p, 2 * m * n);
     }
 }
 
@@ -229,16 +231,14 @@ static Work fft_work(const Shape *shape) {
 bool shape_has_formula(const Shape *shape) {
     const Routine *routine = &routines[shape->routine];
     return shape->variant != VARIANT_UNKNOWN &&
-           (routine->formula != NO_FORMULA || routine->family == FAMILY_FFT ||
+           (routine->formula != NO_FORMULA || family_of(shape->routine)->work == WORK_OF_FFT ||
             shape->variant == VARIANT_QUERY);
 }
 
-Work shape_work(const Shape *shape) {
+static Work formula_work(const Shape *shape) {
     enum { LARGEST_MATRIX_BITS = 36 }; /* no product of three overflows */
     const Routine *routine = &routines[shape->routine];
     const Formula formula = routine->formula;
-    if (shape->variant > VARIANT_ROW_MAJOR || routine->family == FAMILY_FFT_PLAN) return (Work){0};
-    if (routine->family == FAMILY_FFT) return fft_work(shape);
     const int64_t *sizes = shape->sizes;
     const bool is_absurd =
         formula >= GEMV && (sizes[0] | sizes[1] | sizes[2] | sizes[3]) >> LARGEST_MATRIX_BITS;
@@ -258,4 +258,17 @@ Work shape_work(const Shape *shape) {
     return (Work){
         arithmetic_flops(is_complex, (int64_t)clamp(count.multiplies), (int64_t)clamp(count.adds)),
         clamp(count.elements * element_bytes)};
+}
+
+Work shape_work(const Shape *shape) {
+    if (shape->variant > VARIANT_ROW_MAJOR) return (Work){0};
+    switch (family_of(shape->routine)->work) {
+    case WORK_BY_FORMULA:
+        return formula_work(shape);
+    case WORK_OF_FFT:
+        return fft_work(shape);
+    case WORK_NONE:
+        break;
+    }
+    return (Work){0};
 }

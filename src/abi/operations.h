@@ -9,13 +9,15 @@
 enum {
     MAX_ASKED_MODULES = 64,
     MAX_HOOK_PLANS = 8192,
-    MAX_COUNTERS = 65536,
-    SHARED_COUNTERS = 4 * MAX_ROUTINES
+    PRECISIONS = 4,
+    SHARED_COUNTERS = PRECISIONS * MAX_ROUTINES,
+    PRIVATE_COUNTERS = 63 << 10, /* each is one thread's */
+    MAX_COUNTERS = SHARED_COUNTERS + PRIVATE_COUNTERS,
 };
 
 typedef struct {
     uint64_t address;
-    uint8_t routine;
+    RoutineId routine;
     char precision;
     uint8_t passing;
     bool is_wide; /* its name says that its integers have 64 bits */

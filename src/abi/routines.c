@@ -189,4 +189,5 @@ const Routine routines[] = {
 /* clang-format on */
 
 const unsigned routine_count = sizeof routines / sizeof *routines;
-_Static_assert(sizeof routines / sizeof *routines <= MAX_ROUTINES, "a Shape's routine is a byte");
+_Static_assert(sizeof routines / sizeof *routines <= MAX_ROUTINES, "raise MAX_ROUTINES");
+_Static_assert(MAX_ROUTINES - 1 <= (RoutineId)-1, "every routine needs an id");

@@ -5,7 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Recordings store the numbers of the operations' families, and of the Variants. */
+/* Routines that are hooked in the same way. Recordings store these numbers, so a new family goes
+   last. The build fails until it has a row in `families` and handlers in hooks.c. */
 typedef enum {
     FAMILY_LEVEL1,
     FAMILY_LEVEL2,
@@ -13,12 +14,71 @@ typedef enum {
     FAMILY_LAPACK,
     FAMILY_FFT_PLAN,
     FAMILY_FFT,
-    /* The rest are no operations. */
     FAMILY_FFT_DESTROY,
     FAMILY_FORK,   /* starts an OpenMP team, and returns when that is done */
     FAMILY_LOADER, /* the dynamic linker calls it around each change, for debuggers */
     FAMILY_MAIN,
+    FAMILY_COUNT
 } Family;
+
+/* What a hook does with a call. */
+typedef enum {
+    HOOK_OPERATION = 1, /* counts and times it */
+    HOOK_FORK,          /* follows it until it returns, so that workers' samples can go under it */
+    HOOK_THREAD_EVENT,  /* only runs its entry handler */
+    HOOK_PROCESS_EVENT, /* the same, even in a thread whose calls are not being counted */
+} HookKind;
+
+/* How libraries spell a family's symbols. */
+typedef enum {
+    SYMBOLS_BLAS = 1, /* Fortran's spellings, and CBLAS */
+    SYMBOLS_LAPACK,   /* Fortran's spellings, and LAPACKE */
+    SYMBOLS_FFTW,
+    SYMBOLS_EXACT,
+} SymbolStyle;
+
+/* How a call's work follows from its Shape. A return handler may put its own in place of that. */
+typedef enum { WORK_NONE, WORK_BY_FORMULA, WORK_OF_FFT } WorkRule;
+
+typedef enum { WORKER_NONE, WORKER_OPENMP, WORKER_BLAS, WORKER_FFT, WORKER_KINDS } WorkerKind;
+
+enum {
+    /* A program's own function may have a routine's name, and any number of arguments. */
+    FAMILY_HAS_NAMESAKES = 1 << 0,
+    /* One Fortran name of this family, such as sdot, does not show that a file holds BLAS. */
+    FAMILY_HAS_AMBIGUOUS_NAMES = 1 << 1,
+    /* Even an undecorated name, such as dgemm, shows that. */
+    FAMILY_HAS_DISTINCTIVE_NAMES = 1 << 2,
+    FAMILY_TAKES_LAYOUT = 1 << 3,       /* in C, the first argument says row- or column-major */
+    FAMILY_TAKES_LONG_VECTORS = 1 << 4, /* a size may need more than 32 bits */
+    FAMILY_MAY_BE_VARIADIC = 1 << 5,    /* if a Routine has `arguments`, the second is the count */
+    FAMILY_HAS_MEMOS = 1 << 6,          /* its calls can be tiny; see inprocess/hooks/memo.h */
+    FAMILY_HAS_FFT_SHAPE = 1 << 7,      /* see Shape */
+    FAMILY_HAS_THREAD_POOL = 1 << 8,    /* a thread that starts in such a library is a worker */
+};
+
+typedef struct {
+    HookKind kind;
+    SymbolStyle symbols;
+    WorkRule work;
+    WorkerKind served_by;
+    uint32_t flags;
+    /* The most arguments that a routine takes on the stack, with Fortran's hidden lengths. */
+    uint8_t stack_words;
+    const char *common_name; /* if its routines are all one operation; else NULL */
+} FamilyInfo;
+
+extern const FamilyInfo families[]; /* by Family */
+
+/* Sets of families have a bit for each. */
+_Static_assert(FAMILY_COUNT <= 32, "a set of families is a uint32_t");
+uint32_t families_of_kind(HookKind kind);
+uint32_t families_with_flag(uint32_t flag);
+
+/* `family` may come from a recording, and so be one that this release does not know. */
+static inline bool is_fft(uint32_t family) {
+    return family < FAMILY_COUNT && families[family].flags & FAMILY_HAS_FFT_SHAPE;
+}
 
 typedef enum {
     NO_FORMULA,
@@ -91,16 +151,13 @@ typedef struct {
     uint8_t formula;
 } Routine;
 
-enum { MAX_ROUTINES = 256 };
+typedef uint16_t RoutineId; /* an index in `routines`; recordings store names instead */
+enum { MAX_ROUTINES = 1024 };
 extern const Routine routines[];
 extern const unsigned routine_count;
 
-static inline bool is_operation(Family family) {
-    return family <= FAMILY_FFT;
-}
-
-static inline bool is_fft(Family family) {
-    return family == FAMILY_FFT_PLAN || family == FAMILY_FFT;
+static inline const FamilyInfo *family_of(RoutineId routine) {
+    return &families[routines[routine].family];
 }
 
 typedef enum {
@@ -111,6 +168,7 @@ typedef enum {
 
 enum { SHAPE_SIZES = 4, SHAPE_OPTIONS = 4 };
 
+/* Recordings store these numbers. */
 typedef enum {
     VARIANT_PLAIN,
     VARIANT_ROW_MAJOR,
@@ -127,14 +185,14 @@ typedef struct {
     union {
         struct {
             char options[SHAPE_OPTIONS];
-            uint8_t routine;
+            RoutineId routine;
             char precision; /* s, d, c or z; for an FFT, s or d */
             uint8_t variant;
-            uint8_t unused;
         };
         uint64_t kind;
     };
 } Shape;
+_Static_assert(sizeof(Shape) == (SHAPE_SIZES + 1) * sizeof(int64_t), "`kind` covers all the rest");
 
 enum { FFT_FORMULA, FFT_RANK, FFT_SIGN /* -1, 1, or 0 if it has none */, FFT_BATCH = 3 };
 

@@ -40,7 +40,7 @@ static Work work_of(const char *symbol, char side, int64_t m, int64_t n, int64_t
     RoutineSymbol known;
     assert_true(recognise_symbol(symbol, &known));
     return shape_work(
-        &(Shape){{m, n, k, l}, {{{side}, known.routine, known.precision, VARIANT_PLAIN, 0}}});
+        &(Shape){{m, n, k, l}, {{{side}, known.routine, known.precision, VARIANT_PLAIN}}});
 }
 
 static void check(const char *stem, char side, int m, int n, int k, int l) {
@@ -274,7 +274,7 @@ static uint64_t nominal_fft(Formula formula, int64_t rows, int64_t length, int64
     RoutineSymbol known;
     assert_true(recognise_symbol("fftw_execute", &known));
     return shape_work(&(Shape){{1, rows, length, batch},
-                               {{{(char)formula}, known.routine, 'd', VARIANT_PLAIN, 0}}})
+                               {{{(char)formula}, known.routine, 'd', VARIANT_PLAIN}}})
         .flops;
 }
 

@@ -69,7 +69,7 @@ static void drop_bare_names(GArray *found, bool is_believed) {
     for (unsigned i = 0; i < found->len; i++) {
         const Found *one = AT(found, Found, i);
         is_believed |= one->spelling == SPELLING_BARE && one->is_exported &&
-                       routines[one->plan.routine].family >= FAMILY_LEVEL3;
+                       family_of(one->plan.routine)->flags & FAMILY_HAS_DISTINCTIVE_NAMES;
     }
     for (unsigned i = found->len; i-- > 0;) {
         const Found *one = AT(found, Found, i);
@@ -95,13 +95,13 @@ static void merge_aliases(GArray *found) {
 static void plan_hooks(Elf *elf, GArray *found, bool is_fixed, EntryPoints *points) {
     unsigned routines_found = 0;
     for (unsigned i = 0; i < found->len; i++)
-        routines_found += routines[AT(found, Found, i)->plan.routine].family <= FAMILY_FORK;
+        routines_found += family_of(AT(found, Found, i)->plan.routine)->kind != HOOK_PROCESS_EVENT;
     for (unsigned i = 0; i < found->len; i++) {
         Found *one = AT(found, Found, i);
         const Family family = routines[one->plan.routine].family;
         if (family == FAMILY_MAIN && !routines_found) continue;
-        /* On its own, a short Fortran name such as sdot may well mean something else. */
-        const bool is_doubtful = routines_found == 1 && family == FAMILY_LEVEL1 &&
+        const bool is_doubtful = routines_found == 1 &&
+                                 families[family].flags & FAMILY_HAS_AMBIGUOUS_NAMES &&
                                  one->plan.passing == PASSES_REFERENCES;
         const Code code = code_around(elf, one->range.start);
         one->plan.address = one->range.start;

@@ -8,38 +8,44 @@ static char *fill_precision(const Routine *routine, char precision) {
     return g_strdelimit(g_strdup(routine->name), "?", precision);
 }
 
-char *routine_name(uint8_t routine, char precision) {
-    const Family family = routines[routine].family;
-    return is_fft(family) ? g_strdup(family == FAMILY_FFT ? "fft" : "fft_plan")
-                          : fill_precision(&routines[routine], precision);
+char *routine_name(RoutineId routine, char precision) {
+    const char *common = family_of(routine)->common_name;
+    return common ? g_strdup(common) : fill_precision(&routines[routine], precision);
 }
 
-/* From a bare name to its routine + 1 and precision. FFTW's have "fftw_" in front. */
+static void add_names(GHashTable *table, RoutineId id) {
+    const Routine *routine = &routines[id];
+    switch (family_of(id)->symbols) {
+    case SYMBOLS_BLAS:
+    case SYMBOLS_LAPACK:
+        for (const char *precision = routine->precisions; *precision; precision++)
+            g_hash_table_insert(table, fill_precision(routine, *precision),
+                                pair_key(id + 1U, (uint32_t)*precision));
+        break;
+    case SYMBOLS_FFTW:
+        g_hash_table_insert(table, g_strconcat("fftw_", routine->name, NULL), pair_key(id + 1U, 0));
+        break;
+    case SYMBOLS_EXACT:
+        g_hash_table_insert(table, g_strdup(routine->name), pair_key(id + 1U, 0));
+        break;
+    }
+}
+
+/* From a bare name to its routine + 1 and precision. */
 static GHashTable *routines_by_name(void) {
     static GHashTable *table;
     if (table) return table;
     table = g_hash_table_new(g_str_hash, g_str_equal);
-    for (uint32_t i = 0; i < routine_count; i++) {
-        const Routine *routine = &routines[i];
-        if (routine->family > FAMILY_LAPACK) {
-            g_hash_table_insert(
-                table, g_strconcat(*routine->precisions ? "fftw_" : "", routine->name, NULL),
-                pair_key(i + 1, 0));
-            continue;
-        }
-        for (const char *precision = routine->precisions; *precision; precision++)
-            g_hash_table_insert(table, fill_precision(routine, *precision),
-                                pair_key(i + 1, (uint32_t)*precision));
-    }
+    for (unsigned i = 0; i < routine_count; i++) add_names(table, (RoutineId)i);
     return table;
 }
 
-static bool look_up(const char *name, Family first, Family last, RoutineSymbol *known) {
+static bool look_up(const char *name, SymbolStyle style, RoutineSymbol *known) {
     const uint64_t found = (uintptr_t)g_hash_table_lookup(routines_by_name(), name);
     if (!found) return false;
-    known->routine = (uint8_t)((found >> 32) - 1);
+    known->routine = (RoutineId)((found >> 32) - 1);
     if ((char)found) known->precision = (char)found;
-    return routines[known->routine].family >= first && routines[known->routine].family <= last;
+    return family_of(known->routine)->symbols == style;
 }
 
 static bool take_prefix(char **name, const char *prefix) {
@@ -62,7 +68,7 @@ static bool recognise_fftw(char *name, RoutineSymbol *known) {
     g_autoptr(GString) plain =
         g_string_append(g_string_new("fftw"), strchr(name, '_') ? strchr(name, '_') : "");
     known->is_wide = g_string_replace(plain, "guru64", "guru", 1);
-    return look_up(plain->str, FAMILY_FFT_PLAN, FAMILY_FFT_DESTROY, known);
+    return look_up(plain->str, SYMBOLS_FFTW, known);
 }
 
 static Spelling recognise_linear_algebra(char *name, RoutineSymbol *known) {
@@ -83,9 +89,9 @@ static Spelling recognise_linear_algebra(char *name, RoutineSymbol *known) {
                                                                             : PASSES_REFERENCES;
     /* It alone takes no layout. The Fortran routine beneath it is counted instead. */
     if (is_lapacke && g_str_has_suffix(name, "sterf")) return SPELLING_NONE;
-    if (!look_up(name, is_lapacke ? FAMILY_LAPACK : FAMILY_LEVEL1,
-                 is_cblas ? FAMILY_LEVEL3 : FAMILY_LAPACK, known))
-        return SPELLING_NONE;
+    const bool is_known = (!is_lapacke && look_up(name, SYMBOLS_BLAS, known)) ||
+                          (!is_cblas && look_up(name, SYMBOLS_LAPACK, known));
+    if (!is_known) return SPELLING_NONE;
     return is_decorated || known->is_wide ? SPELLING_CERTAIN : SPELLING_BARE;
 }
 
@@ -97,7 +103,7 @@ Spelling recognise_symbol(const char *symbol, RoutineSymbol *known) {
     *known = (RoutineSymbol){0};
     memcpy(name, symbol, strlen(symbol) + 1);
     name[strcspn(name, "@")] = '\0';
-    if (look_up(name, FAMILY_FORK, FAMILY_MAIN, known)) return SPELLING_CERTAIN;
+    if (look_up(name, SYMBOLS_EXACT, known)) return SPELLING_CERTAIN;
     if (g_str_has_prefix(name, "fftw_") || g_str_has_prefix(name, "fftwf_") ||
         g_str_has_prefix(name, "dfftw_") || g_str_has_prefix(name, "sfftw_"))
         return recognise_fftw(name, known) ? SPELLING_CERTAIN : SPELLING_NONE;

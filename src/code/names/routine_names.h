@@ -12,7 +12,7 @@ typedef enum {
 
 /* What a symbol's name tells. */
 typedef struct {
-    uint8_t routine;
+    RoutineId routine;
     char precision;
     Passing passing;
     bool is_wide; /* its integers have 64 bits */
@@ -21,4 +21,4 @@ typedef struct {
 Spelling recognise_symbol(const char *symbol, RoutineSymbol *known);
 
 /* "dgemm", "fft" or "fft_plan". The caller frees it. */
-char *routine_name(uint8_t routine, char precision);
+char *routine_name(RoutineId routine, char precision);

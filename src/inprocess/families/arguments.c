@@ -108,16 +108,18 @@ static Variant read_arguments(ThreadCalls *thread, Hook *hook, const HookFrame *
             if (by_reference && !can_read(thread, argument, 1)) return VARIANT_UNKNOWN;
             if (by_reference) argument = *(const uint8_t *)argument;
             *option = option_letter(*kind, argument,
-                                    !by_reference && hook->routine->family != FAMILY_LAPACK);
+                                    !by_reference && hook->family->symbols == SYMBOLS_BLAS);
             if (!*option++) return VARIANT_INVALID;
         }
     }
     return variant;
 }
 
-void read_shape(ThreadCalls *thread, Hook *hook, const HookFrame *frame, Shape *shape) {
+void linear_algebra_on_entry(ThreadCalls *thread, const HookFrame *frame, Call *call) {
+    Hook *hook = frame->hook;
+    Shape *shape = &call->shape;
     const bool by_reference = hook->plan.passing == PASSES_REFERENCES;
-    const bool has_layout = !by_reference && hook->routine->family != FAMILY_LEVEL1;
+    const bool has_layout = !by_reference && hook->family->flags & FAMILY_TAKES_LAYOUT;
     const bool is_complex_dot = by_reference && hook->routine->formula == DOT &&
                                 (shape->precision == 'c' || shape->precision == 'z');
     if (is_complex_dot && !hook->library->is_real_blas) {

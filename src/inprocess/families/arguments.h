@@ -6,9 +6,8 @@
 /* The low half of a 64-bit integer is right for any matrix that fits in memory. Only a vector's
    length can need the rest. */
 static inline bool may_be_wide(const Hook *hook) {
-    return hook->plan.is_wide || (hook->routine->family == FAMILY_LEVEL1 &&
+    return hook->plan.is_wide || (hook->family->flags & FAMILY_TAKES_LONG_VECTORS &&
                                   hook->library->has_wide_integers != ANSWER_NO);
 }
 
-/* Fills the sizes, options and variant of a BLAS or LAPACK call. */
-void read_shape(ThreadCalls *thread, Hook *hook, const HookFrame *frame, Shape *shape);
+CallHandler linear_algebra_on_entry;

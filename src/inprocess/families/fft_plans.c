@@ -21,12 +21,12 @@ static int32_t find(uint64_t plan) {
     return -1;
 }
 
-void plans_forget(uint64_t plan) {
+static void plans_forget(uint64_t plan) {
     const int32_t slot = find(plan);
     if (slot >= 0) plans[slot].plan = FREED;
 }
 
-void plans_remember(uint64_t plan, const Shape *shape) {
+static void plans_remember(uint64_t plan, const Shape *shape) {
     plans_forget(plan);
     for (uint32_t i = 0; plan > CLAIMED && i < LONGEST_PROBE; i++) {
         const uint32_t slot = slot_of(plan, i);
@@ -39,9 +39,9 @@ void plans_remember(uint64_t plan, const Shape *shape) {
     }
 }
 
-void plans_recall(uint64_t plan, Shape *shape) {
+static void plans_recall(uint64_t plan, Shape *shape) {
     const int32_t slot = find(plan);
-    const uint8_t routine = shape->routine;
+    const RoutineId routine = shape->routine;
     if (slot < 0) {
         shape->variant = VARIANT_UNKNOWN;
         return;
@@ -50,7 +50,8 @@ void plans_recall(uint64_t plan, Shape *shape) {
     shape->routine = routine;
 }
 
-uint64_t read_plan(ThreadCalls *thread, const Hook *hook, uint64_t argument) {
+/* The plan that a call executes or destroys, or 0. */
+static uint64_t read_plan(ThreadCalls *thread, const Hook *hook, uint64_t argument) {
     if (hook->plan.passing != PASSES_REFERENCES) return argument;
     uint64_t plan = 0;
     if (can_read(thread, argument, sizeof plan))
@@ -116,7 +117,8 @@ static void read_dimensions(Reader *reader, uint64_t array, int64_t count, bool 
     }
 }
 
-void read_plan_shape(ThreadCalls *thread, const Hook *hook, const HookFrame *frame, Shape *shape) {
+static void read_plan_shape(ThreadCalls *thread, const Hook *hook, const HookFrame *frame,
+                            Shape *shape) {
     Reader reader = {thread, hook->plan.passing == PASSES_REFERENCES, hook->plan.is_wide,
                      VARIANT_PLAIN, shape};
     for (unsigned i = 0; i < SHAPE_SIZES; i++) shape->sizes[i] = 1;
@@ -139,4 +141,24 @@ void read_plan_shape(ThreadCalls *thread, const Hook *hook, const HookFrame *fra
         *shape = (Shape){.routine = shape->routine,
                          .precision = shape->precision,
                          .variant = (uint8_t)reader.variant};
+}
+
+void fft_plan_on_entry(ThreadCalls *thread, const HookFrame *frame, Call *call) {
+    read_plan_shape(thread, frame->hook, frame, &call->shape);
+    call->saved_argument = hook_argument(frame, 0); /* where Fortran gets the plan */
+}
+
+void fft_plan_on_return(ThreadCalls *thread, const HookFrame *frame, Call *call) {
+    const bool is_fortran = call->hook->plan.passing == PASSES_REFERENCES;
+    plans_remember(read_plan(thread, call->hook, is_fortran ? call->saved_argument : frame->result),
+                   &call->shape);
+}
+
+void fft_execute_on_entry(ThreadCalls *thread, const HookFrame *frame, Call *call) {
+    plans_recall(read_plan(thread, frame->hook, hook_argument(frame, 0)), &call->shape);
+}
+
+void fft_destroy_on_entry(ThreadCalls *thread, const HookFrame *frame, Call *call) {
+    (void)call;
+    plans_forget(read_plan(thread, frame->hook, hook_argument(frame, 0)));
 }

@@ -4,10 +4,4 @@
 
 #include "inprocess/hooks/thread_calls.h"
 
-void read_plan_shape(ThreadCalls *thread, const Hook *hook, const HookFrame *frame, Shape *shape);
-/* The plan that a call executes or destroys, or 0. */
-uint64_t read_plan(ThreadCalls *thread, const Hook *hook, uint64_t argument);
-void plans_remember(uint64_t plan, const Shape *shape);
-void plans_forget(uint64_t plan);
-/* Fills the sizes, options and variant. */
-void plans_recall(uint64_t plan, Shape *shape);
+CallHandler fft_plan_on_entry, fft_plan_on_return, fft_execute_on_entry, fft_destroy_on_entry;

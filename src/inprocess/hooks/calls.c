@@ -1,6 +1,4 @@
 /* What happens on either side of a hooked call. */
-#include "inprocess/families/arguments.h"
-#include "inprocess/families/fft_plans.h"
 #include "inprocess/hooks/counters.h"
 #include "inprocess/hooks/hooks.h"
 #include "inprocess/hooks/languages.h"
@@ -13,18 +11,10 @@ enum {
     DEEPEST_OUTER_FORK = 3, /* recursive OpenMP must leave room for operations */
 };
 
-/* Enough for each family with Fortran's hidden lengths, and for any namesake of a program's own. */
 static long stack_words(ThreadCalls *thread, const Hook *hook, const HookFrame *frame) {
-    enum { NAMESAKE_WORDS = 64 };
-    static const uint8_t of_family[] = {
-        [FAMILY_LEVEL1] = 1,    [FAMILY_LEVEL2] = 10, [FAMILY_LEVEL3] = 10, [FAMILY_LAPACK] = 24,
-        [FAMILY_FFT_PLAN] = 12, [FAMILY_FFT] = 0,     [FAMILY_FORK] = 2};
-    const Family family = hook->routine->family;
-    uint64_t words = family <= FAMILY_LAPACK && hook->library->may_hold_namesakes
-                         ? NAMESAKE_WORDS
-                         : of_family[family];
-    if (family == FAMILY_FORK && hook->routine->arguments[0])
-        words = (uint32_t)hook_argument(frame, 1);
+    const uint64_t words = hook->stack_words == STACK_WORDS_BY_COUNT
+                               ? (uint32_t)hook_argument(frame, 1)
+                               : (uint32_t)hook->stack_words;
     if (words > HOOK_OUTGOING_WORDS) return HOOK_PASS;
     /* A coroutine's stack may end sooner. */
     const uint64_t next_page = ((uint64_t)&frame->return_address | (CPU_PAGE - 1)) + 1;
@@ -34,8 +24,8 @@ static long stack_words(ThreadCalls *thread, const Hook *hook, const HookFrame *
 
 /* CBLAS, LAPACKE and dispatching libraries pass a call on to another entry of the same routine. */
 static bool is_same_call(const Hook *outer, const Hook *inner) {
-    return is_fft(inner->routine->family)
-               ? outer->routine->family == inner->routine->family
+    return inner->family->common_name
+               ? outer->family == inner->family
                : outer->routine == inner->routine && outer->plan.precision == inner->plan.precision;
 }
 
@@ -45,51 +35,39 @@ static bool is_from_outside(const HookFrame *frame) {
            !hooks_library_at(frame->return_address);
 }
 
-static bool begin_operation(ThreadCalls *thread, Hook *hook, const HookFrame *frame,
+static bool begin_operation(ThreadCalls *thread, const Hook *hook, const HookFrame *frame,
                             uint32_t depth) {
     Call *call = &thread->calls[depth];
     const Call *outer = depth ? call - 1 : NULL;
     if (outer && is_same_call(outer->hook, hook) && !is_from_outside(frame)) return false;
-    Shape shape = {.routine = hook->plan.routine, .precision = hook->plan.precision};
-    if (hook->routine->family == FAMILY_FFT) {
-        plans_recall(read_plan(thread, hook, hook_argument(frame, 0)), &shape);
-    } else if (hook->routine->family == FAMILY_FFT_PLAN) {
-        read_plan_shape(thread, hook, frame, &shape);
-        call->shape = shape;
-        call->plan_address = hook_argument(frame, 0);
-    } else {
-        read_shape(thread, hook, frame, &shape);
-    }
+    call->shape = (Shape){.routine = hook->plan.routine, .precision = hook->plan.precision};
+    hook->handlers.on_entry(thread, frame, call);
     call->return_address =
         outer && outer->number ? frame->return_address : caller_of(thread, frame);
-    if (!counters_find(thread, &shape, outer ? outer->number : 0, call)) return false;
+    if (!counters_find(thread, &call->shape, outer ? outer->number : 0, call)) return false;
     const Counter *counter = counter_at(call->number);
-    if (hook->routine->family <= FAMILY_LEVEL3 && counter->shape.variant <= VARIANT_ROW_MAJOR &&
+    /* A call that a Memo recognises may skip its return hook. */
+    if (hook->family->flags & FAMILY_HAS_MEMOS && !hook->handlers.on_return &&
+        counter->shape.variant <= VARIANT_ROW_MAJOR &&
         counter->totals.calls % MEMO_EVERY_CALLS == 1)
         memo_take(thread, hook, frame, call->number);
     return true;
 }
 
 /* A fork inside an operation leaves that operation current. */
-static void begin_fork(ThreadCalls *thread, uint32_t depth) {
+static bool begin_fork(ThreadCalls *thread, uint32_t depth) {
+    if (depth >= DEEPEST_OUTER_FORK && !thread->calls[depth - 1].number) return false;
     thread->calls[depth].number = depth ? thread->calls[depth - 1].number : 0;
     thread->calls[depth].weight = 0;
     for (uint32_t i = 0; i < depth; i++)
         atomic_store_explicit(&thread->calls[i].has_forked, true, memory_order_relaxed);
+    return true;
 }
 
 static void note_missed(const HookFrame *frame) {
     const Hook *hook = frame->hook;
-    if (runtime.channel && hook->routine->family <= FAMILY_FFT)
+    if (runtime.channel && hook->family->kind == HOOK_OPERATION)
         runtime.channel->operations.calls_missed++;
-}
-
-static long take_notice(const Hook *hook, const HookFrame *frame, ThreadCalls *thread) {
-    if (hook->routine->family == FAMILY_LOADER) hooks_update();
-    if (hook->routine->family == FAMILY_MAIN) main_has_started = true;
-    if (hook->routine->family == FAMILY_FFT_DESTROY)
-        plans_forget(read_plan(thread, hook, hook_argument(frame, 0)));
-    return HOOK_PASS;
 }
 
 static inline void push_call(ThreadCalls *thread, const HookFrame *frame, uint32_t depth) {
@@ -100,34 +78,45 @@ static inline void push_call(ThreadCalls *thread, const HookFrame *frame, uint32
     const uint32_t outermost = depth ? call[-1].outermost_counter : 0;
     atomic_store_explicit(&call->outermost_counter, outermost ? outermost : call->number,
                           memory_order_relaxed);
-    atomic_store_explicit(&call->family, call->hook->routine->family, memory_order_relaxed);
+    atomic_store_explicit(&call->served_by, (uint8_t)call->hook->family->served_by,
+                          memory_order_relaxed);
     atomic_store_explicit(&call->has_forked, false, memory_order_relaxed);
     atomic_store_explicit(&call->serial, ++thread->serial, memory_order_relaxed);
     set_depth(thread, depth + 1);
     if (call->weight) call->start_ticks = cpu_ticks();
 }
 
-static __attribute__((noinline)) long enter_afresh(ThreadCalls *thread, HookFrame *frame) {
-    Hook *hook = frame->hook;
-    const Family family = hook->routine->family;
-    if (family > FAMILY_FORK) return take_notice(hook, frame, NULL);
-    if (!runtime.channel) return HOOK_PASS;
-    if (family == FAMILY_FFT_DESTROY) return take_notice(hook, frame, thread);
-
+/* For a call that is followed until it returns. */
+static long begin_call(ThreadCalls *thread, const HookFrame *frame) {
+    const Hook *hook = frame->hook;
     if (depth_of(thread)) drop_abandoned_calls(thread, (uint64_t)frame);
     const uint32_t depth = depth_of(thread);
     const long words = stack_words(thread, hook, frame);
     if (depth && thread->calls[depth - 1].number)
         counter_at(thread->calls[depth - 1].number)->has_inner_calls = true;
     if (depth == DEEPEST_CALL || words == HOOK_PASS) return HOOK_PASS;
-    if (family == FAMILY_FORK && depth >= DEEPEST_OUTER_FORK && !thread->calls[depth - 1].number)
-        return HOOK_PASS;
-    if (family == FAMILY_FORK)
-        begin_fork(thread, depth);
-    else if (!begin_operation(thread, hook, frame, depth))
-        return HOOK_PASS;
+    const bool has_begun = hook->family->kind == HOOK_FORK
+                               ? begin_fork(thread, depth)
+                               : begin_operation(thread, hook, frame, depth);
+    if (!has_begun) return HOOK_PASS;
     push_call(thread, frame, depth);
     return words;
+}
+
+static __attribute__((noinline)) long enter_afresh(ThreadCalls *thread, const HookFrame *frame) {
+    const Hook *hook = frame->hook;
+    switch (hook->family->kind) {
+    case HOOK_OPERATION:
+    case HOOK_FORK:
+        return runtime.channel ? begin_call(thread, frame) : HOOK_PASS;
+    case HOOK_THREAD_EVENT:
+        if (runtime.channel) hook->handlers.on_entry(thread, frame, NULL);
+        break;
+    case HOOK_PROCESS_EVENT:
+        hook->handlers.on_entry(NULL, frame, NULL);
+        break;
+    }
+    return HOOK_PASS;
 }
 
 static inline long enter(ThreadCalls *thread, HookFrame *frame) {
@@ -165,12 +154,8 @@ static inline void leave(ThreadCalls *thread, HookFrame *frame) {
     Call *call = &thread->calls[depth - 1];
     const uint64_t end_ticks = call->weight ? cpu_ticks() : 0;
     const Hook *hook = call->hook;
-    if (hook->routine->family != FAMILY_FORK && call->number) counters_add(thread, call, end_ticks);
-    if (hook->routine->family == FAMILY_FFT_PLAN)
-        plans_remember(
-            read_plan(thread, hook,
-                      hook->plan.passing == PASSES_REFERENCES ? call->plan_address : frame->result),
-            &call->shape);
+    if (hook->handlers.on_return) hook->handlers.on_return(thread, frame, call);
+    if (hook->family->kind == HOOK_OPERATION && call->number) counters_add(thread, call, end_ticks);
     set_depth(thread, depth - 1);
     if (call->wanted == call->serial) workers_answer(thread, call);
 }
@@ -190,8 +175,8 @@ static bool is_interrupted(const HookFrame *busy, const HookFrame *frame) {
 static __attribute__((noinline)) ThreadCalls *find_thread(ThreadCalls *thread,
                                                           const HookFrame *frame) {
     const Hook *hook = frame->hook;
-    if (hook->routine->family > FAMILY_FORK) {
-        take_notice(hook, frame, NULL);
+    if (hook->family->kind == HOOK_PROCESS_EVENT) {
+        hook->handlers.on_entry(NULL, frame, NULL);
         return NULL;
     }
     if (!thread) return runtime.channel ? calls_enter_thread() : NULL;

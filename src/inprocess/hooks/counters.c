@@ -51,7 +51,7 @@ static uint32_t add_counter(ThreadCalls *thread, const Shape *shape, uint32_t pa
     if (thread->counter_count >= THREAD_COUNTERS / PRIORITY_HIGHEST * priority) return 0;
     uint32_t taken = *count;
     do {
-        if (taken >= (MAX_COUNTERS - SHARED_COUNTERS) / PRIORITY_HIGHEST * priority) return 0;
+        if (taken >= PRIVATE_COUNTERS / PRIORITY_HIGHEST * priority) return 0;
     } while (!atomic_compare_exchange_weak(count, &taken, taken + 1));
     thread->counter_count++;
     Counter *counter = counter_at(SHARED_COUNTERS + taken + 1);
@@ -66,10 +66,10 @@ static uint32_t add_counter(ThreadCalls *thread, const Shape *shape, uint32_t pa
 
 static uint32_t shared_counter(const Shape *various) {
     const char precision = various->precision;
-    const uint32_t number = various->routine * 4U + (precision == 's'   ? 1
-                                                     : precision == 'd' ? 2
-                                                     : precision == 'c' ? 3
-                                                                        : 4);
+    const uint32_t number = various->routine * (uint32_t)PRECISIONS + (precision == 's'   ? 1
+                                                                       : precision == 'd' ? 2
+                                                                       : precision == 'c' ? 3
+                                                                                          : 4);
     Counter *counter = counter_at(number);
     counter->shape.kind = various->kind;
     counter->tid = (uint32_t)runtime.pid;

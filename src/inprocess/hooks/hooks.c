@@ -1,11 +1,15 @@
 #include "inprocess/hooks/hooks.h"
 
+#include "inprocess/families/arguments.h"
+#include "inprocess/families/fft_plans.h"
 #include "inprocess/sampler/connection.h"
 
 #include <errno.h>
 #include <link.h>
 #include <linux/futex.h>
 #include <sys/mman.h>
+
+#pragma GCC diagnostic error "-Wswitch" /* see handlers_of */
 
 enum { MAX_MODULES = 8192, PATIENCE_S = 5, NEARBY_TRIES = 1024, NEARBY_STEP = 1 << 20 };
 
@@ -74,6 +78,62 @@ static bool redirect(const Library *library, Jump *jumps) {
     return true;
 }
 
+static void on_loader_change(ThreadCalls *thread, const HookFrame *frame, Call *call) {
+    (void)thread, (void)frame, (void)call;
+    hooks_update();
+}
+
+static void on_main(ThreadCalls *thread, const HookFrame *frame, Call *call) {
+    (void)thread, (void)frame, (void)call;
+    main_has_started = true;
+}
+
+/* With no default, so that the compiler names any family that is left out. */
+static FamilyHandlers handlers_of(Family family) {
+    switch (family) {
+    case FAMILY_LEVEL1:
+    case FAMILY_LEVEL2:
+    case FAMILY_LEVEL3:
+    case FAMILY_LAPACK:
+        return (FamilyHandlers){.on_entry = linear_algebra_on_entry};
+    case FAMILY_FFT_PLAN:
+        return (FamilyHandlers){fft_plan_on_entry, fft_plan_on_return};
+    case FAMILY_FFT:
+        return (FamilyHandlers){.on_entry = fft_execute_on_entry};
+    case FAMILY_FFT_DESTROY:
+        return (FamilyHandlers){.on_entry = fft_destroy_on_entry};
+    case FAMILY_LOADER:
+        return (FamilyHandlers){.on_entry = on_loader_change};
+    case FAMILY_MAIN:
+        return (FamilyHandlers){.on_entry = on_main};
+    case FAMILY_FORK:
+    case FAMILY_COUNT:
+        break;
+    }
+    return (FamilyHandlers){0};
+}
+
+static int32_t count_stack_words(const Library *library, RoutineId routine) {
+    enum { NAMESAKE_WORDS = 64 };
+    const FamilyInfo *family = family_of(routine);
+    if (family->flags & FAMILY_MAY_BE_VARIADIC && routines[routine].arguments[0])
+        return STACK_WORDS_BY_COUNT;
+    const bool may_be_namesake =
+        family->flags & FAMILY_HAS_NAMESAKES && (library->is_program || !library->is_real_blas);
+    return may_be_namesake ? NAMESAKE_WORDS : family->stack_words;
+}
+
+static Hook make_hook(Library *library, const HookPlan *plan, const Stub *stub) {
+    const Routine *routine = &routines[plan->routine];
+    return (Hook){.routine = routine,
+                  .family = family_of(plan->routine),
+                  .handlers = handlers_of(routine->family),
+                  .stack_words = count_stack_words(library, plan->routine),
+                  .moved_code = (uint64_t)stub->moved,
+                  .library = library,
+                  .plan = *plan};
+}
+
 /* Returns how many hooks it installed. */
 static uint32_t install(const PlannedModule *module, uint64_t load_bias, const HookPlan *plans) {
     const size_t stub_bytes = module->plan_count * sizeof(Stub);
@@ -88,7 +148,6 @@ static uint32_t install(const PlannedModule *module, uint64_t load_bias, const H
                          .load_bias = load_bias,
                          .is_program = module->is_program,
                          .is_real_blas = module->is_real_blas,
-                         .may_hold_namesakes = module->is_program || !module->is_real_blas,
                          .stubs = stubs};
     Jump *jumps = (Jump *)(library->hooks + module->plan_count);
     for (const HookPlan *plan = plans; plan < plans + module->plan_count; plan++) {
@@ -96,8 +155,7 @@ static uint32_t install(const PlannedModule *module, uint64_t load_bias, const H
         if (!is_as_planned(module, plan) ||
             !stub_build(&stubs[i], &plan->detour, plan->address, &library->hooks[i], jumps[i]))
             continue;
-        library->hooks[i] = (Hook){&routines[plan->routine], (uint64_t)stubs[i].moved, library,
-                                   ANSWER_UNKNOWN, *plan};
+        library->hooks[i] = make_hook(library, plan, &stubs[i]);
         library->families |= 1U << routines[plan->routine].family;
         library->hook_count++;
     }

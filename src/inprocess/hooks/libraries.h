@@ -7,9 +7,30 @@
 typedef enum { ANSWER_UNKNOWN, ANSWER_NO, ANSWER_YES } Answer;
 
 typedef struct Library Library;
+typedef struct ThreadCalls ThreadCalls;
+typedef struct Call Call;
+
+/* `call` is NULL unless the family's calls are operations, and `thread` is NULL for an event of
+   the process. */
+typedef void CallHandler(ThreadCalls *thread, const HookFrame *frame, Call *call);
+
+/* What the hooks of one family do. */
+typedef struct {
+    /* Of an operation: fills the sizes, options and variant of the call's shape. Of an event: does
+       all that there is to do. A fork has none. */
+    CallHandler *on_entry;
+    /* Of an operation, or NULL. It runs before the call is added up, so it may set the call's work
+       from what only the result tells. The frame's argument registers are gone by then. */
+    CallHandler *on_return;
+} FamilyHandlers;
+
+enum { STACK_WORDS_BY_COUNT = -1 }; /* see FAMILY_MAY_BE_VARIADIC */
 
 typedef struct {
     const Routine *routine;
+    const FamilyInfo *family;
+    FamilyHandlers handlers;
+    int32_t stack_words; /* how many to pass on to the routine */
     uint64_t moved_code;
     Library *library;
     Answer returns_by_pointer; /* a complex result, through a hidden first argument */
@@ -23,7 +44,6 @@ struct Library {
     uint64_t load_bias;
     uint32_t families;             /* a bit for each */
     bool is_program, is_real_blas; /* see PlannedModule */
-    bool may_hold_namesakes;
     Answer has_wide_integers;
     Stub *stubs;
     uint32_t hook_count;

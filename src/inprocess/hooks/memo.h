@@ -37,7 +37,7 @@ static inline void memo_take(ThreadCalls *thread, const Hook *hook, const HookFr
     *memo = (Memo){.return_address = frame->return_address,
                    .number = number,
                    .by_reference = hook->plan.passing == PASSES_REFERENCES};
-    const bool has_layout = !memo->by_reference && hook->routine->family != FAMILY_LEVEL1;
+    const bool has_layout = !memo->by_reference && hook->family->flags & FAMILY_TAKES_LAYOUT;
     uint8_t index = hook->returns_by_pointer == ANSWER_YES;
     if (has_layout)
         memo->arguments[memo->count++] = (MemoArgument){.index = index++, .unused_bits = 32};

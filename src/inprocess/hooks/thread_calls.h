@@ -8,11 +8,11 @@ enum { DEEPEST_CALL = 6, READABLE_PAGES = 32, MEMOS = 16, MEMO_ARGUMENTS = 7 };
 enum { COUNTER_INDEX_BITS = 13, COUNTER_INDEX_BYTES = sizeof(uint32_t) << COUNTER_INDEX_BITS };
 
 /* A hooked call in progress. Workers' handlers read the first part, and set `wanted`. */
-typedef struct {
+struct Call {
     _Atomic uint32_t serial;
     _Atomic uint32_t wanted; /* equals `serial` once a worker needs this call's stack */
     _Atomic uint32_t outermost_counter;
-    _Atomic uint8_t family;
+    _Atomic uint8_t served_by; /* a WorkerKind */
     _Atomic bool has_forked;
 
     uint32_t answered;
@@ -23,9 +23,9 @@ typedef struct {
     uint64_t return_address;
     uint64_t start_ticks;
     Work work;
-    Shape shape;           /* of a plan in the making */
-    uint64_t plan_address; /* where Fortran gets that plan */
-} Call;
+    Shape shape;             /* not set for a call that a Memo recognised */
+    uint64_t saved_argument; /* by the entry handler, for the return handler */
+};
 
 typedef struct {
     uint64_t value;
@@ -45,7 +45,7 @@ typedef struct {
 typedef struct CallerMemos CallerMemos;
 
 /* A thread's state. It outlives the thread, so that workers can look at any time. */
-typedef struct {
+struct ThreadCalls {
     _Alignas(64) _Atomic uint32_t tid; /* 0 while it is free */
     _Atomic uint32_t depth;
     uint32_t serial;
@@ -62,7 +62,7 @@ typedef struct {
     Call calls[DEEPEST_CALL];
     Memo memos[MEMOS];
     CallerMemos *callers; /* see languages.c */
-} ThreadCalls;
+};
 
 /* The calling thread's, or NULL before its first hooked call. */
 extern __thread ThreadCalls *own_calls;

@@ -7,27 +7,21 @@
 static __thread Worker self;
 static _Atomic uint32_t alive[WORKER_KINDS];
 
-static WorkerKind kind_serving(Family family) {
-    if (family > FAMILY_FORK) return WORKER_NONE;
-    return family == FAMILY_FORK ? WORKER_OPENMP : is_fft(family) ? WORKER_FFT : WORKER_BLAS;
-}
-
 /* A worker starts in a library that has hooks, or inside an operation. Linked statically, such a
    library is told from the program only by starting its threads before main. */
 Worker workers_classify(uint64_t routine) {
     static _Atomic uint64_t pool_routine;
-    const uint32_t linear_algebra = 1U << FAMILY_LEVEL3 | 1U << FAMILY_LEVEL2;
     const Library *library = hooks_library_at(routine);
     ThreadCalls *thread = own_calls;
     if (thread) drop_abandoned_calls(thread, (uint64_t)&thread);
     const Call *call = thread && thread->depth ? &thread->calls[thread->depth - 1] : NULL;
     Worker worker = {WORKER_NONE, thread, call ? call->serial : 0};
     if (library && library->families & 1U << FAMILY_FORK &&
-        (!library->is_program || (call && call->family == FAMILY_FORK)))
+        (!library->is_program || (call && call->served_by == WORKER_OPENMP)))
         worker.kind = WORKER_OPENMP;
-    else if (call && call->family != FAMILY_FORK)
-        worker.kind = kind_serving(call->family);
-    else if (library && library->families & linear_algebra &&
+    else if (call && call->served_by != WORKER_OPENMP)
+        worker.kind = call->served_by;
+    else if (library && library->families & families_with_flag(FAMILY_HAS_THREAD_POOL) &&
              (!library->is_program ||
               (library->families & 1U << FAMILY_MAIN && !main_has_started) ||
               routine == pool_routine))
@@ -60,8 +54,7 @@ bool workers_include_this_thread(void) {
 static Call *servable_call(ThreadCalls *thread) {
     for (uint32_t depth = thread == own_calls ? 0 : thread->depth; depth-- > 0;) {
         Call *call = &thread->calls[depth];
-        if (kind_serving(call->family) == self.kind ||
-            (self.kind == WORKER_OPENMP && call->has_forked))
+        if (call->served_by == self.kind || (self.kind == WORKER_OPENMP && call->has_forked))
             return call;
     }
     return NULL;
@@ -112,7 +105,7 @@ Involvement workers_on_sample(uint64_t sp) {
         const uint64_t return_slot = (uint64_t)&call->frame->return_address;
         if (return_slot < sp || !is_readable(return_slot) ||
             call->frame->return_address != call->return_address) {
-            call->family = FAMILY_MAIN; /* which no worker serves */
+            call->served_by = WORKER_NONE;
             call->has_forked = false;
             continue;
         }

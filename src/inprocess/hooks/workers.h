@@ -6,8 +6,6 @@
 
 #include "inprocess/hooks/thread_calls.h"
 
-typedef enum { WORKER_NONE, WORKER_OPENMP, WORKER_BLAS, WORKER_FFT, WORKER_KINDS } WorkerKind;
-
 typedef struct {
     WorkerKind kind;
     ThreadCalls *creator; /* or NULL */

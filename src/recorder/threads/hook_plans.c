@@ -91,7 +91,7 @@ void hook_plans_note_gaps(Process *process) {
     for (const GList *item = sampled; item; item = item->next) {
         Module *module = item->data;
         if (!module->was_offered_hooks &&
-            module_entry_points(module)->families & ((2U << FAMILY_FFT) - 1))
+            module_entry_points(module)->families & families_of_kind(HOOK_OPERATION))
             note_uncounted(
                 process, g_strdup_printf(
                              "Calls into %s are not counted: it was loaded unseen, as by dlmopen.",

@@ -97,8 +97,9 @@ static KnownCounter *known_counter(Process *process, uint32_t number) {
     const uint32_t tid = counter->tid;
     const Shape shape = counter->shape;
     const uint32_t parent = counter->parent;
-    if (!tid || shape.routine >= routine_count || !is_operation(routines[shape.routine].family) ||
-        shape.variant > VARIANT_VARIOUS || parent >= number)
+    if (!tid || shape.routine >= routine_count ||
+        family_of(shape.routine)->kind != HOOK_OPERATION || shape.variant > VARIANT_VARIOUS ||
+        parent >= number)
         return NULL;
     if (log->known->len < number) g_array_set_size(log->known, number);
     const uint64_t parent_id = parent ? AT(log->known, KnownCounter, parent - 1)->id : 0;
@@ -117,9 +118,9 @@ void operations_define_new(Process *process, uint32_t counter_count) {
     CounterLog *log = &process->counters;
     const Operations *operations = &process->channel->operations;
     const uint64_t now = monotonic_ns();
-    for (uint32_t number = 1; operations->shared_in_use && number <= SHARED_COUNTERS; number++)
-        known_counter(process, number);
-    const uint32_t count = SHARED_COUNTERS + MIN(counter_count, MAX_COUNTERS - SHARED_COUNTERS);
+    const uint32_t shared = operations->shared_in_use ? PRECISIONS * routine_count : 0;
+    for (uint32_t number = 1; number <= shared; number++) known_counter(process, number);
+    const uint32_t count = SHARED_COUNTERS + MIN(counter_count, PRIVATE_COUNTERS);
     bool is_settled = true;
     for (uint32_t number = log->seen + 1; number <= count; number++) {
         is_settled &= known_counter(process, number) != NULL;
