@@ -1,9 +1,10 @@
 """Debian's builds of large applications: stripped, threaded, and of hundreds of libraries."""
 
+import math
 import re
 from pathlib import Path
 
-from tools import Flopwatch, Word, Workload, call, seconds_for, time_ratio_by_turns
+from tools import MOST_RUN_TIME, Flopwatch, Word, Workload, call, seconds_for, time_ratio_by_turns
 
 LAMMPS_INPUT = """
 units lj
@@ -45,15 +46,18 @@ def write_inputs() -> None:
     Path("hpccinf.txt").write_text(re.sub(r"\d+( +Ns)", r"2500\1", re.sub(r"\d+( +Ps)", r"1\1", example)))
 
 
-def print_row(flopwatch: Flopwatch, name: str, ratio: float) -> float:
-    """Returns the share of stacks that are complete."""
+def print_row(flopwatch: Flopwatch, name: str, ratio: float) -> bool:
+    """Returns whether the run time and the stacks meet their targets."""
+    flopwatch.require_samples()
     report = flopwatch.report("flat")
-    complete = report["stacks"]["complete"] / report["samples"]
+    complete = flopwatch.share_complete()
+    is_met = complete >= 0.995 and ratio <= MOST_RUN_TIME
     size = sum(path.stat().st_size for path in Path("bench.fwp").iterdir())
     print(f"| {name} | {report['elapsed_s']:.0f} s | {report['samples']} | {complete:.2%} | {ratio:.3f} | {size / 1e6:.1f} MB "
           f"| {seconds_for(flopwatch.command, 'report', 'bench.fwp'):.2f} s "
-          f"| {seconds_for(flopwatch.command, 'report', 'bench.fwp', '--view', 'tree'):.2f} s |", flush=True)
-    return complete
+          f"| {seconds_for(flopwatch.command, 'report', 'bench.fwp', '--view', 'tree'):.2f} s | {'met' if is_met else 'MISSED'} |",
+          flush=True)
+    return is_met
 
 
 def hpcc(flopwatch: Flopwatch) -> bool:
@@ -62,18 +66,18 @@ def hpcc(flopwatch: Flopwatch) -> bool:
              for _ in range(2)]
     alone, profiled = (min(times) for times in zip(*pairs))
     passed = Path("hpccoutf.txt").read_text().count("\nSuccess=1") == 2 * len(pairs)
-    return print_row(flopwatch, "hpcc, 2 ranks", profiled / alone) >= 0.995 and passed
+    return print_row(flopwatch, "hpcc, 2 ranks", profiled / alone) and passed
 
 
 def alone_and_profiled(flopwatch: Flopwatch, name: str, command: list[Word]) -> bool:
     workload = Workload(name, command, ENV)
     ratio = time_ratio_by_turns(Workload(name, [*flopwatch.prefix(), *command], ENV), workload)
     call(*flopwatch.prefix(), *command, env=ENV)
-    return print_row(flopwatch, name, ratio) >= 0.995
+    return print_row(flopwatch, name, ratio)
 
 
 def agrees_with_lammps(flopwatch: Flopwatch) -> bool:
-    """LAMMPS times its own parts. Twice the 95% margin allows for the several comparisons."""
+    """LAMMPS times its own parts. Twice the sample count's 95% margin allows for the several comparisons."""
     own = dict(re.findall(r"^(\w+) +\| +[\d.e-]+ +\| +([\d.e-]+)", Path("log.lammps").read_text(), re.M))
     report = flopwatch.report("flat")
     rows = {row["function"]: row for row in report["flat"]}
@@ -81,7 +85,8 @@ def agrees_with_lammps(flopwatch: Flopwatch) -> bool:
     agrees = True
     for part, function in LAMMPS_PARTS.items():
         row = rows[function]
-        margin = (row["share_high"] - row["share_low"]) / 2 * report["total_s"]
+        share = float(own[part]) / report["total_s"]
+        margin = 1.96 * math.sqrt(share * (1 - share) / report["samples"]) * report["total_s"]
         print(f"| {part} | {float(own[part]):.2f} s | {row['total_s']:.2f} s ±{margin:.2f} |")
         agrees &= abs(row["total_s"] - float(own[part])) <= 2 * margin
     return agrees
@@ -89,11 +94,13 @@ def agrees_with_lammps(flopwatch: Flopwatch) -> bool:
 
 def applications(flopwatch: Flopwatch) -> bool:
     write_inputs()
-    print("| Application | Run | Samples | Complete | Run time | Recording | Summary | Tree |\n|---|--:|--:|--:|--:|--:|--:|--:|")
+    print("| Application | Run | Samples | Complete | Run time | Recording | Summary | Tree | Target |")
+    print("|---|--:|--:|--:|--:|--:|--:|--:|---|")
     return all([hpcc(flopwatch), alone_and_profiled(flopwatch, "Octave", ["octave-cli", "algebra.m"]),
                 alone_and_profiled(flopwatch, "LAMMPS", LAMMPS), agrees_with_lammps(flopwatch)])
 
 
 BENCHMARKS = {
-    "applications": (applications, "at least 99.5% of stacks complete, hpcc's checks passed, and LAMMPS's timers matched"),
+    "applications": (applications, "run time at most 1.02 of the unprofiled program's, at least 99.5% of stacks complete, "
+                                   "hpcc's checks passed, and LAMMPS's timers matched"),
 }

@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import time
+from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 
@@ -16,6 +17,8 @@ JULIA = os.environ.get("JULIA") or shutil.which("julia")
 PYTHON = os.environ.get("PYTHON") or shutil.which("python3")
 DEFAULT_RATE = 200
 TURN_S = 0.2
+MOST_RUN_TIME = 1.03
+Measure = Callable[[Flopwatch], bool]
 
 
 def figures(output: str) -> dict[str, float]:
@@ -25,6 +28,16 @@ def figures(output: str) -> dict[str, float]:
 def has_scipy() -> bool:
     code = "import scipy, sys; assert sys.version_info >= (3, 12)"
     return PYTHON is not None and call(PYTHON, "-c", code, check=False).returncode == 0
+
+
+def needs_scipy(measure: Measure) -> Measure:
+    def checked(flopwatch: Flopwatch) -> bool:
+        if not has_scipy():
+            print("Not measured: no Python 3.12 or later with SciPy was found. Set PYTHON.")
+            return False
+        return measure(flopwatch)
+
+    return checked
 
 
 def ratio_after_start_up(first: Workload, second: Workload) -> float:
@@ -88,13 +101,11 @@ def julia_product(flopwatch: Flopwatch) -> bool:
 def cost(flopwatch: Flopwatch, workload: Workload) -> bool:
     ratio, text = slowdown(workload, profiled(flopwatch, workload))
     flopwatch.record(workload, DEFAULT_RATE)
-    shares = []
-    for kind in "wall", "cpu":
-        report = flopwatch.report("flat", "--time", kind)
-        shares.append(report["stacks"]["complete"] / report["samples"])
+    flopwatch.require_samples()
+    shares = [flopwatch.share_complete("--time", kind) for kind in ("wall", "cpu")]
     print("| Workload | Run time after start-up | Stacks complete | Of running threads |\n|---|--:|--:|--:|")
     print(f"| {workload.name} | {text} | {shares[0]:.2%} | {shares[1]:.2%} |")
-    return ratio <= 1.03 and min(shares) >= 0.99
+    return ratio <= MOST_RUN_TIME and min(shares) >= 0.99
 
 
 def julia_cost(flopwatch: Flopwatch) -> bool:
@@ -106,35 +117,37 @@ def julia_cost(flopwatch: Flopwatch) -> bool:
                                     [JULIA, f"--threads={threads}", PROGRAMS / "julia/threads.jl", 200]))
 
 
+@needs_scipy
 def scipy_cost(flopwatch: Flopwatch) -> bool:
-    if not PYTHON or not has_scipy():
-        print("Not measured: no Python 3.12 or later with SciPy was found. Set PYTHON.")
-        return False
     return cost(flopwatch, Workload("SciPy", [PYTHON, PROGRAMS / "python/scientific.py", 40]))
 
 
+@needs_scipy
+def scipy_dense(flopwatch: Flopwatch) -> bool:
+    """Without the sparse direct solve, in which SuperLU makes a BLAS call for each supernode."""
+    return cost(flopwatch, Workload("SciPy, dense", [PYTHON, PROGRAMS / "python/scientific.py", 25, "dense"]))
+
+
+@needs_scipy
 def scipy_uncounted(flopwatch: Flopwatch) -> bool:
     """SuperLU and LAPACK make many tiny BLAS calls, so this shows how much of the cost is the hooks'."""
-    if not PYTHON or not has_scipy():
-        print("Not measured: no Python 3.12 or later with SciPy was found. Set PYTHON.")
-        return False
     scipy = Workload("SciPy", [PYTHON, PROGRAMS / "python/scientific.py", 25])
     ratio, text = slowdown(scipy, Workload(scipy.name, [*flopwatch.prefix("--quiet", "--no-ops"), *scipy.command]))
+    flopwatch.require_samples()
     print(f"Run time after start-up with --no-ops: {text}")
-    return ratio <= 1.03
+    return ratio <= MOST_RUN_TIME
 
 
+@needs_scipy
 def python_calls(flopwatch: Flopwatch) -> bool:
-    if not PYTHON or not has_scipy():
-        print("Not measured: no Python 3.12 or later with SciPy was found. Set PYTHON.")
-        return False
     calls = Workload("calls", [PYTHON, PROGRAMS / "python/calls.py"])
     ratio, ours = slowdown(calls, profiled(flopwatch, calls))
+    flopwatch.require_samples()
     # The script removes the map that the trampolines write.
     theirs, trampolines = slowdown(calls, Workload("calls", calls.command, {"PYTHONPERFSUPPORT": "1"}))
     print(f"Run time of small Python calls: {ours} under flopwatch, and {trampolines} with the interpreter's perf "
           "trampolines and no profiler")
-    return ratio < theirs
+    return ratio <= MOST_RUN_TIME and ratio < theirs
 
 
 COST_TARGET = "99% of stacks are complete, and run time after start-up is at most 1.03"
@@ -142,6 +155,7 @@ BENCHMARKS = {
     "julia-product": (julia_product, "the product's share is right to 2 points"),
     "julia-cost": (julia_cost, COST_TARGET),
     "scipy-cost": (scipy_cost, COST_TARGET),
+    "scipy-dense": (scipy_dense, COST_TARGET),
     "scipy-uncounted": (scipy_uncounted, "run time after start-up is at most 1.03"),
-    "python-calls": (python_calls, "reading frames costs less than trampolines would"),
+    "python-calls": (python_calls, "run time is at most 1.03, and less than with trampolines"),
 }

@@ -41,7 +41,7 @@ def report_time(flopwatch: Flopwatch) -> bool:
         ours = median(seconds_for(flopwatch.command, "report", "bench.fwp", "--view", view) for _ in range(5))
         print(f"| {view} | {ours:.2f} | {ours / theirs:.2f} |")
         worst = max(worst, ours)
-    return samples >= 1e6 and worst < samples / 1e6 and worst <= theirs / 5
+    return samples >= 1e6 and worst < 1 and worst <= theirs / 5
 
 
 BENCHMARKS = {

@@ -6,6 +6,7 @@ The probe keeps its best trial, so likwid-bench gets short runs, and the best of
 import json
 import re
 import time
+from pathlib import Path
 from typing import Any
 
 from ops import OPENBLAS, figure
@@ -87,6 +88,13 @@ def bandwidth(flopwatch: Flopwatch) -> bool:
     return all([compare_level(machine, name, level, crew) for crew in ("one_core", "all_cores") for name, level in levels.items()])
 
 
+def reported_sizes() -> dict[int, int]:
+    """The kernel's bytes of data cache, by level."""
+    return {int((cache / "level").read_text()): 1024 * int((cache / "size").read_text().strip("K\n"))
+            for cache in Path("/sys/devices/system/cpu/cpu0/cache").glob("index*")
+            if (cache / "type").read_text() != "Instruction\n"}
+
+
 def cache_sizes(flopwatch: Flopwatch) -> bool:
     runs: list[Json] = []
     longest_s = 0.0
@@ -94,11 +102,13 @@ def cache_sizes(flopwatch: Flopwatch) -> bool:
         start = time.perf_counter()
         runs.append(probe(flopwatch))
         longest_s = max(longest_s, time.perf_counter() - start)
-    ratios = [[(cache["measured_bytes"] or 0) / cache["reported_bytes"] for cache in run["caches"] if cache["reported_bytes"]] for run in runs]
+    reported = reported_sizes()
+    measured = [{cache["level"]: cache["measured_bytes"] or 0 for cache in run["caches"]} for run in runs]
+    ratios = [[sizes.get(level, 0) / reported[level] for level in sorted(reported)] for sizes in measured]
     print("| Level | Measured over reported, least | Most |\n|---|--:|--:|")
     for index, column in enumerate(zip(*ratios)):
         print(f"| L{index + 1} | {min(column):.2f} | {max(column):.2f} |")
-    right = sum(all(abs(ratio - 1) <= 0.25 for ratio in row[:2]) for row in ratios)
+    right = sum(abs(first - 1) <= 0.25 and abs(second - 1) <= 0.25 for first, second, *_ in ratios)
     print(f"\nL1 and L2 were within 25% in {right} of {len(runs)} runs. The longest took {longest_s:.1f} s, "
           f"and the most disturbed had {min(run['cpu_share'] for run in runs):.0%} of a CPU.")
     return right >= 19 and longest_s <= 10

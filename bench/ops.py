@@ -35,6 +35,8 @@ def hook_cost(flopwatch: Flopwatch) -> bool:
             return figure(call(*flopwatch.prefix(*flags), program, "tiny", count, env=OPENBLAS).stdout, "seconds") / count
 
         trials = [(each("--no-ops"), each(), figure(call(program, "clocks").stdout, "seconds")) for _ in range(9)]
+        if [row["calls"] for row in flopwatch.report("ops")["ops"]] != [count]:
+            raise RuntimeError("the calls were not all counted")
         plain, hooked, clock = (1e9 * median(column) for column in zip(*trials))
         print(f"| {count:,} | {plain:.1f} ns | {hooked:.1f} ns | {clock:.1f} ns | {(hooked - plain) / clock:.1f} |")
         worst = max(worst, (hooked - plain) / clock)

@@ -23,6 +23,8 @@ def marker_cost(flopwatch: Flopwatch) -> bool:
                                   ("inert", [], 1)):
         trials = [(slowest_thread_s(call(*prefix, program, "many", pairs, threads).stdout),
                    figure(call(program, "clocks", pairs).stdout, "seconds")) for _ in range(41)]
+        if prefix and sum(row["calls"] for row in flopwatch.report("regions", "-e", 1e6)["regions"]) != pairs * threads:
+            raise RuntimeError("the regions were not all traced")
         pair_ns, clocks_ns = (1e9 * median(column) / pairs for column in zip(*trials))
         least_pair, least_clocks = map(min, zip(*trials))
         print(f"| {name} | {pair_ns:.1f} ns | {clocks_ns:.1f} ns | {pair_ns / clocks_ns:.2f} | {least_pair / least_clocks:.2f} |")

@@ -1,7 +1,7 @@
 """usage: run.py BUILD [BENCHMARK...]
 
-Prints Markdown, and fails if a target is missed. Run it on an otherwise idle machine. MKL_LIB, the
-folder of libmkl_rt.so, adds MKL. JULIA and PYTHON name interpreters.
+Prints Markdown, and fails if a target is missed. Run it on an otherwise idle machine. MKL_LIB is the
+folder of libmkl_rt.so, and JULIA and PYTHON name interpreters. What cannot be measured is missed.
 """
 
 import os
@@ -31,7 +31,7 @@ def main(arguments: list[str]) -> int:
     if not arguments or not set(arguments[1:]) <= set(BENCHMARKS):
         sys.exit(f"{__doc__}\nBenchmarks: {' '.join(BENCHMARKS)}")
     flopwatch = Flopwatch(Path(arguments[0]).resolve())
-    missed = 0
+    missed = []
     for name in arguments[1:] or BENCHMARKS:
         measure, target = BENCHMARKS[name]
         print(f"\n## {name}\n", flush=True)
@@ -40,7 +40,10 @@ def main(arguments: list[str]) -> int:
             met = measure(flopwatch)
             os.chdir("/")
         print(f"\n{'Met' if met else 'MISSED'}: {target}.", flush=True)
-        missed += not met
+        if not met:
+            missed.append(name)
+    if missed:
+        print(f"\nMISSED: {', '.join(missed)}")
     return 1 if missed else 0
 
 

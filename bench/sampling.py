@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
 
-from tools import (LIBRARIES, Flopwatch, Workload, call, gperftools_env, gperftools_share_under_main,
+from tools import (LIBRARIES, MOST_RUN_TIME, Flopwatch, Workload, call, gperftools_env, gperftools_share_under_main,
                    perf_prefix, perf_share_under_main, seconds_for, time_ratio_by_turns)
 
 DEFAULT_RATE = 200
@@ -39,16 +39,20 @@ def library_workloads(flopwatch: Flopwatch, seconds: float) -> Iterator[Workload
 def completeness(flopwatch: Flopwatch) -> bool:
     print("| Workload | Samples | flopwatch: complete | flopwatch: under main | perf | gperftools |\n|---|--:|--:|--:|--:|--:|")
     worst = 1.0
-    for workload in library_workloads(flopwatch, seconds=3):
+    workloads = list(library_workloads(flopwatch, seconds=3))
+    for workload in workloads:
         flopwatch.record(workload, 1000)
         report = flopwatch.report("flat")
         complete = report["stacks"]["complete"] / report["samples"]
-        under_main = sum(row["samples"] for row in report["flat"] if row["function"] == "main") / report["samples"]
-        print(f"| {workload.name} | {report['samples']} | {complete:.2%} | {under_main:.1%} "
+        under_main = flopwatch.share_under(["main"])
+        print(f"| {workload.name} | {report['samples']} | {complete:.2%} | {under_main:.2%} "
               f"| {perf_share_under_main(workload, DEFAULT_RATE):.1%} "
               f"| {gperftools_share_under_main(workload, DEFAULT_RATE):.1%} |", flush=True)
-        worst = min(worst, complete)
-    return worst >= 0.999
+        worst = min(worst, complete, under_main)
+    absent = {"OpenBLAS", "MKL"} - {workload.name.split()[0] for workload in workloads}
+    if absent:
+        print(f"\nNot measured: {' and '.join(sorted(absent))}. MKL needs MKL_LIB.")
+    return worst >= 0.999 and not absent
 
 
 def overhead(flopwatch: Flopwatch) -> bool:
@@ -68,8 +72,9 @@ def overhead(flopwatch: Flopwatch) -> bool:
             ratios = [time_ratio_by_turns(profiled, workload) for _ in range(3 if name == "flopwatch" else 1)]
             cells.append(f"{median(ratios):.3f} ({min(ratios):.3f}-{max(ratios):.3f})")
             worst = max(worst, median(ratios) if name == "flopwatch" else 0)
+        flopwatch.require_samples()
         print(f"| {workload.name} | {' | '.join(cells)} |", flush=True)
-    return worst <= 1.02
+    return worst <= MOST_RUN_TIME
 
 
 def start_up(flopwatch: Flopwatch) -> bool:
@@ -90,6 +95,7 @@ def size(flopwatch: Flopwatch) -> bool:
     for kind in ("blas", "fftw", "gmp"):
         workload = sized(kind, [flopwatch.programs / "kernels", kind], OPENBLAS, 4)
         flopwatch.record(workload, DEFAULT_RATE)
+        flopwatch.require_samples()
         call(*perf_prefix(DEFAULT_RATE), *workload.command, env=workload.env)
         ours = sum(path.stat().st_size for path in Path("bench.fwp").iterdir())
         theirs = Path("perf.data").stat().st_size
@@ -105,12 +111,13 @@ def memory(flopwatch: Flopwatch) -> bool:
         workload = sized("gemm", [flopwatch.programs / "kernels", "gemm"], OPENBLAS, seconds)
         workload.command = ["sh", "-c", '"$@"; cat /proc/$PPID/status', "sh", *workload.command]
         peaks.append(int(re.findall(r"VmHWM:\s*(\d+)", flopwatch.record(workload, 5000))[0]) / 1024)
+        flopwatch.require_samples()
         print(f"Recorder's peak over {flopwatch.report('flat')['samples']} samples: {peaks[-1]:.1f} MiB", flush=True)
     return peaks[1] <= 1.1 * peaks[0]
 
 
 BENCHMARKS = {
-    "completeness": (completeness, "at least 99.9% of stacks complete"),
+    "completeness": (completeness, "at least 99.9% of stacks reach main"),
     "overhead": (overhead, "run time at most 1.02 of the unprofiled program's"),
     "start-up": (start_up, "at most 100 ms added to a trivial program"),
     "size": (size, "recordings at least 50 times smaller than perf's"),

@@ -8,12 +8,16 @@ import signal
 import struct
 import subprocess
 import time
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 LIBRARIES = Path("/usr/lib/x86_64-linux-gnu")
 ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", "BLIS_NUM_THREADS": "1"}
+MOST_RUN_TIME = 1.02  # at the default rate, over the unprofiled program's
+# Where the stacks of the loader, the main thread, other threads and Julia's tasks begin.
+FIRST_FRAMES = ("_dl_start", "_dl_init", "__libc_start_main", "start_thread", "start_task")
 Word = str | int | float | Path
 
 
@@ -76,6 +80,23 @@ class Flopwatch:
 
     def report(self, view: str, *flags: Word) -> dict[str, Any]:
         return json.loads(call(self.command, "report", "bench.fwp", "--view", view, "--json", *flags).stdout)
+
+    def share_under(self, functions: Collection[str], *flags: Word) -> float:
+        """The share of samples whose stacks have one of the functions, of which none may call another."""
+        report = self.report("flat", "--show-runtime", *flags)
+        return sum(row["samples"] for row in report["flat"] if row["function"] in functions) / report["samples"]
+
+    def share_complete(self, *flags: Word) -> float:
+        """Neither flopwatch's own count nor the stacks' outermost frames may say less."""
+        report = self.report("flat", *flags)
+        return min(report["stacks"]["complete"] / report["samples"], self.share_under(FIRST_FRAMES, *flags))
+
+    def require_samples(self) -> None:
+        """A profiler that records too little would win on cost and size."""
+        report = self.report("flat", "--time", "cpu")
+        due = report["cpu_s"] * report["runs"][0]["rate_hz"]
+        if not report["samples"] > 0.8 * due > 0:
+            raise RuntimeError(f"{report['samples']} samples were taken where {due:.0f} were due")
 
 
 def perf_prefix(rate: int) -> list[Word]:

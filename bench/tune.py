@@ -39,7 +39,7 @@ def against_sweep(flopwatch: Flopwatch) -> bool:
 
 
 BENCHMARKS = {
-    "tune-invented": (invented, "within 2% in 95% of trials, in half of uniform repetition's runs (0.65 where no value is "
-                                "a clear loser); false gains in at most 5%"),
+    "tune-invented": (invented, "within 2% in 95% of trials, in half of uniform repetition's runs; "
+                                "false gains in at most 5%"),
     "tune-sweep": (against_sweep, "each choice within 5% of the best of an independent sweep"),
 }

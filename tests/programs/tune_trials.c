@@ -10,6 +10,7 @@
 #define NOISE 0.2
 #define CLOSE 1.02
 #define WANTED_SHARE 0.95
+#define MOST_RUNS 0.5 /* over those of uniform repetition */
 
 enum { VALUES = 32, STEP = 64 };
 
@@ -45,7 +46,6 @@ typedef struct {
     const char *name;
     double (*cost_s)(int64_t batch);
     double drift, spikes;
-    double most_runs; /* over those of uniform repetition */
 } Shape;
 
 typedef struct {
@@ -133,11 +133,12 @@ static Score least_effort(Score (*method)(const Shape *, double), const Shape *s
 static bool compare_with_uniform(const Shape *shape) {
     const Score uniform = least_effort(score_uniform, shape, 10);
     const Score ours = least_effort(score_tune, shape, uniform.runs / 8);
-    printf("| %s | %.1f%% | %.0f | %.0f | %.2f | %.1f%% | %.1f%% |\n", shape->name,
+    const bool is_met =
+        ours.runs <= MOST_RUNS * uniform.runs && ours.has_best >= 0.9 && ours.covers >= 0.9;
+    printf("| %s | %.1f%% | %.0f | %.0f | %.2f | %.1f%% | %.1f%% | %s |\n", shape->name,
            100 * ours.close, ours.runs, uniform.runs, ours.runs / uniform.runs, 100 * ours.has_best,
-           100 * ours.covers);
-    return ours.runs <= shape->most_runs * uniform.runs && ours.has_best >= 0.9 &&
-           ours.covers >= 0.9;
+           100 * ours.covers, is_met ? "met" : "MISSED");
+    return is_met;
 }
 
 static bool count_false_claims(const Shape *shape, double budget_s) {
@@ -148,20 +149,20 @@ static bool count_false_claims(const Shape *shape, double budget_s) {
 }
 
 int main(int argc, char **argv) {
-    static const Shape shapes[] = {{"bowl", bowl, 0, 0, 0.5},
-                                   {"cliff", cliff, 0, 0, 0.5},
-                                   {"gentle bowl", gentle, 0, 0, 0.5},
-                                   {"jagged bowl", jagged, 0, 0, 0.5},
-                                   {"one value 10% faster", needle, 0, 0, 0.65},
-                                   {"bowl, with drift and spikes", bowl, 0.2, 0.02, 0.5}};
-    static const Shape flats[] = {{"flat", flat, 0, 0, 0},
-                                  {"flat, with drift and spikes", flat, 0.2, 0.02, 0}};
+    static const Shape shapes[] = {{"bowl", bowl, 0, 0},
+                                   {"cliff", cliff, 0, 0},
+                                   {"gentle bowl", gentle, 0, 0},
+                                   {"jagged bowl", jagged, 0, 0},
+                                   {"one value 10% faster", needle, 0, 0},
+                                   {"bowl, with drift and spikes", bowl, 0.2, 0.02}};
+    static const Shape flats[] = {{"flat", flat, 0, 0},
+                                  {"flat, with drift and spikes", flat, 0.2, 0.02}};
     trials = argc > 1 ? (unsigned)strtoul(argv[1], NULL, 10) : 0;
     first_seed = argc > 2 ? (unsigned)strtoul(argv[2], NULL, 10) : 1;
     if (!trials) return 2;
     bool is_met = true;
     puts("| Costs | Within 2% | Runs | Runs of uniform repetition | Ratio | True best among the "
-         "tied | Interval covers the gain |\n|---|--:|--:|--:|--:|--:|--:|");
+         "tied | Interval covers the gain | Target |\n|---|--:|--:|--:|--:|--:|--:|---|");
     for (size_t i = 0; i < G_N_ELEMENTS(shapes); i++) is_met &= compare_with_uniform(&shapes[i]);
     puts("\n| Costs | Runs | Claims a gain | Says that it does not matter |\n|---|--:|--:|--:|");
     for (size_t i = 0; i < G_N_ELEMENTS(flats); i++)

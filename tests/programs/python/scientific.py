@@ -1,4 +1,5 @@
-"""usage: scientific.py ROUNDS. Dense and sparse solves, an SVD and FFTs."""
+"""usage: scientific.py ROUNDS [dense]
+Dense and sparse solves, an SVD and FFTs. "dense" leaves out the sparse direct solve."""
 
 import sys
 import time
@@ -29,7 +30,9 @@ def transform():
 
 
 def solve_sparse():
-    return scipy.sparse.linalg.spsolve(laplacian, load), scipy.sparse.linalg.cg(laplacian, load)
+    if "dense" not in sys.argv:
+        scipy.sparse.linalg.spsolve(laplacian, load)
+    return scipy.sparse.linalg.cg(laplacian, load)
 
 
 def main(rounds):
