@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import re
 import subprocess
 import tempfile
 import unittest
@@ -16,6 +17,24 @@ PROGRAMS = BUILD / "tests/programs"
 SOURCES = Path(__file__).resolve().parent.parent / "programs"
 FIXTURES = Path(__file__).resolve().parent.parent / "fixtures"
 LIBRARIES = Path("/usr/lib/x86_64-linux-gnu")
+HIGH_RATE = ["--rate", 3000]  # enough for assert_times in 0.3 s
+STRAY_S = 0.02  # what a function that took no time may be given: five ticks at 250 Hz
+# Where threads begin. Without its debug information, the C library has no names for them.
+ROOTS = r"_start|_dl_start_user|(__)?clone3?|(libc|ld-linux[^.]*)\.so.*"
+GROSS_ERROR = 0.1
+NEARLY_ALL = 0.95
+
+
+def margin_of(share, samples):
+    """Five standard errors, and five samples."""
+    return 5 * math.sqrt(max(share * (1 - share), 0) / samples) + 5 / samples
+
+
+def widest_margin(share):
+    """A wider one would accept an error of ten points, half of the true share, or everything."""
+    if share == 0:
+        return GROSS_ERROR / 2
+    return min(GROSS_ERROR, share / 2, 1 - share if share < NEARLY_ALL else math.inf)
 
 
 def parallel(test):
@@ -78,23 +97,35 @@ class Case(unittest.TestCase):
         lines = (line.rsplit(" ", 1) for line in text.splitlines())
         return [(frames.split(";"), int(microseconds) / 1e6) for frames, microseconds in lines]
 
+    def assert_share(self, found, truth, margin, what=""):
+        """Fails too if the margin is so wide that a wrong share could have passed."""
+        self.assertAlmostEqual(found, truth, delta=margin, msg=what)
+        if margin > widest_margin(truth):
+            with self.subTest(what):
+                require("perf")  # without it the rate cannot pass the scheduler's tick
+                self.fail(f"too few samples: a share of {truth:.3f} needs a margin of {widest_margin(truth):.3f}, "
+                          f"not {margin:.3f}; raise --rate")
+
     def assert_times(self, truths, *flags):
         """Each function's time is right to within five standard errors of the sample count."""
+        self.assertTrue(truths)
         report = self.report("flat", *flags)
-        self.assertGreater(report["samples"], 40)
         for name, seconds in truths.items():
-            share = min(seconds / report["total_s"], 1)
-            margin = 5 * math.sqrt(share * (1 - share) / report["samples"]) + 5 / report["samples"]
+            share = seconds / report["total_s"]
             found = sum(row["total_s"] for row in report["flat"] if row["function"] == name)
-            self.assertAlmostEqual(found / report["total_s"], share, delta=margin, msg=name)
+            margin = margin_of(share, report["samples"]) if seconds else STRAY_S / report["total_s"]
+            self.assert_share(found / report["total_s"], share, margin, name)
 
-    def assert_complete(self, least_samples=40, allowed_share=0.0):
+    def assert_complete(self, least_samples=40, allowed_share=0.0, roots=()):
         """A thread that wakes while its stack is read is chance, and is bounded on its own."""
         report = self.report()
         causes = report["stacks"]["incomplete_by_cause"]
         self.assertGreater(report["samples"], least_samples)
         self.assertLessEqual(causes.pop("moved"), 3 + allowed_share * report["samples"])
         self.assertEqual(sum(causes.values()), 0, causes)
+        # That count is flopwatch's own word. A whole stack also begins where a thread does.
+        seen = {frames[0] for frames, _ in self.stacks()} - {"[incomplete: thread moved on]", *roots}
+        self.assertEqual([root for root in seen if not re.fullmatch(rf"{ROOTS}|\[(?!incomplete).*", root)], [])
 
     def assert_callers(self, function, callers, *flags):
         """Every stack through `function` has exactly these frames before it, ending at it."""

@@ -5,7 +5,7 @@ import re
 import shutil
 import subprocess
 
-from harness import BUILD, FLOPWATCH, LIBRARIES, PROGRAMS, SOURCES, Case
+from harness import BUILD, FLOPWATCH, HIGH_RATE, LIBRARIES, PROGRAMS, SOURCES, Case
 
 PLUGINS = [PROGRAMS / f"libplugin_{which}.so" for which in ("first", "second")]
 
@@ -16,7 +16,7 @@ def under_limit(flags):
 
 class Processes(Case):
     def test_vfork_system_and_a_fork_without_handlers(self):
-        self.record("habits", "children")
+        self.record("habits", "children", flags=HIGH_RATE)
         self.assert_complete(allowed_share=0.05)
         self.assert_times({"only_work": 0.6}, "--time", "cpu")
         self.assertNotIn("not in the profile", self.summary)
@@ -51,7 +51,7 @@ class Processes(Case):
 
 class Files(Case):
     def test_a_library_that_is_overwritten_in_place(self):
-        self.record("habits", "reload", "./plugin.so", *PLUGINS)
+        self.record("habits", "reload", "./plugin.so", *PLUGINS, flags=HIGH_RATE)
         self.assert_times({"first_work": 0.2, "second_work": 0.2}, "--time", "cpu")
         self.assertIn("spin(0.2)", self.flopwatch("annotate", "out.fwp", "first_work").stdout)
 
@@ -65,7 +65,7 @@ class Files(Case):
 
     def test_a_program_that_is_replaced_as_it_runs(self):
         program = shutil.copy(PROGRAMS / "habits", self.folder / "program")
-        self.record(program, "replace_self", program, shutil.copy(PROGRAMS / "timing", self.folder))
+        self.record(program, "replace_self", program, shutil.copy(PROGRAMS / "timing", self.folder), flags=HIGH_RATE)
         self.assert_complete(allowed_share=0.05)
         self.assert_times({"work": 0.6}, "--time", "cpu")
 
@@ -84,12 +84,12 @@ class Static(Case):
     def test_threads_forks_and_cancellation(self):
         program = self.link("lives.c", "-static")
         self.assertEqual(self.call(program, "cancel").stderr, "")
-        self.assert_times(self.record(program, "threads"), "--thread", "worker")
+        self.assert_times(self.record(program, "threads", flags=HIGH_RATE), "--thread", "worker")
         self.assert_complete()
         self.assert_callers("posix_worker", ["start_thread"])
         self.assertEqual(self.rows("--hide-libraries")["threads"]["activities"][0]["syscall"], "futex")
-        self.assert_times(self.record(program, "cancel"), "--thread", "0")
-        self.record(program, "children")
+        self.assert_times(self.record(program, "cancel", flags=HIGH_RATE), "--thread", "0")
+        self.record(program, "children", flags=HIGH_RATE)
         self.assert_times({"in_fork": 0.3, "in_exec": 0.6}, "--time", "cpu")
 
     def test_library_calls_are_counted(self):
@@ -99,7 +99,7 @@ class Static(Case):
 
     def test_any_kind_of_link(self):
         for flags in (["-static-pie", "-Wl,--gc-sections"], []):
-            self.assert_times(self.record(self.link("habits.c", *flags), "only_work"))
+            self.assert_times(self.record(self.link("habits.c", *flags), "only_work", flags=HIGH_RATE))
             self.assert_complete(least_samples=20)
 
     def test_the_sampler_of_another_release_is_refused(self):
@@ -111,7 +111,7 @@ class Static(Case):
 
 class Signals(Case):
     def test_its_own_handlers_get_its_own_signals_and_no_others(self):
-        self.assert_times(self.record("habits", "own_signals"), "--thread", "0")
+        self.assert_times(self.record("habits", "own_signals", flags=HIGH_RATE), "--thread", "0")
 
     def test_its_own_signal_stack_of_any_size(self):
         for used, size in ((0, 2048), (4000, 8192), (30000, 65536)):
@@ -121,7 +121,7 @@ class Signals(Case):
                 self.assert_callers("on_own_stack", ["[signal handler]"])
 
     def test_sampling_outlives_a_cancellation_behind_our_back(self):
-        self.assert_times(self.record("habits", "unseen_cancel"), "--thread", "0")
+        self.assert_times(self.record("habits", "unseen_cancel", flags=HIGH_RATE), "--thread", "0")
 
     def test_a_library_call_from_a_handler_is_counted_or_reported(self):
         truths = self.record("calls", "from_handler", env={"LD_LIBRARY_PATH": str(LIBRARIES / "blas")})
@@ -147,7 +147,7 @@ class Threads(Case):
         self.assert_complete(allowed_share=0.05)
 
     def test_more_threads_than_descriptors(self):
-        self.assert_times(self.record("habits", "crowd", 100, 8, before=under_limit("-n 80")), "--time", "cpu")
+        self.assert_times(self.record("habits", "crowd", 100, 16, before=under_limit("-n 80")), "--time", "cpu")
         self.assert_complete(allowed_share=0.05)
 
     def test_more_threads_than_pending_signals(self):

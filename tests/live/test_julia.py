@@ -5,7 +5,7 @@ import os
 import subprocess
 from pathlib import Path
 
-from harness import BUILD, Case, parallel
+from harness import BUILD, HIGH_RATE, Case, parallel
 from needs import JULIA
 
 SCRIPTS = Path(__file__).resolve().parent.parent / "programs/julia"
@@ -45,7 +45,8 @@ class Julia(Case):
         self.assertLessEqual(sum(causes.values()), 0.005 * report["samples"], causes)
 
     def test_a_product_has_its_callers_and_leaves_no_files(self):
-        truths = self.run_script("half.jl", 700, 15, env={"OPENBLAS_CORETYPE": "Haswell", "HOME": str(self.folder)})
+        truths = self.run_script("half.jl", 700, 30, flags=HIGH_RATE,
+                                 env={"OPENBLAS_CORETYPE": "Haswell", "HOME": str(self.folder)})
         self.assert_times(truths, "--thread", "0")
         self.assert_mostly_complete()
         self.assert_callers("multiply", ["top-level scope", "main"])
@@ -67,14 +68,13 @@ class Julia(Case):
             self.assertEqual("[compilation]" in names, not is_shown)
 
     def test_lines_have_their_known_costs(self):
-        self.run_script("lines.jl", "concrete", 400, flags=("--rate", "1000"))
+        self.run_script("lines.jl", "concrete", 800, flags=HIGH_RATE)
         lines = self.lines("lines.jl")
         cheap, dear = lines[line_of("lines.jl", "costs 8")], lines[line_of("lines.jl", "costs 24")]
         samples = cheap["samples"] + dear["samples"]
-        self.assertGreater(samples, 100)
         # A sample falls just after the slow instruction, which moves up to one root in 32.
-        self.assertAlmostEqual(dear["total_s"] / (cheap["total_s"] + dear["total_s"]), 0.75,
-                               delta=5 * math.sqrt(0.75 * 0.25 / samples) + 1 / 32)
+        self.assert_share(dear["total_s"] / (cheap["total_s"] + dear["total_s"]), 0.75,
+                          5 * math.sqrt(0.75 * 0.25 / samples) + 1 / 32)
         self.assertEqual(dear["function"], "step")
         self.assertEqual([frames for frames, _ in self.stacks() if "step" in frames and "[dynamic dispatch]" in frames], [])
 

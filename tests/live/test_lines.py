@@ -1,15 +1,11 @@
 """Lines, inlined calls and source text, from debug information as compilers really make it."""
 
-import math
 import os
 import re
 import shutil
 import subprocess
-from pathlib import Path
 
-from harness import Case
-
-SOURCES = Path(__file__).resolve().parent.parent / "programs"
+from harness import HIGH_RATE, SOURCES, Case, margin_of
 
 
 def line_of(comment, name="sources.c"):
@@ -24,7 +20,7 @@ class Lines(Case):
         self.call(compiler, "-O2", "-g", f"-I{SOURCES}", *flags, name, "-o", "program")
 
     def run_program(self, scenario="calls", flags=()):
-        return self.record(self.folder / "program", scenario, flags=["--rate", 1000, *flags])
+        return self.record(self.folder / "program", scenario, flags=[*HIGH_RATE, *flags])
 
     def lines(self, *flags):
         rows = self.report("lines", *flags)["lines"]
@@ -35,10 +31,12 @@ class Lines(Case):
 
     def assert_explained(self, flags=()):
         truths = self.run_program(flags=flags)
+        self.assertTrue(truths)
         report, lines = self.report("lines"), self.lines()
         for name, seconds in truths.items():
             row = lines[line_of(name)]
-            self.assertAlmostEqual(row["share"], seconds / report["total_s"], delta=2.5 / math.sqrt(report["samples"]))
+            share = seconds / report["total_s"]
+            self.assert_share(row["share"], share, margin_of(share, report["samples"]), name)
             self.assertIn(f"/* {name} */", row["text"])
         for row in report["lines"]:
             self.assertAlmostEqual(sum(part["seconds"] for part in row["parts"]), row["total_s"])

@@ -3,12 +3,12 @@
 import signal
 import subprocess
 
-from harness import FLOPWATCH, PROGRAMS, Case
+from harness import FLOPWATCH, HIGH_RATE, PROGRAMS, Case
 
 
 class Lives(Case):
     def test_threads_that_block_every_signal(self):
-        truths = self.record("lives", "threads")
+        truths = self.record("lives", "threads", flags=HIGH_RATE)
         self.assert_complete()
         self.assertEqual(self.report()["threads"], 3)
         self.assert_times(truths, "--thread", "worker")
@@ -22,28 +22,28 @@ class Lives(Case):
             self.assertGreater(self.rows()["posix_worker"]["samples"], 10)
 
     def test_brief_threads_keep_their_time(self):
-        self.record("lives", "brief_threads")
+        truths = self.record("lives", "brief_threads")
         report = self.report("flat", "--time", "cpu")
-        self.assertEqual(report["threads"], 501)
-        self.assertGreaterEqual(report["total_s"], 0.5)
-        self.assert_times({"brief_worker": 0.5, "[not sampled]": 0}, "--time", "cpu")
+        self.assertEqual(report["threads"], 3501)
+        self.assertGreaterEqual(report["total_s"], 3.5)
+        self.assert_times(truths | {"[not sampled]": 0}, "--time", "cpu")
 
     def test_cancellation_works_and_sampling_outlives_it(self):
-        self.assert_times(self.record("lives", "cancel"), "--thread", "0")
+        self.assert_times(self.record("lives", "cancel", flags=HIGH_RATE), "--thread", "0")
 
     def test_fork_exec_and_spawn(self):
-        self.record("lives", "children")
+        self.record("lives", "children", flags=HIGH_RATE)
         self.assertEqual(self.report()["processes"], 3)
         self.assert_times({"in_fork": 0.3, "in_exec": 0.6}, "--time", "cpu")
 
     def test_libraries_that_share_an_address_in_turn(self):
-        self.record("lives", "plugins", *(PROGRAMS / f"libplugin_{which}.so" for which in ("first", "second")))
+        self.record("lives", "plugins", *(PROGRAMS / f"libplugin_{which}.so" for which in ("first", "second")), flags=HIGH_RATE)
         self.assert_complete()
         self.assert_times({"first_work": 0.2, "second_work": 0.2}, "--time", "cpu")
 
     def test_a_killed_program_leaves_its_profile(self):
         for number in (signal.SIGKILL, signal.SIGSEGV):
-            self.assert_times(self.record("lives", "die", int(number), status=128 + number))
+            self.assert_times(self.record("lives", "die", int(number), status=128 + number, flags=HIGH_RATE))
             self.assertIn(f"ended by signal {int(number)}", self.summary)
 
     def test_a_killed_recorder_leaves_the_program_and_a_profile(self):

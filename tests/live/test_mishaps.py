@@ -8,7 +8,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from harness import FLOPWATCH, PROGRAMS, Case
+from harness import FLOPWATCH, HIGH_RATE, PROGRAMS, Case
 
 
 def members_of(session):
@@ -24,9 +24,9 @@ def members_of(session):
 
 
 class Mishaps(Case):
-    def start(self, *words, **options):
+    def start(self, *words, flags=(), **options):
         """Returns flopwatch, in a session of its own, and the program's pid."""
-        run = subprocess.Popen([FLOPWATCH, "run", "-q", "-o", "out.fwp", PROGRAMS / "habits", *map(str, words)],
+        run = subprocess.Popen([FLOPWATCH, "run", "-q", "-o", "out.fwp", *map(str, [*flags, PROGRAMS / "habits", *words])],
                                cwd=self.folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1,
                                stderr=subprocess.DEVNULL, start_new_session=True, **options)
         self.addCleanup(run.__exit__, None, None, None)
@@ -83,7 +83,7 @@ class Mishaps(Case):
 
     def test_a_stop_is_shown_as_one(self):
         for with_recorder in (False, True):
-            run, program = self.start("until_input_ends")
+            run, program = self.start("until_input_ends", flags=HIGH_RATE)
             self.await_samples()
             target = -run.pid if with_recorder else program
             began = time.monotonic()
@@ -112,7 +112,7 @@ class Mishaps(Case):
         self.assertRegex(self.report()["warnings"][0], "cut short|unfinished")
 
     def test_a_disk_that_is_full_for_a_while(self):
-        self.record("habits", "fill_disk", "and empty it")
+        self.record("habits", "fill_disk", "and empty it", flags=HIGH_RATE)
         self.assertNotRegex(self.summary, "could not write|cut short|unfinished")
         self.assert_times({"only_work": 0.3}, "--time", "cpu")
 

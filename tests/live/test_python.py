@@ -4,7 +4,7 @@ OTHER_PYTHONS lists more, separated by colons, for the tests that depend on the 
 import json
 from pathlib import Path
 
-from harness import BUILD, PROGRAMS, Case, parallel
+from harness import BUILD, HIGH_RATE, PROGRAMS, Case, parallel
 from needs import OTHER_PYTHONS, PYTHON, SYSTEM_PYTHON, has_readable_frames, require
 
 SCRIPTS = Path(__file__).resolve().parent.parent / "programs/python"
@@ -37,7 +37,7 @@ class Python(PythonCase):
         self.assertLessEqual(sum(causes.values()), 1 + 0.01 * report["samples"], causes)
 
     def check_functions_and_lines(self, python):
-        self.assert_times(self.run_case("stacks", python=python))
+        self.assert_times(self.run_case("stacks", python=python, flags=HIGH_RATE))
         self.assert_mostly_complete()
         callers = {tuple(frames[:frames.index("spin")]) for frames, _ in self.stacks()
                    if "spin" in frames and not frames[0].startswith("[")}

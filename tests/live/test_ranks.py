@@ -2,11 +2,11 @@
 
 import json
 
-from harness import BUILD, FLOPWATCH, PROGRAMS, Case
+from harness import BUILD, FLOPWATCH, PROGRAMS, Case, margin_of
 
 OPEN_MPI = ["mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none"]
 MPIS = {"ranks_ompi": OPEN_MPI, "ranks_mpich": ["mpirun.mpich"]}
-RUN = [FLOPWATCH, "run", "-o", "out.fwp", "--"]
+RUN = [FLOPWATCH, "run", "-o", "out.fwp", "--rate", 1000, "--"]
 
 
 class Ranks(Case):
@@ -21,7 +21,10 @@ class Ranks(Case):
         self.assertEqual((region["min_rank"], region["max_rank"], rows["mpi", "MPI_Barrier"]["max_rank"]), (0, 1, 0))
         self.assertAlmostEqual(region["max_s"] / truths["rank1"], 1, delta=0.1)
         self.assertAlmostEqual(region["mean_s"], (region["min_s"] + region["max_s"]) / 2)
-        self.assertAlmostEqual(function["max_s"], truths["rank1"], delta=2.5 * function["margin_s"] + 0.05)
+        slowest = self.report("flat", "--rank", 1, "--thread", 0)
+        share = truths["rank1"] / slowest["total_s"]
+        margin_s = margin_of(share, slowest["samples"]) * slowest["total_s"] + 0.05
+        self.assertAlmostEqual(function["max_s"], truths["rank1"], delta=min(margin_s, 0.2 * truths["rank1"]))
         self.assertEqual(self.region_counts("--rank", 1)["main:compute"], (4, 8000, 0))
 
     def test_the_launcher_starts_the_profiler(self):

@@ -3,7 +3,7 @@
 import os
 import shutil
 
-from harness import BUILD, PROGRAMS, Case
+from harness import BUILD, HIGH_RATE, PROGRAMS, Case
 from needs import require
 
 # LeakSanitizer needs ptrace.
@@ -11,8 +11,8 @@ CONFINED = {"before": [PROGRAMS / "confined"], "env": {"ASAN_OPTIONS": "detect_l
 
 
 class Sampler(Case):
-    def check_waits(self, program, **options):
-        truths = self.record(program, "waits", **options)
+    def check_waits(self, program, flags=(), **options):
+        truths = self.record(program, "waits", flags=[*HIGH_RATE, *flags], **options)
         self.assertEqual(truths.pop("cut_short"), 0)
         self.assert_times(truths)
         self.assert_complete(allowed_share=0.05)
@@ -32,7 +32,7 @@ class Sampler(Case):
         self.check_waits("timing", flags=["--no-ptrace"], **CONFINED)
 
     def test_timers_alone_are_named_and_doubted(self):
-        self.assert_times(self.record("timing", "halves", **CONFINED))
+        self.assert_times(self.record("timing", "halves", 2.5, flags=HIGH_RATE, **CONFINED))
         self.assertEqual(self.report()["sampling"]["source"], "timers")
         for phrase in ("by CPU timers at", "perf events are denied", "in step"):
             self.assertIn(phrase, self.summary)
@@ -46,7 +46,7 @@ class Sampler(Case):
 
     def test_time_in_system_calls_and_page_faults(self):
         for flags in ([], ["--no-perf"]):
-            truths = self.record("timing", "kernel", flags=flags)
+            truths = self.record("timing", "kernel", flags=[*HIGH_RATE, *flags])
             self.assertEqual(truths.pop("cut_short"), 0)
             self.assert_times(truths)
             rows = self.rows()
@@ -55,11 +55,12 @@ class Sampler(Case):
             self.assertLess(rows["compute"]["kernel_s"], rows["compute"]["user_s"])
 
     def test_time_in_the_kernel_after_a_long_stay_outside_it(self):
-        self.assert_times(self.record("timing", "late_kernel") | {"[not sampled]": 0})
+        # Only the tick samples the kernel, so a far higher rate would make the margin too narrow.
+        self.assert_times(self.record("timing", "late_kernel", flags=["--rate", 400]) | {"[not sampled]": 0})
 
     def test_cpu_time_leaves_out_waits(self):
-        self.record("timing", "halves")
-        self.assert_times({"compute": 0.6, "in_poll": 0}, "--time", "cpu")
+        self.record("timing", "halves", flags=HIGH_RATE)
+        self.assert_times({"compute": 0.6, "rest": 0}, "--time", "cpu")
 
     def test_the_rate_is_obeyed_and_reported(self):
         self.record("timing", "paced", flags=["--rate", "50"])
@@ -74,7 +75,7 @@ class Sampler(Case):
             self.assert_complete(least_samples=20)
 
     def test_a_program_built_with_address_sanitizer(self):
-        self.assert_times(self.record("timing_sanitized", "halves"))
+        self.assert_times(self.record("timing_sanitized", "halves", flags=HIGH_RATE))
 
     def test_an_ordinary_user_with_a_moved_install(self):
         prefix = self.folder / "an install: moved"
@@ -83,6 +84,6 @@ class Sampler(Case):
         shutil.copy(PROGRAMS / "timing", self.folder)
         self.folder.chmod(0o777)
         nobody = {"user": 65534, "group": 65534, "extra_groups": []} if os.geteuid() == 0 else {}
-        done = self.call(prefix / "bin/flopwatch", "run", "-o", "out.fwp", "--", "./timing", "halves", **nobody)
+        done = self.call(prefix / "bin/flopwatch", "run", "-o", "out.fwp", *HIGH_RATE, "--", "./timing", "halves", **nobody)
         self.assert_times({name: float(value) for name, value in map(str.split, done.stdout.splitlines())})
         self.assert_complete()

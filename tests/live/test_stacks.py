@@ -1,6 +1,6 @@
 """Stacks are whole and right, or plainly marked."""
 
-from harness import LIBRARIES, Case
+from harness import HIGH_RATE, LIBRARIES, Case
 
 PROGRAMS = ("stacks", "stacks_untabled")
 
@@ -22,7 +22,7 @@ class Stacks(Case):
 
     def test_frames_of_unfixed_size_running_and_blocked(self):
         for program in PROGRAMS:
-            self.assert_times(self.record(program, "unfixed"))
+            self.assert_times(self.record(program, "unfixed", flags=HIGH_RATE))
             self.assert_complete()
             self.assert_callers("aligned_frame", ["unfixed", "directly"])
             self.assert_callers("one_deeper", ["unfixed", "indirectly"])
@@ -36,7 +36,7 @@ class Stacks(Case):
 
     def test_a_coroutine_is_its_own_root(self):
         self.record("stacks", "coroutine")
-        self.assert_complete()
+        self.assert_complete(roots=["coroutine_body"])
         self.assertEqual({frames[0] for frames, _ in self.stacks() if "leaf" in frames}, {"coroutine_body"})
 
     def test_assembly_with_missing_and_wrong_tables(self):

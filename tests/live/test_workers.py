@@ -2,7 +2,7 @@
 
 import os
 
-from harness import Case
+from harness import HIGH_RATE, Case
 from needs import MKL, require
 from test_ops import using
 
@@ -13,7 +13,7 @@ class Workers(Case):
     needs = ["two_cpus"]
 
     def assert_served(self, program, size, repeats, env):
-        truths = self.record(program, "pool", size, repeats, flags=["--rate", 1000], env=env | TWO)
+        truths = self.record(program, "pool", size, repeats, flags=HIGH_RATE, env=env | TWO)
         self.assert_times(truths, "--time", "cpu")
         self.assertNotIn("greater", self.rows("--thread", 1))
         self.assert_complete(allowed_share=0.01)

@@ -194,11 +194,12 @@ static void unseen_cancel(char **unused) {
 
 static pthread_barrier_t everyone;
 static double member_s;
+static _Atomic long members_ns;
 
 KEEP static void nearly_full_stack(void) {
     volatile char used[56 << 10];
     used[0] = 0;
-    spin(member_s + used[0]);
+    members_ns += measured_spin(member_s + used[0]);
 }
 
 KEEP static void *member(void *unused) {
@@ -219,7 +220,7 @@ static void crowd(char **words) {
     for (unsigned i = 0; i < count; i++)
         require(!pthread_create(&threads[i], &small, member, NULL));
     for (unsigned i = 0; i < count; i++) pthread_join(threads[i], NULL);
-    truth("nearly_full_stack", count * member_s);
+    truth("nearly_full_stack", (double)members_ns / 1e9);
 }
 
 static int traps;

@@ -49,17 +49,19 @@ static void unseen_thread(char **unused) {
     pthread_join(thread, NULL);
 }
 
-KEEP static void *brief_worker(void *unused) {
-    spin(0.001);
+KEEP static void *brief_worker(void *total_ns) {
+    *(long *)total_ns += measured_spin(0.001);
     return NULL;
 }
 
 static void brief_threads(char **unused) {
-    for (int i = 0; i < 500; i++) {
+    long total_ns = 0;
+    for (int i = 0; i < 3500; i++) {
         pthread_t thread;
-        pthread_create(&thread, NULL, brief_worker, NULL);
+        pthread_create(&thread, NULL, brief_worker, &total_ns);
         pthread_join(thread, NULL);
     }
+    truth("brief_worker", (double)total_ns / 1e9);
 }
 
 static void *wait_for_ever(void *unused) {

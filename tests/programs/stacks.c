@@ -28,7 +28,7 @@ KEEP static void deep(char **depth) {
 KEEP static void variable_frame(int bytes) {
     volatile char array[bytes];
     array[0] = 0;
-    spin(0.1);
+    spin(0.2);
     nap(0.1);
     sink += array[0];
 }

@@ -14,22 +14,22 @@
 static int cut_short;
 
 KEEP static void in_nanosleep(void) {
-    cut_short += nap(0.15) != 0;
+    cut_short += nap(0.45) != 0;
 }
 
 KEEP static void in_poll(void) {
-    cut_short += poll(NULL, 0, 250) != 0;
+    cut_short += poll(NULL, 0, 600) != 0;
 }
 
 KEEP static void in_epoll(void) {
-    cut_short += epoll_wait(epoll_create1(0), &(struct epoll_event){0}, 1, 200) != 0;
+    cut_short += epoll_wait(epoll_create1(0), &(struct epoll_event){0}, 1, 550) != 0;
 }
 
 KEEP static void in_sigtimedwait(void) {
     sigset_t all;
     sigfillset(&all);
     cut_short +=
-        sigtimedwait(&all, NULL, &(struct timespec){0, 100000000}) != -1 || errno != EAGAIN;
+        sigtimedwait(&all, NULL, &(struct timespec){0, 500000000}) != -1 || errno != EAGAIN;
 }
 
 KEEP static void flicker(void) {
@@ -61,7 +61,7 @@ static void paced(char **unused) {
     const long first = (long)(now() * 1e3) + 1;
     double early = 0;
     double late = 0;
-    for (long frame = first; frame < first + 3000; frame++) {
+    for (long frame = first; frame < first + 4500; frame++) {
         const double start = now();
         first_quarter(((double)frame + 0.25) / 1e3);
         const double middle = now();
@@ -73,34 +73,39 @@ static void paced(char **unused) {
     truth("other_quarters", late);
 }
 
-KEEP static void read_zeros(void) {
+KEEP static void read_zeros(double seconds) {
     static char block[1 << 20];
     const int fd = open("/dev/zero", O_RDONLY);
-    for (const double end = now() + 0.6; now() < end;)
+    for (const double end = now() + seconds; now() < end;)
         cut_short += read(fd, block, sizeof block) != sizeof block;
 }
 
-KEEP static void touch_pages(void) {
+KEEP static void touch_pages(double seconds) {
     enum { BYTES = 1 << 20 };
     char *pages = mmap(NULL, BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    for (const double end = now() + 0.6; now() < end; madvise(pages, BYTES, MADV_DONTNEED))
+    for (const double end = now() + seconds; now() < end; madvise(pages, BYTES, MADV_DONTNEED))
         for (int i = 0; i < BYTES; i += 4096) pages[i] = 1;
 }
 
-KEEP static void compute(void) {
-    spin(0.6);
+KEEP static void compute(double seconds) {
+    spin(seconds);
 }
 
+/* Timers take one sample a tick at most, so each part lasts a number of ticks. */
 static void kernel(char **unused) {
-    TIMED(read_zeros);
-    TIMED(touch_pages);
-    TIMED(compute);
+    struct timespec tick;
+    clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+    const double seconds = 300 * (double)tick.tv_nsec / 1e9;
+    TIMED(read_zeros, seconds);
+    TIMED(touch_pages, seconds);
+    TIMED(compute, seconds);
     truth("cut_short", cut_short);
 }
 
 KEEP static void long_calls(void) {
-    const double goal = now() + 0.25;
-    for (size_t size = 16 << 20; now() < goal; size += size / 2)
+    const size_t least = 16 << 20, most = 512 << 20;
+    const double goal = now() + 0.6;
+    for (size_t size = least; now() < goal; size = size < most ? size + size / 2 : least)
         munmap(mmap(NULL, size, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0),
                size);
 }
@@ -110,13 +115,18 @@ static void late_kernel(char **unused) {
     spin(1.1);
     TIMED(long_calls);
     spin(1.5);
-    TIMED(read_zeros);
+    TIMED(read_zeros, 0.6);
 }
 
-static void halves(char **unused) {
-    TIMED(compute);
-    TIMED(in_poll);
-    TIMED(in_epoll);
+KEEP static void rest(double seconds) {
+    poll(NULL, 0, (int)(1e3 * seconds));
+}
+
+/* The argument, if any, is the length of each half. */
+static void halves(char **length) {
+    const double seconds = length[0] ? strtod(length[0], NULL) : 0.6;
+    TIMED(compute, seconds);
+    TIMED(rest, seconds);
 }
 
 RUN_SCENARIOS(SCENARIO(waits), SCENARIO(paced), SCENARIO(kernel), SCENARIO(late_kernel),

@@ -33,6 +33,13 @@ static INLINE void spin(double seconds) {
     while (read_clock(CLOCK_THREAD_CPUTIME_ID) < goal) spin_until(now() + 1e-3);
 }
 
+/* Returns the nanoseconds of CPU time that it really took. */
+static INLINE long measured_spin(double seconds) {
+    const double start = read_clock(CLOCK_THREAD_CPUTIME_ID);
+    spin(seconds);
+    return (long)(1e9 * (read_clock(CLOCK_THREAD_CPUTIME_ID) - start));
+}
+
 static INLINE int nap(double seconds) {
     const long nanoseconds = (long)(seconds * 1e9);
     return nanosleep(&(struct timespec){nanoseconds / 1000000000, nanoseconds % 1000000000}, NULL);
