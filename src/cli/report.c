@@ -9,6 +9,7 @@ static const Usage usage = {
     "  flopwatch report solver.fwp --view tree --hide-libraries\n"
     "  flopwatch report solver.fwp --view callers --function malloc\n"
     "  flopwatch report solver.fwp --view ops --by line\n"
+    "  flopwatch report solver.fwp --view loops\n"
     "  flopwatch report solver.fwp --view roofline\n"
     "  flopwatch report solver.fwp --view lines --region solver:step\n"
     "  flopwatch report push.*.json --view ranks\n"
@@ -17,9 +18,9 @@ static const Usage usage = {
 
 static const char *const view_names[] = {"summary", "tree",     "callers", "flat",
                                          "lines",   "source",   "ops",     "regions",
-                                         "ranks",   "roofline", NULL};
+                                         "ranks",   "roofline", "loops",   NULL};
 /* Those from VIEW_OPS on have rows that are not functions or lines. */
-enum { VIEW_SUMMARY, VIEW_OPS = 6, VIEW_REGIONS, VIEW_RANKS, VIEW_ROOFLINE };
+enum { VIEW_SUMMARY, VIEW_OPS = 6, VIEW_REGIONS, VIEW_RANKS, VIEW_ROOFLINE, VIEW_LOOPS };
 
 static const struct {
     void (*print)(const Report *, Terminal *);
@@ -37,6 +38,7 @@ static const struct {
     {regions_print, regions_add_json, LAYOUT_FLAT, 0, 0},
     {ranks_print, ranks_add_json, LAYOUT_FLAT, 1, 0},
     {roofline_print, roofline_add_json, LAYOUT_FLAT, 0, 0},
+    {loops_print, loops_add_json, LAYOUT_FLAT, 0.5, 0},
 };
 
 typedef struct {
@@ -78,6 +80,7 @@ static bool check_view(const Typed *typed, int view, bool by_thread, GError **er
         return fail(error, "--by-thread needs another view than the summary; add --view flat");
     if (view != VIEW_OPS && typed->by)
         return fail(error, "--by adds up library calls; add --view ops");
+    if (view == VIEW_LOOPS) return true;
     if (view >= VIEW_RANKS && by_thread)
         return fail(error, "--view %s takes no --by-thread; choose threads with --thread",
                     view_names[view]);
@@ -109,7 +112,7 @@ int report_command(char **argv) {
     g_auto(Typed) typed = {0};
     const GOptionEntry entries[] = {
         {"view", 0, 0, G_OPTION_ARG_FILENAME, &typed.view,
-         "summary (the default), tree, callers, flat, lines, source, ops, regions, ranks or "
+         "summary (the default), tree, callers, flat, lines, source, ops, loops, regions, ranks or "
          "roofline",
          "VIEW"},
         {"json", 0, 0, G_OPTION_ARG_NONE, &typed.json, "Print JSON", NULL},

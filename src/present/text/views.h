@@ -44,6 +44,11 @@ void regions_add_json(const Report *report, json_t *whole);
 void ranks_print(const Report *report, Terminal *terminal);
 void ranks_add_json(const Report *report, json_t *whole);
 
+/* loops.c */
+
+void loops_print(const Report *report, Terminal *terminal);
+void loops_add_json(const Report *report, json_t *whole);
+
 /* roofline.c */
 
 enum { ATTAINED_COLUMNS = 15 };
