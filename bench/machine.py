@@ -23,13 +23,13 @@ def probe(flopwatch: Flopwatch) -> Json:
     return json.loads(call(flopwatch.command, "machine", "--no-save", "--json").stdout)
 
 
-def threads_of(machine: Json, crew: str) -> int:
-    return machine["threads"] if crew == "all_cores" else 1
+def threads_of(machine: Json, core_set: str) -> int:
+    return machine["threads"] if core_set == "all_cores" else 1
 
 
-def likwid(machine: Json, kernel: str, crew: str, bytes_each: float, passes: float, unit: str) -> float:
+def likwid(machine: Json, kernel: str, core_set: str, bytes_each: float, passes: float, unit: str) -> float:
     """In thousands of `unit`, with one thread on each core."""
-    threads = threads_of(machine, crew)
+    threads = threads_of(machine, core_set)
     group = f"N:{int(bytes_each * threads)}B:{threads}:1:{machine['hardware_threads'] // machine['cores']}"
     output = call("likwid-bench", "-t", kernel, "-W", group, "-i", max(int(passes), 4)).stdout
     return float(re.findall(rf"^{unit}:\s*(\S+)", output, re.M)[0]) / 1e3
@@ -37,8 +37,8 @@ def likwid(machine: Json, kernel: str, crew: str, bytes_each: float, passes: flo
 
 def best_dgemm(flopwatch: Flopwatch, threads: int) -> float:
     libraries = (OPENBLAS, OPENBLAS | {"OPENBLAS_CORETYPE": "Haswell"}, {"LD_LIBRARY_PATH": str(LIBRARIES / "blis-pthread")})
-    crew = {"OPENBLAS_NUM_THREADS": str(threads), "BLIS_NUM_THREADS": str(threads)}
-    return max(figure(call(flopwatch.programs / "calls", "timed", 1000, env=library | crew).stdout, "rate")
+    thread_limits = {"OPENBLAS_NUM_THREADS": str(threads), "BLIS_NUM_THREADS": str(threads)}
+    return max(figure(call(flopwatch.programs / "calls", "timed", 1000, env=library | thread_limits).stdout, "rate")
                for library in libraries)
 
 
@@ -48,36 +48,36 @@ def peak(flopwatch: Flopwatch) -> bool:
     rows = [row for row in machine["peaks"] if row["mix"] != "fma_add"]
     print("| GFLOP/s | Cores | flopwatch | Peer | Ratio |\n|---|--:|--:|--:|--:|")
     met = True
-    for crew in ("one_core", "all_cores"):
+    for core_set in ("one_core", "all_cores"):
         for row in rows:
-            ours = row["gflop_per_s"][crew]
+            ours = row["gflop_per_s"][core_set]
             kernel = f"peakflops{'_sp' if row['precision'] == 'single' else ''}{PEAK_KERNELS[row['instructions']]}"
-            peer = likwid(machine, kernel, crew, 16384, 20000, "MFlops/s")
-            print(f"| {kernel} | {threads_of(machine, crew)} | {ours:.1f} | {peer:.1f} | {ours / peer:.2f} |")
+            peer = likwid(machine, kernel, core_set, 16384, 20000, "MFlops/s")
+            print(f"| {kernel} | {threads_of(machine, core_set)} | {ours:.1f} | {peer:.1f} | {ours / peer:.2f} |")
             met &= ours >= 0.97 * peer
-        ours = max(row["gflop_per_s"][crew] for row in rows if row["precision"] == "double")
-        peer = best_dgemm(flopwatch, threads_of(machine, crew))
-        print(f"| best dgemm | {threads_of(machine, crew)} | {ours:.1f} | {peer:.1f} | {ours / peer:.2f} |")
+        ours = max(row["gflop_per_s"][core_set] for row in rows if row["precision"] == "double")
+        peer = best_dgemm(flopwatch, threads_of(machine, core_set))
+        print(f"| best dgemm | {threads_of(machine, core_set)} | {ours:.1f} | {peer:.1f} | {ours / peer:.2f} |")
         met &= ours >= peer
     return met
 
 
-def compare_level(machine: Json, name: str, level: Json, crew: str) -> bool:
+def compare_level(machine: Json, name: str, level: Json, core_set: str) -> bool:
     """The peer gets the working set at which the probe read fastest."""
-    point = level["bandwidth"][crew]
+    point = level["bandwidth"][core_set]
     if not point:
-        print(f"| {name} | {threads_of(machine, crew)} | no clear step |")
+        print(f"| {name} | {threads_of(machine, core_set)} | no clear step |")
         return False
     widths = list(dict.fromkeys(VECTORS[row["instructions"]] for row in machine["peaks"] if row["instructions"] in VECTORS))[-2:]
     cells, least = [], float("inf")
     for traffic, stem in TRAFFIC_KERNELS.items():
         ours = point["gbyte_per_s"][traffic]
         stems = [stem, f"{stem}_mem"] if name == "memory" and traffic in ("write", "copy") else [stem]
-        passes = PEER_RUN_S * ours * 1e9 / threads_of(machine, crew) / point["bytes"]
-        peer = max(likwid(machine, f"{each}_{width}", crew, point["bytes"], passes, "MByte/s") for each in stems for width in widths)
+        passes = PEER_RUN_S * ours * 1e9 / threads_of(machine, core_set) / point["bytes"]
+        peer = max(likwid(machine, f"{each}_{width}", core_set, point["bytes"], passes, "MByte/s") for each in stems for width in widths)
         cells.append(f"{ours:.0f} / {peer:.0f}")
         least = min(least, ours / peer)
-    print(f"| {name} | {threads_of(machine, crew)} | {' | '.join(cells)} | {least:.2f} |", flush=True)
+    print(f"| {name} | {threads_of(machine, core_set)} | {' | '.join(cells)} | {least:.2f} |", flush=True)
     return least >= 0.95
 
 
@@ -85,7 +85,7 @@ def bandwidth(flopwatch: Flopwatch) -> bool:
     machine = probe(flopwatch)
     levels = {f"L{cache['level']}": cache for cache in machine["caches"]} | {"memory": machine["memory"]}
     print(f"| GB/s, flopwatch / likwid-bench | Cores | {' | '.join(TRAFFIC_KERNELS)} | Least ratio |\n|---|{'--:|' * 7}")
-    return all([compare_level(machine, name, level, crew) for crew in ("one_core", "all_cores") for name, level in levels.items()])
+    return all([compare_level(machine, name, level, core_set) for core_set in ("one_core", "all_cores") for name, level in levels.items()])
 
 
 def reported_sizes() -> dict[int, int]:

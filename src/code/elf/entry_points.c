@@ -32,7 +32,7 @@ static bool find_in_table(Elf *elf, Elf_Scn *section, const GElf_Shdr *header, G
         one.spelling = one.symbol ? recognise_symbol(one.symbol, &known) : SPELLING_NONE;
         one.plan = (HookPlan){.routine = known.routine,
                               .precision = known.precision,
-                              .passing = known.passing,
+                              .passing = (uint8_t)known.passing,
                               .is_wide = known.is_wide};
         if (one.spelling) g_array_append_val(found, one);
         has_xerbla |=
