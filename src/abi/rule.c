@@ -1,24 +1,6 @@
 #include "abi/rule.h"
 
-Rule rule_for_depth(int32_t depth) {
-    Rule rule = {.kind = RULE_CALL,
-                 .cfa = place_value(CPU_SP, depth - CPU_RETURN_SLOT),
-                 .return_address = place_memory(BASE_CFA, CPU_RETURN_SLOT)};
-    for (unsigned i = 0; i < CPU_PRESERVED; i++)
-        rule.preserved[i] = place_value(cpu_preserved_register(i), 0);
-    return rule;
-}
-
-Rule rule_for_frame_pointer(void) {
-    enum { SAVED_SLOT = 2 * CPU_RETURN_SLOT };
-    Rule rule = {.kind = RULE_CALL,
-                 .cfa = place_value(CPU_FP, -SAVED_SLOT),
-                 .return_address = place_memory(BASE_CFA, CPU_RETURN_SLOT)};
-    for (unsigned i = 0; i < CPU_PRESERVED; i++)
-        if (cpu_preserved_register(i) == CPU_FP)
-            rule.preserved[i] = place_memory(BASE_CFA, SAVED_SLOT);
-    return rule;
-}
+#include "abi/calling.h"
 
 static StepResult evaluate(Place place, const Frame *frame, uint64_t cfa, StackMemory *memory,
                            uint64_t *value) {
@@ -42,15 +24,14 @@ StepResult frame_from_context(uint64_t context, StackMemory *memory, Frame *fram
 }
 
 StepResult rule_step(const Rule *rule, const Frame *frame, StackMemory *memory, Frame *caller) {
-    const uint64_t sp = frame->registers[CPU_SP];
-    if (rule->kind == RULE_SIGNAL) return frame_from_context(sp, memory, caller);
+    if (rule->kind == RULE_SIGNAL)
+        return frame_from_context(frame->registers[CPU_SP], memory, caller);
 
     uint64_t cfa = 0;
     StepResult result = evaluate(rule->cfa, frame, 0, memory, &cfa);
     if (result != STEP_DONE) return result;
     cfa += (uint64_t)rule->cfa_addend;
-    /* Only an interrupted function can be holding its return address off the stack. */
-    if (cfa < sp || (cfa == sp && !(frame->site & SITE_INTERRUPTED))) return STEP_INVALID;
+    if (!cfa_is_possible(frame, cfa)) return STEP_INVALID;
 
     result = evaluate(rule->return_address, frame, cfa, memory, &caller->site);
     if (result != STEP_DONE) return result;

@@ -10,8 +10,9 @@ enum { BASE_CFA = CPU_REGISTERS };
 
 typedef enum {
     PLACE_UNKNOWN,
-    PLACE_VALUE,  /* base + offset */
-    PLACE_MEMORY, /* the word at base + offset */
+    PLACE_VALUE,   /* base + offset */
+    PLACE_MEMORY,  /* the word at base + offset */
+    PLACE_NOWHERE, /* there is no such value; never part of a Rule */
 } PlaceKind;
 
 typedef struct {
@@ -64,12 +65,6 @@ static inline Place place_value(unsigned base, int32_t offset) {
 static inline Place place_memory(unsigned base, int32_t offset) {
     return (Place){offset, PLACE_MEMORY, (uint16_t)base};
 }
-
-/* The rule for a function that has pushed `depth` bytes and changed no preserved register. */
-Rule rule_for_depth(int32_t depth);
-
-/* The rule at a call, in code that is known to keep a frame pointer. */
-Rule rule_for_frame_pointer(void);
 
 /* Applies a RULE_CALL or RULE_SIGNAL. `caller` must not be `frame`. */
 StepResult rule_step(const Rule *rule, const Frame *frame, StackMemory *memory, Frame *caller);

@@ -6,6 +6,7 @@
    usage: against_truth PROGRAM ARGUMENT...
 
    The program brackets the part to step through with two SIGSTOPs. */
+#include "abi/calling.h"
 #include "code/isa/decode.h"
 #include "code/unwind/search.h"
 #include "code/unwind/stack_memory.h"

@@ -1,3 +1,4 @@
+#include "abi/calling.h"
 #include "abi/channel.h"
 #include "base/base.h"
 

@@ -1,5 +1,6 @@
 #include "code/elf/functions.h"
 
+#include "abi/calling.h"
 #include "code/elf/names.h"
 #include "code/elf/tables.h"
 
@@ -138,7 +139,7 @@ Function *function_index_find(FunctionIndex *index, uint64_t address) {
 /* A part that a function jumps to, such as its cold part, starts with a frame already built. */
 static bool is_entered_by_call(const Function *function) {
     const Rule first = binary_table_rule(function->binary, function->range.start);
-    const Rule expected = rule_for_depth(0);
+    const Rule expected = rule_at_entry();
     return first.kind == RULE_NONE || memcmp(&first, &expected, sizeof first) == 0;
 }
 

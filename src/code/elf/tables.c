@@ -1,5 +1,7 @@
 #include "code/elf/tables.h"
 
+#include "abi/calling.h"
+
 #include <dwarf.h>
 #include <gelf.h>
 #include <stdlib.h>
@@ -116,14 +118,12 @@ static Place register_place(Dwarf_Frame *frame, int number, Place unspecified) {
 }
 
 static Rule rule_from_frame(Dwarf_Frame *frame) {
-    static const Place undefined = {.offset = -1};
     Dwarf_Op *ops = NULL;
     size_t count = 0;
     Rule rule = {.kind = RULE_CALL};
     rule.return_address =
-        register_place(frame, dwarf_frame_info(frame, NULL, NULL, NULL), undefined);
-    if (memcmp(&rule.return_address, &undefined, sizeof undefined) == 0)
-        return (Rule){.kind = RULE_OUTERMOST};
+        register_place(frame, dwarf_frame_info(frame, NULL, NULL, NULL), unstated_return_address());
+    if (rule.return_address.kind == PLACE_NOWHERE) return (Rule){.kind = RULE_OUTERMOST};
     if (dwarf_frame_cfa(frame, &ops, &count) == 0) rule.cfa = reduce(ops, count, &rule.cfa_addend);
     if (rule.cfa.kind == PLACE_UNKNOWN || rule.return_address.kind == PLACE_UNKNOWN)
         return (Rule){0};

@@ -1,5 +1,5 @@
 /* What the unwinder learns by reading machine code. Each instruction set implements this in a
-   folder of its own, along with cpu.h and kernel.h. */
+   folder of its own, along with cpu.h, kernel.h, calling.h and detour.h. */
 #pragma once
 
 #include "abi/detour.h"

@@ -1,5 +1,7 @@
 #include "code/unwind/search.h"
 
+#include "abi/calling.h"
+
 #include <string.h>
 
 enum {
@@ -30,9 +32,7 @@ static void candidate_clear(void *candidate) {
 
 static Link try_size(Unwinder *unwinder, const Frame *frame, Rule rule, uint64_t cfa,
                      Frame *caller) {
-    rule.cfa = place_value(CPU_SP, (int32_t)(cfa - frame->registers[CPU_SP]));
-    rule.cfa_addend = 0;
-    rule.return_address = place_memory(BASE_CFA, CPU_RETURN_SLOT);
+    rule = rule_with_frame_size(rule, (int32_t)(cfa - frame->registers[CPU_SP]));
     if (rule_step(&rule, frame, unwinder->memory, caller) != STEP_DONE) return LINK_NONE;
     const CodePoint callee = address_space_locate(unwinder->space, frame->site);
     return link_between(unwinder->space, caller->site, &callee);
@@ -65,14 +65,13 @@ static bool collect(Unwinder *unwinder, const Frame *frame, const Rule *rule, GA
     const uint64_t sp = frame->registers[CPU_SP];
     const SiteInfo *info = address_space_locate(unwinder->space, frame->site).info;
     const RuleRow row = function_analysed_row(info->function, site_instruction(info->site));
-    const uint64_t lowest = sp + MAX(row.least_depth, 1) + CPU_FRAME_ALIGN - 1;
     uint64_t top = row.greatest_depth ? sp + row.greatest_depth : 0;
     uint64_t word = 0;
     bool passed_certain = false;
-    for (uint64_t cfa = lowest - lowest % CPU_FRAME_ALIGN;
+    for (uint64_t cfa = lowest_cfa(sp, row.least_depth);
          (!top || cfa <= top) &&
-         unwinder->memory->read(unwinder->memory, cfa + CPU_RETURN_SLOT, &word);
-         cfa += CPU_FRAME_ALIGN) {
+         unwinder->memory->read(unwinder->memory, return_address_slot(cfa), &word);
+         cfa = next_cfa(cfa)) {
         if (++unwinder->work > MAX_WORK) return false;
         if (!word || !address_space_module(unwinder->space, word)) continue;
         Candidate candidate = {0};

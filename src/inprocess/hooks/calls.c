@@ -164,10 +164,10 @@ static inline void leave(ThreadCalls *thread, HookFrame *frame) {
 static bool is_interrupted(const HookFrame *busy, const HookFrame *frame) {
     stack_t signal_stack = {0};
     KERNEL_CALL(SYS_sigaltstack, NULL, &signal_stack);
-    const uint64_t slot = hook_return_slot(busy);
-    return (frame < busy || signal_stack.ss_flags & SS_ONSTACK) && is_readable(slot) &&
-           *(const char *const *)slot >= runtime_code[0] &&
-           *(const char *const *)slot < runtime_code[1];
+    return (frame < busy || signal_stack.ss_flags & SS_ONSTACK) &&
+           is_readable(hook_return_slot(busy)) &&
+           hook_pending_return(busy) >= (uint64_t)runtime_code[0] &&
+           hook_pending_return(busy) < (uint64_t)runtime_code[1];
 }
 
 /* For a thread's first call, and for one that comes while a hook is at work: ours, or that of a

@@ -1,5 +1,6 @@
 #include "inprocess/hooks/languages.h"
 
+#include "abi/calling.h"
 #include "inprocess/sampler/connection.h"
 #include "inprocess/sampler/walk.h"
 
@@ -102,12 +103,12 @@ static bool may_be_foreign(const ForeignCode *foreign, uint64_t address) {
 static bool walk_path(const Frame *entry, StackMemory *memory, PathMemo *memo) {
     const Channel *channel = runtime.channel;
     Frame frame = *entry;
-    Rule rule = rule_for_depth(0);
+    Rule rule = rule_at_entry();
     for (memo->count = 0; memo->count < MAX_PATH_SITES && rule.kind == RULE_CALL;) {
         Frame caller;
         if (rule_step(&rule, &frame, memory, &caller) != STEP_DONE) break;
         frame = caller;
-        memo->slots[memo->count] = frame.registers[CPU_SP] + CPU_RETURN_SLOT;
+        memo->slots[memo->count] = return_address_slot(frame.registers[CPU_SP]);
         memo->sites[memo->count++] = frame.site;
         if (rule_cache_find(&channel->rules, channel->generation, frame.site, &rule)) continue;
         if (may_be_foreign(&channel->scripts.foreign, frame.site)) return false;

@@ -88,7 +88,7 @@ void drop_abandoned_calls(ThreadCalls *thread, uint64_t sp) {
         const Call *call = &thread->calls[depth - 1];
         const uint64_t slot = hook_return_slot(call->frame);
         if (slot >= sp && can_read_frame(thread, call->frame, sp) &&
-            *(const uint64_t *)slot == (uint64_t)hook_returned &&
+            hook_pending_return(call->frame) == (uint64_t)hook_returned &&
             call->frame->return_address == call->return_address)
             return;
     }

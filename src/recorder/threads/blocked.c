@@ -1,5 +1,6 @@
 #include "recorder/threads/blocked.h"
 
+#include "abi/calling.h"
 #include "code/unwind/stack_memory.h"
 #include "code/unwind/unwinder.h"
 #include "recorder/threads/regions.h"
@@ -29,11 +30,8 @@ static bool has_not_run(Thread *thread, const SchedulerClocks *since) {
 
 static StackReading read_stack(Process *process, Thread *thread, TaskPosition position,
                                const SchedulerClocks *before) {
-    Frame frame = {.site = position.pc | SITE_INTERRUPTED, .known = 1U << CPU_SP};
-    frame.registers[CPU_SP] = position.sp;
-    /* vfork keeps its return address there, since its child uses the stack. */
-    frame.registers[CPU_FIRST_ARGUMENT] = position.first_argument;
-    if (position.syscall != NO_SYSCALL) frame.known |= 1U << CPU_FIRST_ARGUMENT;
+    const Frame frame = frame_of_blocked_thread(
+        position.pc, position.sp, position.syscall == NO_SYSCALL ? NULL : &position.first_argument);
     RemoteStack stack;
     StackReading reading = {.position = position};
     const ProcProxy *proxy = &process->channel->proc_proxy;

@@ -8,7 +8,7 @@
 
 #ifndef __ASSEMBLER__
 
-#include "abi/rule.h"
+#include "abi/calling.h"
 #include "base/kernel.h"
 
 enum {
@@ -73,9 +73,15 @@ static inline uint64_t hook_argument(const HookFrame *frame, unsigned index) {
                                           : frame->stack_arguments[index - CPU_ARGUMENT_REGISTERS];
 }
 
-/* Holds hook_returned for as long as the function runs. */
+/* The lowest word of the stack that a hook in progress is sure to hold. */
 static inline uint64_t hook_return_slot(const HookFrame *frame) {
-    return (uint64_t)frame + CPU_RETURN_SLOT;
+    return return_address_slot((uint64_t)frame);
+}
+
+/* Where the hook's present call will return: to hook_returned while the hooked function runs, and
+   elsewhere in hook.S during hook_enter and hook_leave. hook_return_slot must be readable. */
+static inline uint64_t hook_pending_return(const HookFrame *frame) {
+    return *(const uint64_t *)hook_return_slot(frame);
 }
 
 /* The thread as it was on entering `function`. */

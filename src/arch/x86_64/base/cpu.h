@@ -14,13 +14,9 @@ enum { RAX, RDX, RCX, RBX, RSI, RDI, RBP, RSP, R8, R9, R10, R11, R12, R13, R14, 
 enum {
     CPU_REGISTERS = 16,
     CPU_SP = RSP,
-    CPU_FP = RBP, /* in code that keeps a frame pointer, it points at the saved one */
-    CPU_FIRST_ARGUMENT = RDI,
-    CPU_PRESERVED = 6,    /* registers that a callee must hand back unchanged */
-    CPU_RED_ZONE = 128,   /* bytes below sp that a function may use */
-    CPU_FRAME_ALIGN = 16, /* of sp before a call */
-    CPU_PAGE = 4096,      /* the smallest page */
-    CPU_RETURN_SLOT = -8, /* where a call leaves its return address, from the caller's sp */
+    CPU_PRESERVED = 6,  /* registers that a callee must hand back unchanged */
+    CPU_RED_ZONE = 128, /* bytes below sp that a function may use */
+    CPU_PAGE = 4096,    /* the smallest page */
 };
 
 static inline unsigned cpu_preserved_register(unsigned index) {

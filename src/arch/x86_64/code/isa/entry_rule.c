@@ -2,6 +2,8 @@
  * 48". */
 #include "code/isa/entry_rule.h"
 
+#include "abi/calling.h"
+
 static const Value return_address = {ORIGIN_RETURN_ADDRESS, 0};
 
 /* sp first, since a blocked thread shows no other register; then those that survive a call. */

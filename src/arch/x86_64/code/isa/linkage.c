@@ -1,4 +1,5 @@
 /* How control passes between functions: calls, tail calls, PLT stubs and signal returns. */
+#include "abi/calling.h"
 #include "code/isa/decode.h"
 
 #include <string.h>

@@ -1,5 +1,6 @@
 /* Searches forward from an address for a return. Any path will do, since all of them must undo the
    same frame; paths with fewer calls go first, since a call may never return. */
+#include "abi/calling.h"
 #include "code/isa/frame_state.h"
 
 enum { MAX_INSTRUCTIONS = 200000, MAX_PATHS = 20000 };
