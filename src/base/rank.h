@@ -6,11 +6,6 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Together, those that are set tell one job from another. */
-#define JOB_VARIABLES                                                                              \
-    "PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid", "OMPI_MCA_orte_precondition_transports",          \
-        "PMI_JOBID", "SLURM_JOB_ID", "SLURM_STEP_ID"
-
 static inline const char *find_variable(char **environment, const char *name) {
     for (; environment && *environment; environment++) {
         size_t i = 0;
@@ -34,6 +29,15 @@ typedef struct {
     /* Another launcher's helpers, started by srun, also have such a rank. */
     bool is_from_slurm;
 } Rank;
+
+static inline bool rank_is_in_job(Rank rank) {
+    return rank.rank >= 0;
+}
+
+/* A process outside MPI counts as rank 0. */
+static inline int32_t rank_or_zero(Rank rank) {
+    return rank_is_in_job(rank) ? rank.rank : 0;
+}
 
 static inline Rank find_rank(char **environment) {
     enum { SLURM = 3 };

@@ -24,7 +24,7 @@ void put_process_record(const ProcessFacts *facts, PutRecord *put, void *context
     put(context, RECORD_PROCESS,
         FIELDS(TEXT(facts->run_id), NUMBER(facts->start_realtime_us),
                microseconds(facts->period_ns), TEXT(host), NUMBER(facts->pid),
-               NUMBER(facts->parent_pid), NUMBER(rank.rank < 0 ? 0 : rank.rank + 1L),
+               NUMBER(facts->parent_pid), NUMBER(rank_is_in_job(rank) ? rank.rank + 1L : 0),
                TEXT(facts->program), NUMBER(facts->cpus), NUMBER((uint32_t)rank.size),
                NUMBER((rank.is_from_slurm ? PROCESS_RANKED_BY_SLURM : 0) |
                       (facts->period_ns ? 0 : PROCESS_UNSAMPLED)),

@@ -1,8 +1,9 @@
 # libflopwatch, which programs link for their regions. Like the runtime, it links libc only.
 find_path(XXHASH_INCLUDE xxhash.h REQUIRED)
+set_source_files_properties(format/job_id.c PROPERTIES INCLUDE_DIRECTORIES ${XXHASH_INCLUDE})
 file(GLOB LIBRARY_SOURCES CONFIGURE_DEPENDS inprocess/api/*.c format/exchange/*.c)
 add_library(library SHARED ${LIBRARY_SOURCES} abi/counts.c abi/families.c abi/ledger.c
-  abi/routines.c format/process_record.c format/transcript.c)
+  abi/routines.c format/job_id.c format/process_record.c format/transcript.c)
 target_link_libraries(library PRIVATE settings pthread m)
 target_include_directories(library SYSTEM PRIVATE ${XXHASH_INCLUDE})
 target_include_directories(library INTERFACE ${PROJECT_BINARY_DIR}/include)

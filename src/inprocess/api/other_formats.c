@@ -68,7 +68,7 @@ static int write_spans(Gathering *gathering, FILE *file, fw_format format, Rank 
     }
     if (!error && gathering->lacks_memory) error = ENOMEM;
     if (!error && format == FW_FORMAT_NESO)
-        neso_write(file, rank.rank < 0 ? 0 : rank.rank, gathering->spans, gathering->count);
+        neso_write(file, rank_or_zero(rank), gathering->spans, gathering->count);
     else if (!error && !vsipl_trace_write(file, gathering->spans, gathering->count))
         error = ENOMEM;
     free(gathering->work);

@@ -2,9 +2,10 @@
    blocks (RFC 8878), so that the program needs no compressor. */
 #include "inprocess/api/library.h"
 
+#include "format/job_id.h"
+
 #include <endian.h>
 #include <errno.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -59,17 +60,6 @@ static void put_block(void *context, uint32_t thread, const uint8_t *bytes, size
     transcript_put_trace(&((Stream *)context)->transcript, thread, true, bytes, size);
 }
 
-/* A digest of the launcher's names for the job, or "" if it gives none. */
-static void find_job(char id[17]) {
-    static const char *const variables[] = {JOB_VARIABLES};
-    uint64_t digest = 0;
-    for (size_t i = 0; i < sizeof variables / sizeof *variables; i++) {
-        const char *value = getenv(variables[i]);
-        if (value) digest = XXH64(value, strlen(value), digest);
-    }
-    (void)snprintf(id, 17, digest ? "%016" PRIx64 : "%.0" PRIx64, digest);
-}
-
 int own_stream_write(FILE *file, Rank rank) {
     Stream *stream = calloc(1, sizeof *stream);
     if (!stream) return ENOMEM;
@@ -77,10 +67,9 @@ int own_stream_write(FILE *file, Rank rank) {
     stream->transcript = (Transcript){alone.ledger, put, thread_id, stream, .origin = alone.origin};
     (void)fwrite(STREAM_MAGIC, 1, STREAM_MAGIC_BYTES, file);
     put_little_endian(file, FORMAT_VERSION, 4);
-    char job[17];
-    find_job(job);
-    put_process_record(&(ProcessFacts){job, alone.origin_realtime_us, 0, getpid(), getppid(), rank,
-                                       program_invocation_short_name, 0},
+    const JobId job = job_id_from_environment();
+    put_process_record(&(ProcessFacts){job.text, alone.origin_realtime_us, 0, getpid(), getppid(),
+                                       rank, program_invocation_short_name, 0},
                        put, stream);
     thread_id(stream, (uint32_t)getpid());
     transcript_update(&stream->transcript, clock_pair_now(), true);

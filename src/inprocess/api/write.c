@@ -64,9 +64,9 @@ static int write_named(fw_format format, const char *base, Rank rank) {
                                                        : "";
     if (strcmp(base, "-") == 0) return write_to(stdout, format, rank);
     char path[PATH_MAX];
-    const int length = *suffix || rank.rank >= 0 ? snprintf(path, sizeof path, "%s.%d%s", base,
-                                                            rank.rank < 0 ? 0 : rank.rank, suffix)
-                                                 : snprintf(path, sizeof path, "%s", base);
+    const int length = *suffix || rank_is_in_job(rank) ? snprintf(path, sizeof path, "%s.%d%s",
+                                                                  base, rank_or_zero(rank), suffix)
+                                                       : snprintf(path, sizeof path, "%s", base);
     return length >= (int)sizeof path ? ENAMETOOLONG : write_file(path, format, rank);
 }
 

@@ -1,5 +1,6 @@
 #include "model/tables/ranks.h"
 
+#include "code/names/mpi_names.h"
 #include "model/core/source.h"
 #include "model/tables/overview.h"
 #include "model/tables/regions.h"
@@ -42,20 +43,14 @@ static Entry *entry_for(Builder *builder, SpreadKind kind, const char *group, co
     return entry;
 }
 
-/* The standard reserves these prefixes. The library's name catches what it reaches by a jump. */
+/* The library's name catches what it reaches by a jump. */
 static bool is_mpi(const Profile *profile, uint32_t location) {
     const ProfileFunction *function = profile_function_at(profile, location);
-    const char *name = function->name + (g_ascii_tolower(function->name[0]) == 'p');
-    return function->module &&
-           (g_str_has_prefix(name, "MPI_") ||
-            (function_is_library(profile, function) &&
-             (g_str_has_prefix(name, "mpi_") ||
-              g_str_has_prefix(profile_module_at(profile, location)->name, "libmpi"))));
-}
-
-static bool starts_or_stops_mpi(const char *name) {
-    return g_ascii_strncasecmp(name, "MPI_Init", strlen("MPI_Init")) == 0 ||
-           g_ascii_strncasecmp(name, "MPI_Finalize", strlen("MPI_Finalize")) == 0;
+    const MpiSpelling spelling = spelling_of_mpi(function->name);
+    return function->module && (spelling == SPELT_AS_C_MPI ||
+                                (function_is_library(profile, function) &&
+                                 (spelling == SPELT_AS_FORTRAN_MPI ||
+                                  is_mpi_library(profile_module_at(profile, location)->name))));
 }
 
 /* A Fortran binding calls the C function, which has the name that users know. */
@@ -64,12 +59,11 @@ static const char *mpi_call_name(const Selection *selection, const Path *path, u
     const char *name = profile_function_at(profile, path_frame(selection, path, depth))->name;
     for (; depth < path->frame_count; depth++) {
         const char *inner = profile_function_at(profile, path_frame(selection, path, depth))->name;
-        if (!g_str_has_prefix(inner + (*inner == 'P'), "MPI_")) continue;
+        if (spelling_of_mpi(inner) != SPELT_AS_C_MPI) continue;
         name = inner;
         break;
     }
-    name += g_ascii_strncasecmp(name, "pmpi_", strlen("pmpi_")) == 0;
-    return g_string_chunk_insert_const(profile->strings, name);
+    return g_string_chunk_insert_const(profile->strings, plain_mpi_name(name));
 }
 
 static void add_path(Builder *builder, const Selection *selection, const Query *shown,

@@ -1,6 +1,7 @@
 #include "recorder/launch/job.h"
 
 #include "base/rank.h"
+#include "format/job_id.h"
 
 #include <glib.h>
 #include <string.h>
@@ -33,15 +34,10 @@ static void append_launcher(GString *identity) {
 }
 
 char *job_identity(void) {
-    static const char *const variables[] = {JOB_VARIABLES};
     if (job_rank() < 0) return NULL;
-    GString *identity = g_string_new("");
-    for (size_t i = 0; i < G_N_ELEMENTS(variables); i++) {
-        const char *value = g_getenv(variables[i]);
-        if (value) g_string_append_printf(identity, "%s=%s ", variables[i], value);
-    }
+    GString *identity = g_string_new(job_id_from_environment().text);
     append_launcher(identity);
-    /* One of the variables is a key, and recordings get shared. */
+    /* Recordings get shared, and the launcher's address need not go with them. */
     char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, identity->str, -1);
     g_string_free(identity, true);
     return digest;

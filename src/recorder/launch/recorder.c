@@ -120,7 +120,7 @@ RecorderResult record(const RecorderSettings *settings, GError **error) {
     g_autofree char *runtime = launch_find_runtime(error);
     g_autofree char *job = job_identity();
     Folder folder = {.fd = -1};
-    if (!runtime || !folder_claim(&folder, settings->output, job, job ? job_rank() : -1, error)) {
+    if (!runtime || !folder_claim(&folder, settings->output, job, job_rank(), error)) {
         folder_release(&folder);
         return (RecorderResult){.exit_status = EXIT_RUN_FAILED};
     }

@@ -1,0 +1,21 @@
+/* The names of MPI's functions and libraries. */
+#pragma once
+
+#include <stdbool.h>
+
+typedef enum {
+    SPELT_AS_NO_MPI,
+    SPELT_AS_C_MPI,       /* MPI_ or PMPI_, which the standard reserves */
+    SPELT_AS_FORTRAN_MPI, /* the same in lower case, which a C program is free to use too */
+} MpiSpelling;
+
+MpiSpelling spelling_of_mpi(const char *function);
+
+/* Drops the P of the profiling interface, so that PMPI_Send gives MPI_Send. */
+const char *plain_mpi_name(const char *function);
+
+/* `function` is a plain name. */
+bool starts_or_stops_mpi(const char *function);
+
+/* `module` is a file's name without its folder. */
+bool is_mpi_library(const char *module);
