@@ -357,5 +357,5 @@ static void reset(void) {
     for (uint32_t i = 0; i < ledger->thread_count; i++) ledger->threads[i].needs_attention = true;
 }
 
-const RegionBook ledger_book = {sizeof ledger_book, define,   begin, end, add,
+const RegionSink ledger_sink = {sizeof ledger_sink, define,   begin, end, add,
                                 set_counter,        set_cost, reset};

@@ -3,7 +3,7 @@
    The runtime keeps its ledger in shared memory, so this uses no library and no floating point. */
 #pragma once
 
-#include "abi/book.h"
+#include "abi/region_sink.h"
 
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -93,10 +93,10 @@ typedef struct {
 
 /* The writer's side. */
 
-extern const RegionBook ledger_book;
+extern const RegionSink ledger_sink;
 extern __thread RegionThread *ledger_thread; /* NULL before the thread's first region */
 
-/* Starts writing to zeroed memory, or to none. No other thread may be using the book. */
+/* Starts writing to zeroed memory, or to none. No other thread may be using the sink. */
 void ledger_open(Ledger *memory, bool is_tracing);
 void ledger_leave_thread(void);
 

@@ -1,12 +1,16 @@
-/* Counters. The library holds their values, and tells the books of each change. */
-#include "inprocess/api/library.h"
+#include "inprocess/api/counters.h"
+
+#include "inprocess/api/flopwatch.h"
+#include "inprocess/api/lock.h"
+#include "inprocess/api/names.h"
+#include "inprocess/api/sinks.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 static void change(const char *group, const char *name, int64_t integer, double real, bool adds) {
-    if (!library_wants(FW_CATEGORY_ALL) || !(books[BOOK_OF_PROFILER] || books[BOOK_OF_OURS]))
+    if (!library_wants(FW_CATEGORY_ALL) || !(sinks[SINK_OF_PROFILER] || sinks[SINK_OF_LIBRARY]))
         return;
     Name *counter = name_for(REGION_COUNTER, 0, group, name);
     library_lock();
@@ -15,8 +19,8 @@ static void change(const char *group, const char *name, int64_t integer, double 
     counter->is_set = true;
     uint64_t bits = 0;
     memcpy(&bits, &counter->real, sizeof bits);
-    for (unsigned i = 0; i < BOOK_COUNT; i++)
-        if (books[i]) books[i]->set_counter(counter->id, counter->integer, bits);
+    for (unsigned i = 0; i < SINK_COUNT; i++)
+        if (sinks[i]) sinks[i]->set_counter(counter->id, counter->integer, bits);
     library_unlock();
 }
 

@@ -1,5 +1,9 @@
 /* Regions that keep totals of their own. */
-#include "inprocess/api/library.h"
+#include "inprocess/api/clock.h"
+#include "inprocess/api/flopwatch.h"
+#include "inprocess/api/markers.h"
+#include "inprocess/api/names.h"
+#include "inprocess/api/sinks.h"
 
 #include <errno.h>
 #include <stdlib.h>

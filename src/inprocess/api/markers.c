@@ -1,39 +1,43 @@
-/* Regions and instants. The clock is read last on the way in, and first on the way out. */
-#include "inprocess/api/library.h"
+#include "inprocess/api/markers.h"
 
 #include "base/cpu.h"
+#include "inprocess/api/flopwatch.h"
+#include "inprocess/api/names.h"
+#include "inprocess/api/sinks.h"
+
+#include <stdatomic.h>
 
 _Static_assert(sizeof(OpenRegion) <= sizeof(fw_region), "programs give it no more room");
 
-static inline const RegionBook *book_at(unsigned which) {
-    return atomic_load_explicit(&books[which], memory_order_acquire);
+static inline const RegionSink *sink_at(unsigned which) {
+    return atomic_load_explicit(&sinks[which], memory_order_acquire);
 }
 
 static __attribute__((noinline)) void begin_in_each(OpenRegion *region, const Name *name) {
-    uint64_t *begun[BOOK_COUNT];
-    for (unsigned i = 0; i < BOOK_COUNT; i++)
-        begun[i] = name && book_at(i) ? book_at(i)->begin(name->id, region) : NULL;
+    uint64_t *begun[SINK_COUNT];
+    for (unsigned i = 0; i < SINK_COUNT; i++)
+        begun[i] = name && sink_at(i) ? sink_at(i)->begin(name->id, region) : NULL;
     const uint64_t now = cpu_ticks();
     region->opener = OPEN_IN_EACH;
     region->start = now;
-    for (unsigned i = 0; i < BOOK_COUNT; i++)
+    for (unsigned i = 0; i < SINK_COUNT; i++)
         if ((region->begun[i] = begun[i])) *begun[i] = now;
 }
 
 static __attribute__((noinline)) void end_in_each(OpenRegion *region, uint64_t flops,
                                                   uint64_t bytes, uint64_t now) {
-    for (unsigned i = 0; i < BOOK_COUNT; i++)
-        if (region->begun[i]) book_at(i)->end(region->begun[i], region->start, now, flops, bytes);
+    for (unsigned i = 0; i < SINK_COUNT; i++)
+        if (region->begun[i]) sink_at(i)->end(region->begun[i], region->start, now, flops, bytes);
 }
 
 inline __attribute__((always_inline)) void region_begin(OpenRegion *region, const Name *name) {
-    const RegionBook *book = atomic_load_explicit(&only_book, memory_order_acquire);
-    if (!book || !name) {
+    const RegionSink *sink = atomic_load_explicit(&only_sink, memory_order_acquire);
+    if (!sink || !name) {
         begin_in_each(region, name);
         return;
     }
-    region->opener = (uintptr_t)book;
-    uint64_t *begun = region->begun[0] = book->begin(name->id, region);
+    region->opener = (uintptr_t)sink;
+    uint64_t *begun = region->begun[0] = sink->begin(name->id, region);
     region->start = cpu_ticks();
     if (begun) *begun = region->start;
 }
@@ -44,7 +48,7 @@ static inline void end_at(OpenRegion *region, uint64_t flops, uint64_t bytes, ui
     if (opener == OPEN_IN_EACH)
         end_in_each(region, flops, bytes, now);
     else if (opener && region->begun[0])
-        ((const RegionBook *)opener)->end(region->begun[0], region->start, now, flops, bytes);
+        ((const RegionSink *)opener)->end(region->begun[0], region->start, now, flops, bytes);
 }
 
 uint64_t region_end(OpenRegion *region, uint64_t flops, uint64_t bytes) {
@@ -80,8 +84,8 @@ void fw_end(fw_region *region, uint64_t flops, uint64_t bytes) {
 }
 
 static void add(const Name *name, uint64_t start, uint64_t finish, uint64_t flops, uint64_t bytes) {
-    for (unsigned i = 0; i < BOOK_COUNT; i++)
-        if (book_at(i)) book_at(i)->add(name->id, start, finish, flops, bytes);
+    for (unsigned i = 0; i < SINK_COUNT; i++)
+        if (sink_at(i)) sink_at(i)->add(name->id, start, finish, flops, bytes);
 }
 
 void(fw_add_region)(uint32_t category, int level, const char *group, const char *name,
@@ -114,6 +118,6 @@ void markers_measure(void) {
         if (took / PAIRS < pair) pair = took / PAIRS;
         if (inside / PAIRS < floor) floor = inside / PAIRS;
     }
-    for (unsigned i = 0; i < BOOK_COUNT; i++)
-        if (book_at(i)) book_at(i)->set_cost(pair, floor);
+    for (unsigned i = 0; i < SINK_COUNT; i++)
+        if (sink_at(i)) sink_at(i)->set_cost(pair, floor);
 }

@@ -1,5 +1,7 @@
-/* Gives each name one record and one id. Looking a name up takes no lock. */
-#include "inprocess/api/library.h"
+#include "inprocess/api/names.h"
+
+#include "inprocess/api/lock.h"
+#include "inprocess/api/sinks.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -24,18 +26,18 @@ Name *name_at(uint32_t id) {
     return by_id[id];
 }
 
-static void define(const RegionBook *book, const Name *name) {
-    book->define(name->id, name->kind, name->level, name->group, name->name);
+static void define(const RegionSink *sink, const Name *name) {
+    sink->define(name->id, name->kind, name->level, name->group, name->name);
 }
 
-void names_define_all(const RegionBook *book) {
-    for (uint32_t id = 0; id < count; id++) define(book, by_id[id]);
+void names_define_all(const RegionSink *sink) {
+    for (uint32_t id = 0; id < count; id++) define(sink, by_id[id]);
 }
 
-static Name *enrol(Name *name) {
+static Name *register_name(Name *name) {
     by_id[name->id = count++] = name;
-    for (unsigned i = 0; i < BOOK_COUNT; i++)
-        if (books[i]) define(books[i], name);
+    for (unsigned i = 0; i < SINK_COUNT; i++)
+        if (sinks[i]) define(sinks[i], name);
     return name;
 }
 
@@ -57,7 +59,7 @@ static Name *add(Name *_Atomic *bucket, Name wanted, size_t group_length, size_t
         Name *rest = &overflows[wanted.kind];
         if (rest->id) return rest;
         *rest = (Name){.kind = wanted.kind, .group = "", .name = "[too many names]"};
-        return enrol(rest);
+        return register_name(rest);
     }
     text_used += size;
     char *text = (char *)(added + 1);
@@ -65,9 +67,9 @@ static Name *add(Name *_Atomic *bucket, Name wanted, size_t group_length, size_t
     added->group = memcpy(text, wanted.group, group_length);
     added->name = memcpy(text + group_length + 1, wanted.name, name_length);
     added->next = *bucket;
-    Name *enrolled = enrol(added);
-    *bucket = enrolled;
-    return enrolled;
+    Name *registered = register_name(added);
+    *bucket = registered;
+    return registered;
 }
 
 Name *name_for(RegionKind kind, int level, const char *group, const char *name) {

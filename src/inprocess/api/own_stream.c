@@ -1,8 +1,7 @@
-/* Writes the library's ledger as one stream of a recording. Its chunks are zstd frames of stored
-   blocks (RFC 8878), so that the program needs no compressor. */
-#include "inprocess/api/library.h"
+#include "inprocess/api/own_stream.h"
 
 #include "format/job_id.h"
+#include "inprocess/api/own_ledger.h"
 
 #include <endian.h>
 #include <errno.h>
@@ -64,16 +63,16 @@ int own_stream_write(FILE *file, Rank rank) {
     Stream *stream = calloc(1, sizeof *stream);
     if (!stream) return ENOMEM;
     stream->file = file;
-    stream->transcript = (Transcript){alone.ledger, put, thread_id, stream, .origin = alone.origin};
+    stream->transcript = (Transcript){own.ledger, put, thread_id, stream, .origin = own.origin};
     (void)fwrite(STREAM_MAGIC, 1, STREAM_MAGIC_BYTES, file);
     put_little_endian(file, FORMAT_VERSION, 4);
     const JobId job = job_id_from_environment();
-    put_process_record(&(ProcessFacts){job.text, alone.origin_realtime_us, 0, getpid(), getppid(),
+    put_process_record(&(ProcessFacts){job.text, own.origin_realtime_us, 0, getpid(), getppid(),
                                        rank, program_invocation_short_name, 0},
                        put, stream);
     thread_id(stream, (uint32_t)getpid());
     transcript_update(&stream->transcript, clock_pair_now(), true);
-    const int error = stream->transcript.nodes ? alone_read_trace(put_block, stream) : ENOMEM;
+    const int error = stream->transcript.nodes ? own_ledger_read_trace(put_block, stream) : ENOMEM;
     put(stream, RECORD_PROCESS_END, FIELDS(NUMBER(0)));
     flush_chunk(stream);
     transcript_clear(&stream->transcript);

@@ -1,5 +1,10 @@
 /* fw_write: names the file, and puts it in place only once it is whole. */
-#include "inprocess/api/library.h"
+#include "inprocess/api/counters.h"
+#include "inprocess/api/flopwatch.h"
+#include "inprocess/api/lock.h"
+#include "inprocess/api/other_formats.h"
+#include "inprocess/api/own_ledger.h"
+#include "inprocess/api/own_stream.h"
 
 #include <errno.h>
 #include <fenv.h>
@@ -80,8 +85,8 @@ int fw_write(fw_format format, const char *path, int rank) {
     locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
     locale_t theirs = uselocale(plain);
     const bool needs_trace = format == FW_FORMAT_NESO || format == FW_FORMAT_VSIPL_TRACE;
-    const bool is_valid = alone.ledger && path && *path && (unsigned)format <= FW_FORMAT_COUNTERS &&
-                          (!needs_trace || alone.ledger->blocks_touched);
+    const bool is_valid = own.ledger && path && *path && (unsigned)format <= FW_FORMAT_COUNTERS &&
+                          (!needs_trace || own.ledger->blocks_touched);
     const int error = is_valid ? write_named(format, path, position) : EINVAL;
     uselocale(theirs);
     if (plain) freelocale(plain);

@@ -10,14 +10,14 @@ static void open_ledger(void) {
 }
 
 /* A second copy of the library would give the same ids to other names. */
-const RegionBook *flopwatch_open_region_book(void) {
+const RegionSink *flopwatch_open_region_book(void) {
     if (!runtime_is_recording() || runtime.options & OPTION_NO_REGIONS) return NULL;
     if (atomic_exchange(&is_open, true)) {
         runtime.channel->libraries_refused++;
         return NULL;
     }
     open_ledger();
-    return &ledger_book;
+    return &ledger_sink;
 }
 
 void regions_restart_in_child(void) {

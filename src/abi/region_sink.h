@@ -1,5 +1,5 @@
 /* How libflopwatch hands regions to whatever keeps them: its own ledger, or that of the runtime
-   under `flopwatch run`. The two may come from different releases, so add to the end of RegionBook,
+   under `flopwatch run`. The two may come from different releases, so add to the end of RegionSink,
    and change nothing that is there. Times are cpu_ticks unless they are named ns. */
 #pragma once
 
@@ -20,7 +20,7 @@ typedef struct {
     /* What a pair of markers adds to the region around it, and what an empty region measures. */
     void (*set_cost)(uint64_t pair_ticks, uint64_t floor_ticks);
     void (*reset)(void);
-} RegionBook;
+} RegionSink;
 
-/* The runtime defines this. NULL if it records no regions. */
-__attribute__((visibility("default"))) const RegionBook *flopwatch_open_region_book(void);
+/* The runtime defines this. NULL if it records no regions. Released libraries use this name. */
+__attribute__((visibility("default"))) const RegionSink *flopwatch_open_region_book(void);
