@@ -160,8 +160,8 @@ static void leave_regions(RegionThread *thread, uint32_t outer, uint64_t now) {
     }
 }
 
-static void attend(RegionThread *thread) {
-    thread->needs_attention = false;
+static void catch_up(RegionThread *thread) {
+    thread->must_catch_up = false;
     const uint32_t epoch = ledger->epoch;
     for (uint32_t number = thread->epoch == epoch ? 0 : thread->last_node; number;
          number = ledger->nodes[number].next_of_thread) {
@@ -174,13 +174,13 @@ static void attend(RegionThread *thread) {
     while (thread->current != thread->root && !ledger->nodes[thread->current].start)
         set_current(thread, node_parent(&ledger->nodes[thread->current]));
     for (uint32_t at = thread->current; at != thread->root; at = node_parent(&ledger->nodes[at]))
-        if (!ledger->nodes[at].start) thread->needs_attention = true;
+        if (!ledger->nodes[at].start) thread->must_catch_up = true;
 }
 
 static RegionThread *ready_thread(void) {
     if (!ledger) return NULL;
     if (!ledger_thread && (ledger_thread = claim_thread())) ledger_on_new_thread();
-    if (ledger_thread && ledger_thread->needs_attention) attend(ledger_thread);
+    if (ledger_thread && ledger_thread->must_catch_up) catch_up(ledger_thread);
     return ledger_thread;
 }
 
@@ -213,7 +213,8 @@ static uint32_t find_child(RegionThread *thread, uint32_t name, bool may_add) {
     }
 }
 
-/* A variable that begins its region again, unlike a recursive call's, has missed its end. */
+/* If the same variable begins the same region again, the program missed its end. A recursive
+       call would have a variable of its own. */
 static void leave_if_begun_again(RegionThread *thread, uint32_t name, const void *holder) {
     for (uint32_t at = thread->current; at != thread->root; at = node_parent(&ledger->nodes[at])) {
         const RegionNode *node = &ledger->nodes[at];
@@ -245,7 +246,7 @@ static RARE uint64_t *begin_rarely(uint32_t name, const void *holder) {
 
 static uint64_t *begin(uint32_t name, const void *holder) {
     RegionThread *thread = ledger_thread;
-    if (!thread || RELAXED(thread->needs_attention)) return begin_rarely(name, holder);
+    if (!thread || RELAXED(thread->must_catch_up)) return begin_rarely(name, holder);
     const uint64_t key = node_key(RELAXED(thread->current), name);
     const uint32_t number = RELAXED(ledger->index[first_slot(key)]);
     RegionNode *node = &ledger->nodes[number];
@@ -276,7 +277,7 @@ static RARE void end_rarely(RegionNode *node, uint64_t began, uint64_t now, uint
         leave_regions(owner, entry.node, entry.end);
         set_current(owner, node_parent(node));
     }
-    if (owner != ledger_thread) owner->needs_attention = true;
+    if (owner != ledger_thread) owner->must_catch_up = true;
     RegionThread *thread = ready_thread();
     if (thread != owner) entry.node = thread ? find_child(thread, node_name(node), true) : 0;
     if (!entry.node) {
@@ -290,7 +291,7 @@ static RARE void end_rarely(RegionNode *node, uint64_t began, uint64_t now, uint
 static void end(uint64_t *begun, uint64_t start, uint64_t now, uint64_t flops, uint64_t bytes) {
     RegionThread *thread = ledger_thread;
     RegionNode *node = (RegionNode *)begun;
-    if (!thread || RELAXED(thread->needs_attention) ||
+    if (!thread || RELAXED(thread->must_catch_up) ||
         node != &ledger->nodes[RELAXED(thread->current)] || node->start != start) {
         end_rarely(node, start, now, flops, bytes);
         return;
@@ -354,7 +355,7 @@ static void reset(void) {
     ledger->reset_ticks = cpu_ticks();
     ledger->unrecorded = 0;
     ledger->epoch++;
-    for (uint32_t i = 0; i < ledger->thread_count; i++) ledger->threads[i].needs_attention = true;
+    for (uint32_t i = 0; i < ledger->thread_count; i++) ledger->threads[i].must_catch_up = true;
 }
 
 const RegionSink ledger_sink = {sizeof ledger_sink, define,   begin, end, add,

@@ -54,7 +54,7 @@ typedef struct {
 
 typedef struct {
     _Alignas(128) _Atomic uint32_t current; /* the innermost open node, or the root */
-    _Atomic uint32_t needs_attention;       /* after a reset, or an end on another thread */
+    _Atomic uint32_t must_catch_up;         /* after a reset, or an end on another thread */
     TraceBlock *block;
     uint64_t traced_end; /* of the block's last entry */
     uint32_t root, last_node, epoch;

@@ -1,5 +1,5 @@
 /* A queue in shared memory: any thread of the program writes, the recorder reads. Writers take no
-   lock and never wait, and are async-signal-safe. The program can scribble on the ring, so the
+   lock and never wait, and are async-signal-safe. The program can overwrite the ring, so the
    reader checks every size. */
 #pragma once
 

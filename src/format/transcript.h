@@ -1,5 +1,5 @@
 /* Copies a ledger into records: again and again for the recorder, or once for libflopwatch. The
-   program may be writing to the ledger, or scribbling on it, so nothing in it is trusted. */
+   program may be writing to the ledger, or corrupting it, so nothing in it is trusted. */
 #pragma once
 
 #include "abi/ledger.h"

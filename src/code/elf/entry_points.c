@@ -63,8 +63,8 @@ static Code code_around(Elf *elf, uint64_t address) {
     return (Code){0};
 }
 
-/* Bare names are believed if a real BLAS exports them, or a file that exports a large routine so.
- */
+/* An undecorated name such as daxpy may be any C function. It is hooked only if it is exported, by
+   a real BLAS or by a file that also exports a distinctive one such as dgemm. */
 static void drop_bare_names(GArray *found, bool is_believed) {
     for (unsigned i = 0; i < found->len; i++) {
         const Found *one = AT(found, Found, i);

@@ -32,7 +32,7 @@ GArray *symbols_load(Dwfl_Module *module) {
 }
 
 /* Lower is better: `read` before `__read`, and before `__GI___libc_read`. */
-static uint64_t obscurity(const Symbol *symbol) {
+static uint64_t name_penalty(const Symbol *symbol) {
     return (uint64_t)(symbol->type == STT_NOTYPE) << 48 | strspn(symbol->name, "_") << 32 |
            (uint64_t)(symbol->binding == STB_LOCAL) << 24 | strcspn(symbol->name, "@");
 }
@@ -42,7 +42,7 @@ const Symbol *symbols_starting_at(const GArray *symbols, uint64_t address) {
     for (unsigned i = count_up_to(symbols, address); i-- > 0;) {
         const Symbol *symbol = AT(symbols, Symbol, i);
         if (symbol->range.start != address) break;
-        if (!best || obscurity(symbol) <= obscurity(best)) best = symbol;
+        if (!best || name_penalty(symbol) <= name_penalty(best)) best = symbol;
     }
     return best;
 }

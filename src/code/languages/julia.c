@@ -35,7 +35,7 @@ static bool is_library(const char *path) {
     return is_in_base(path) || matches_one_of(patterns, path);
 }
 
-/* The standard library's paths are those of the machine that built it. */
+/* The standard library's paths are those that it had when Julia was built. */
 static char *find_source(const char *home, const char *path) {
     const char *shared = strstr(path, "/share/julia/");
     if (!shared && !is_in_base(path)) return NULL;

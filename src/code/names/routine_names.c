@@ -87,7 +87,7 @@ static Spelling recognise_linear_algebra(char *name, RoutineSymbol *known) {
     known->passing = is_cblas || (is_lapacke && take_suffix(name, "_work")) ? PASSES_VALUES
                      : is_lapacke                                           ? PASSES_NO_WORKSPACE
                                                                             : PASSES_REFERENCES;
-    /* It alone takes no layout. The Fortran routine beneath it is counted instead. */
+    /* This one LAPACKE function takes no layout, so the Fortran routine beneath is counted. */
     if (is_lapacke && g_str_has_suffix(name, "sterf")) return SPELLING_NONE;
     const bool is_known = (!is_lapacke && look_up(name, SYMBOLS_BLAS, known)) ||
                           (!is_cblas && look_up(name, SYMBOLS_LAPACK, known));

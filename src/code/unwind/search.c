@@ -59,8 +59,10 @@ static uint64_t follow(Unwinder *unwinder, Candidate *candidate) {
     return ending == STACK_COMPLETE ? trial.last_sp : 0;
 }
 
-/* False if the search had to stop early. Once a sure return address has led nowhere, the break may
-   lie above it, and an unsure one further up would skip frames. */
+/* Gathers the words above the frame that could be its return address. False if the search had to
+   stop early. If a word follows a call that names this function, and yet leads nowhere, it may be
+   the true one beneath a broken stack. A less certain word above it would then skip frames, so from
+   there on only certain ones count. */
 static bool collect(Unwinder *unwinder, const Frame *frame, const Rule *rule, GArray *candidates) {
     const uint64_t sp = frame->registers[CPU_SP];
     const SiteInfo *info = address_space_locate(unwinder->space, frame->site).info;
@@ -96,8 +98,8 @@ static bool ends_with(const GArray *chain, const GArray *tail) {
                                              tail->len * sizeof(Site)) == 0;
 }
 
-/* A call that names the function settles it, if any others like it are just its own outer frames.
- */
+/* The lowest candidate whose call names the function. Others like it must be among its own outer
+   frames, as in recursion; if one is not, that is a conflict. */
 static const Candidate *certain_caller(const GArray *candidates, bool *conflict) {
     const Candidate *lowest = NULL;
     for (unsigned i = 0; i < candidates->len; i++) {
@@ -109,8 +111,9 @@ static const Candidate *certain_caller(const GArray *candidates, bool *conflict)
     return lowest;
 }
 
-/* Otherwise there must be no alternative at all, since the lower of two may be left over from an
-   earlier call. The outermost frame is none: it calls only the C library's start-up code. */
+/* Without a certain candidate there must be only one, since the lower of two may be left over from
+   an earlier call. The outermost frame does not count as a second: it calls only the C library's
+   start-up code. */
 static const Candidate *only_caller(const GArray *candidates) {
     for (unsigned i = 1; i < candidates->len; i++)
         if (AT(candidates, Candidate, i)->chain->len > 1) return NULL;

@@ -9,5 +9,5 @@
 GHashTable *search_hints_new(void);
 
 /* Finds the one return address above `frame` that fits its function and leads to the outermost
-   frame. False if there is none, or if several tell different stories. */
+   frame. False if there is none, or if several give different stacks. */
 bool search_for_caller(Unwinder *unwinder, const Frame *frame, const Rule *rule, Frame *caller);

@@ -24,8 +24,8 @@ static bool agree(const Attempt *a, const Attempt *b) {
            a->caller.registers[CPU_SP] == b->caller.registers[CPU_SP];
 }
 
-static bool needs_third_opinion(const Attempt *table, const Attempt *entry,
-                                const Function *function) {
+static bool needs_third_source(const Attempt *table, const Attempt *entry,
+                               const Function *function) {
     if (agree(table, entry)) return false;
     if (table->link && entry->link) return true;
     if (table->link) return table->link != LINK_CERTAIN;
@@ -33,7 +33,7 @@ static bool needs_third_opinion(const Attempt *table, const Attempt *entry,
 }
 
 /* The better link wins, then the more votes, then the table. NULL on any other tie. */
-static const Attempt *elect(const Attempt attempts[RULE_SOURCES]) {
+static const Attempt *best_attempt(const Attempt attempts[RULE_SOURCES]) {
     const Attempt *best = NULL;
     unsigned best_score = 0;
     bool tied = false;
@@ -104,11 +104,11 @@ Step step_to_caller(AddressSpace *space, const Frame *frame, StackMemory *memory
         if (site_rule(info, FROM_TABLE)->kind == RULE_OUTERMOST) return outermost;
         *table = attempt(space, &point, site_rule(info, FROM_TABLE), frame, memory);
         *entry = attempt(space, &point, site_rule(info, FROM_ENTRY), frame, memory);
-        if (needs_third_opinion(table, entry, info->function))
+        if (needs_third_source(table, entry, info->function))
             attempts[FROM_RETURN] =
                 attempt(space, &point, site_rule(info, FROM_RETURN), frame, memory);
     }
-    const Attempt *chosen = elect(attempts);
+    const Attempt *chosen = best_attempt(attempts);
     if (chosen) return accept(chosen, entry, frame, memory);
     return info->function && is_process_entry(info) ? outermost : explain_failure(attempts);
 }

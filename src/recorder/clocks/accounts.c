@@ -52,9 +52,9 @@ static void divide_by_perf(Accounts *accounts, const ThreadClocks *now, bool per
     const uint64_t period = accounts->perf_period;
     const uint64_t cpu = excess(now->cpu_ns, accounts->divided.cpu_ns);
     const uint64_t system = excess(now->system_ns, accounts->divided.system_ns);
-    const uint64_t margin =
+    const uint64_t slack =
         accounts->perf_in_phase ? period / 2 : MAX(period, accounts->replaced_period);
-    uint64_t kernel = excess(cpu, margin) / period * period;
+    uint64_t kernel = excess(cpu, slack) / period * period;
     if (kernel > system + MAX_UNEXPLAINED_PERIODS * period) kernel = system;
     accounts->owed[STATE_KERNEL] += kernel;
     if (perf_fired) {

@@ -133,8 +133,8 @@ int launch(char **command, const char *runtime, const char *channel_setting, Lau
     return cause ? explain_exec_failure(command[0], cause, error) : 0;
 }
 
-/* Signals of one number merge while they are pending, at other moments for us than for the monitor.
-   So those that follow close on a shared one count as shared. */
+/* Pending signals of one number merge into one, and not at the same moments for us as for the
+   monitor. So a signal that closely follows one that the monitor saw is taken to be shared too. */
 static bool was_shared(Launched *launched, const struct signalfd_siginfo *info) {
     const int number = (int)info->ssi_signo;
     if (!signal_monitor_saw(&launched->monitor, number, (pid_t)info->ssi_pid)) return false;
@@ -161,23 +161,23 @@ static void pass_on(Launched *launched, const struct signalfd_siginfo *info) {
         kill(launched->pid, number);
 }
 
-ProgramNews launch_handle_signals(Launched *launched) {
+ProgramChange launch_handle_signals(Launched *launched) {
     struct signalfd_siginfo info;
     bool child_changed = false;
     while (read(launched->signal_fd, &info, sizeof info) == sizeof info) {
         child_changed |= info.ssi_signo == SIGCHLD;
         pass_on(launched, &info);
     }
-    ProgramNews news = {0};
+    ProgramChange change = {0};
     int status = 0;
     for (pid_t child = 0;
          child_changed && (child = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED)) > 0;) {
         const bool has_ended = WIFEXITED(status) || WIFSIGNALED(status);
         if (child == launched->monitor.pid && has_ended) launched->monitor.pid = -1;
         if (child == launched->pid)
-            news = (ProgramNews){has_ended, WIFSTOPPED(status), WIFCONTINUED(status), status};
+            change = (ProgramChange){has_ended, WIFSTOPPED(status), WIFCONTINUED(status), status};
     }
-    return news;
+    return change;
 }
 
 void launch_finish(Launched *launched) {

@@ -18,14 +18,14 @@ typedef struct {
 typedef struct {
     bool ended, stopped, continued;
     int status; /* as from wait, once it has ended */
-} ProgramNews;
+} ProgramChange;
 
 /* Returns 0, or the status to exit with. */
 int launch(char **command, const char *runtime, const char *channel_setting, Launched *launched,
            GError **error);
 
 /* Handles what has arrived on signal_fd. */
-ProgramNews launch_handle_signals(Launched *launched);
+ProgramChange launch_handle_signals(Launched *launched);
 
 /* Lets signals end the recorder again. */
 void launch_finish(Launched *launched);

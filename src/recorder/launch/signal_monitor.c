@@ -12,7 +12,8 @@
 
 enum { GRACE_NS = 50000000, PATIENCE_S = 2 };
 
-/* Or `pkill flopwatch` would look like a signal to the whole job. */
+/* If the monitor kept our name, `pkill flopwatch` would reach it too, and so look like a signal to
+   the whole job. */
 static void drop_our_name(void) {
     static const char name[] = "fw-witness";
     g_autofree char *words = NULL;

@@ -119,13 +119,13 @@ static void do_what_is_due(Watch *watch) {
     if (!perf_clock_has_signal_room()) watch->session->lacks_signal_room = true;
 }
 
-/* Ctrl-Z and batch systems stop us too, so the news may be as old as the last poll. */
-static void follow_stop(Watch *watch, ProgramNews news) {
+/* Ctrl-Z and batch systems stop us too, so the change may date from the last poll. */
+static void follow_stop(Watch *watch, ProgramChange change) {
     Session *session = watch->session;
     const uint64_t since_ns = session->is_stopped ? watch->stopped_since_ns : watch->polled_ns;
     watch->stopped_since_ns = monotonic_ns();
     watch->stopped_ns += watch->stopped_since_ns - since_ns;
-    session->is_stopped = news.stopped;
+    session->is_stopped = change.stopped;
     for (unsigned i = 0; i < watch->processes->len; i++)
         process_note_stop(watch->processes->pdata[i], watch->poll_interval_ns);
     watch->polled_ns = watch->stopped_since_ns;
@@ -156,10 +156,10 @@ Outcome watch_program(Session *session, int listener, Launched *launched) {
                                    {listener, POLLIN, 0},
                                    {connection ? connection->fd : -1, POLLIN, 0}};
         ppoll(sources, G_N_ELEMENTS(sources), &(struct timespec){0, (long)wait_ns}, NULL);
-        const ProgramNews news =
-            sources[0].revents ? launch_handle_signals(launched) : (ProgramNews){0};
-        if (news.stopped || news.continued) follow_stop(&watch, news);
-        if (news.ended) outcome = (Outcome){.status = news.status, .end_ns = monotonic_ns()};
+        const ProgramChange change =
+            sources[0].revents ? launch_handle_signals(launched) : (ProgramChange){0};
+        if (change.stopped || change.continued) follow_stop(&watch, change);
+        if (change.ended) outcome = (Outcome){.status = change.status, .end_ns = monotonic_ns()};
         if (sources[1].revents || connection || outcome.end_ns) accept_processes(&watch);
         drain_all(&watch);
         do_what_is_due(&watch);

@@ -7,7 +7,7 @@ typedef struct {
     uint64_t address;
     uint32_t reads, writes; /* a bit for each general register */
     bool stores, loads;
-    bool relents; /* it pauses, or gives up the CPU */
+    bool pauses; /* with a pause instruction, or by giving up the CPU */
 } Effect;
 
 typedef struct {
@@ -27,9 +27,9 @@ static uint32_t bit_of(ZydisRegister name) {
 /* False for an instruction that shows the loop to be work. */
 static bool read_effect(const Search *search, const Instruction *instruction, Effect *effect) {
     *effect = (Effect){.address = instruction->address,
-                       .relents = instruction->info.mnemonic == ZYDIS_MNEMONIC_PAUSE};
+                       .pauses = instruction->info.mnemonic == ZYDIS_MNEMONIC_PAUSE};
     if (instruction->flow == FLOW_CALL)
-        return effect->relents = search->yields(instruction->target, search->context);
+        return effect->pauses = search->yields(instruction->target, search->context);
     for (unsigned i = 0;
          instruction->info.mnemonic != ZYDIS_MNEMONIC_NOP && i < instruction->info.operand_count;
          i++) {
@@ -50,12 +50,12 @@ static bool read_effect(const Search *search, const Instruction *instruction, Ef
     return true;
 }
 
-/* A cycle waits if it relents, or if it reads memory and carries nothing from one turn to the next.
+/* A cycle waits if it pauses, or if it reads memory and carries nothing from one turn to the next.
  */
 static bool is_waiting(const Effect *cycle, unsigned length) {
     Effect all = {0};
     for (unsigned i = 0; i < length; i++) {
-        if (cycle[i].relents) return true;
+        if (cycle[i].pauses) return true;
         all.writes |= cycle[i].writes;
         all.loads |= cycle[i].loads;
         all.stores |= cycle[i].stores;
