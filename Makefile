@@ -45,7 +45,7 @@ test: $(NODE_TOOLS)
 	@$(call compile,$(BUILD),$(STRICT))
 	cd '$(BUILD)' && $(CTEST) -LE proof
 
-proofs:
+proofs: $(NODE_TOOLS)
 	@scripts/packages build demo test
 	@$(call compile,$(BUILD),$(STRICT))
 	cd '$(BUILD)' && $(CTEST) -L proof

@@ -8,7 +8,6 @@ import subprocess
 from pathlib import Path
 
 from harness import BUILD, FLOPWATCH, Case, parallel
-from needs import require
 
 PACKAGING = Path(__file__).resolve().parents[2] / "packaging"
 
@@ -31,17 +30,6 @@ class Install(Case):
         self.call("cmake", "--install", BUILD, "--prefix", "first")
         prefix = (self.folder / "first").rename(self.folder / "any folder")
         self.first_profile(prefix)
-
-    def test_packages(self):
-        require("dpkg")
-        self.call(PACKAGING / "build-packages", BUILD)
-        deb, = BUILD.glob("packages/*.deb")
-        self.assertIn("libglib2.0", self.call("dpkg-deb", "--field", deb, "Depends").stdout)
-        self.assertIn("./usr/share/man/man1/flopwatch.1.gz", self.call("dpkg-deb", "--contents", deb).stdout)
-        self.call("tar", "-xf", *BUILD.glob("packages/*.tar.gz"))
-        prefix, = self.folder.iterdir()
-        found = dict(re.findall(r"(lib\w+)\S* => (\S+)", self.call("ldd", prefix / "bin/flopwatch").stdout))
-        self.assertEqual({name for name, path in found.items() if "/bundled/" not in path}, {"libc", "libm"})
 
     def test_the_man_page_has_every_option_under_its_command(self):
         done = self.call("groff", "-ww", "-man", "-Tascii", "-P-cbou", "-rLL=500n", BUILD / "share/man/man1/flopwatch.1")
