@@ -9,6 +9,7 @@ typedef struct {
     GHashTable *joined;   /* a served stack and a worker's -> id */
     GArray *stack;        /* scratch: locations, innermost first */
     GHashTable *depth_of; /* scratch: key -> depth + 1 */
+    WorkReader reader;
 } Builder;
 
 uint32_t selection_key(const Selection *selection, uint32_t location) {
@@ -214,18 +215,20 @@ Tally selection_tally(const Selection *selection, const Sample *sample) {
     return tally;
 }
 
-static void add_sample(Builder *builder, const Sample *sample, bool is_folded) {
+static void add_sample(Builder *builder, const Sample *sample, double overlap, bool is_folded) {
     Selection *selection = builder->selection;
     const bool is_cpu = selection->query->time == TIME_CPU;
-    const double overlap = selection_part(selection, sample);
     if (overlap <= 0 || ((is_cpu || is_folded) && sample->state == STATE_BLOCKED)) return;
-    if (is_folded && !is_cpu) {
-        path_for(builder, sample)->tally.cpu_s += overlap * sample->cpu_s;
-        selection->population.tally.cpu_s += overlap * sample->cpu_s;
+    const bool adds_time = is_cpu || !is_folded;
+    Tally tally =
+        adds_time ? selection_tally(selection, sample) : (Tally){.cpu_s = overlap * sample->cpu_s};
+    if (selection->counting) tally.measured = work_of_sample(&builder->reader, sample, overlap);
+    if (!adds_time) {
+        tally_add(&path_for(builder, sample)->tally, &tally);
+        tally_add(&selection->population.tally, &tally);
         return;
     }
 
-    const Tally tally = selection_tally(selection, sample);
     for (Stratum stratum = 0; stratum < STRATUM_COUNT; stratum++)
         selection->population.squared_weights[stratum] +=
             tally.drawn[stratum] * tally.drawn[stratum];
@@ -243,6 +246,73 @@ static void add_sample(Builder *builder, const Sample *sample, bool is_folded) {
             &tally);
     tally_add(&selection->population.tally, &tally);
     note_quality(selection, sample, &tally);
+}
+
+static void add_thread(Builder *builder, uint32_t index, bool is_folded) {
+    Selection *selection = builder->selection;
+    const Profile *profile = selection->profile;
+    const ProfileThread *thread = AT(profile->threads, ProfileThread, index);
+    double cpu_s = 0;
+    double taken_cpu_s = 0;
+    double taken_wall_s = 0;
+    work_reader_start(&builder->reader, index);
+    for (unsigned i = 0; i < thread->sample_count; i++) {
+        const Sample *sample = AT(profile->samples, Sample, thread->first_sample + i);
+        const double part = selection_part(selection, sample);
+        cpu_s += sample->cpu_s;
+        taken_cpu_s += part * sample->cpu_s;
+        taken_wall_s += part * sample->wall_s;
+        add_sample(builder, sample, part, is_folded);
+    }
+    selection->longest_s = MAX(selection->longest_s, taken_wall_s);
+    for (unsigned i = builder->reader.first; i < builder->reader.end; i++) {
+        const ThreadLoop *loop = AT(profile->thread_loops, ThreadLoop, i);
+        const LoopWork unsampled = {loop->loop,
+                                    work_of_thread_loop(loop, cpu_s > 0 ? taken_cpu_s / cpu_s : 1)};
+        if (!loop->has_samples) g_array_append_val(selection->unsampled, unsampled);
+    }
+}
+
+Measured selection_work(const Selection *selection) {
+    Measured sum = selection->population.tally.measured;
+    for (unsigned i = 0; i < selection->unsampled->len; i++)
+        measured_add(&sum, &AT(selection->unsampled, LoopWork, i)->work);
+    return sum;
+}
+
+bool selection_has_arithmetic(const Selection *selection) {
+    const double least_flop_per_s = 5e6;
+    const Measured work = selection_work(selection);
+    return work.flops > least_flop_per_s * work.cpu_s;
+}
+
+double selection_counted_share(const Selection *selection) {
+    const Profile *profile = selection->profile;
+    g_autofree bool *is_selected = g_new0(bool, profile->processes->len + 1);
+    double counted_s = 0;
+    double cpu_s = 0;
+    for (unsigned i = 0; i < selection->processes->len; i++) {
+        is_selected[*AT(selection->processes, uint32_t, i)] = true;
+        counted_s += selection_process(selection, i)->counted_s;
+    }
+    for (unsigned i = 0; counted_s > 0 && i < profile->threads->len; i++) {
+        const ProfileThread *thread = AT(profile->threads, ProfileThread, i);
+        for (unsigned j = 0; is_selected[thread->process] && j < thread->sample_count; j++)
+            cpu_s += AT(profile->samples, Sample, thread->first_sample + j)->cpu_s;
+    }
+    return cpu_s > 0 ? MIN(counted_s / cpu_s, 1) : 0;
+}
+
+/* Workers may spend long in a function in which their caller spends little. Its elapsed time then
+   says nothing of theirs. */
+MeasuredRate selection_rate(const Selection *selection, const Tally *tally) {
+    const double slack = 1.25;
+    if (tally->samples < LEAST_RATE_SAMPLES ||
+        tally->cpu_s > slack * selection->team * tally->seconds)
+        return (MeasuredRate){0};
+    Measured work = tally->measured;
+    work.samples = MIN(work.samples, (double)tally->samples);
+    return measured_rate(&work, &selection->population.tally.measured, tally->seconds);
 }
 
 double selection_part(const Selection *selection, const Sample *sample) {
@@ -319,7 +389,10 @@ Selection *selection_new(Profile *profile, const Query *query, GArray *threads) 
                     .leaf_count = query->by_line ? profile->locations->len : 0,
                     .paths = ARRAY_OF(Path),
                     .visits = ARRAY_OF(Visit),
-                    .frames = ARRAY_OF(uint32_t)};
+                    .frames = ARRAY_OF(uint32_t),
+                    .unsampled = ARRAY_OF(LoopWork)};
+    for (unsigned i = 0; i < selection->processes->len; i++)
+        selection->counting = MAX(selection->counting, selection_process(selection, i)->counting);
     g_autofree bool *hidden = g_new(bool, profile->functions->len + 1);
     for (unsigned i = 0; i < profile->functions->len; i++)
         hidden[i] = query_hides(query, profile, AT(profile->functions, ProfileFunction, i));
@@ -327,14 +400,18 @@ Selection *selection_new(Profile *profile, const Query *query, GArray *threads) 
     g_autoptr(GArray) stack = ARRAY_OF(uint32_t);
     g_autoptr(GHashTable) depth_of = number_table_new(NULL);
     g_autoptr(GHashTable) joined = number_table_new(NULL);
-    Builder builder = {selection, hidden, path_at, joined, stack, depth_of};
+    Builder builder = {
+        selection, hidden, path_at, joined, stack, depth_of, work_reader_new(profile)};
+    unsigned folded = 0;
     for (unsigned i = 0; i < threads->len; i++) {
-        const ProfileThread *thread =
-            AT(profile->threads, ProfileThread, *AT(threads, uint32_t, i));
-        for (unsigned j = 0; j < thread->sample_count; j++)
-            add_sample(&builder, AT(profile->samples, Sample, thread->first_sample + j),
-                       thread->is_worker && query->folds_workers);
+        const uint32_t thread = *AT(threads, uint32_t, i);
+        const bool is_folded =
+            query->folds_workers && AT(profile->threads, ProfileThread, thread)->is_worker;
+        folded += is_folded;
+        add_thread(&builder, thread, is_folded);
     }
+    work_reader_clear(&builder.reader);
+    selection->team = (double)MAX(threads->len, 1) / MAX(threads->len - folded, 1);
     return selection;
 }
 
@@ -346,5 +423,6 @@ void selection_free(Selection *selection) {
     g_array_unref(selection->paths);
     g_array_unref(selection->visits);
     g_array_unref(selection->frames);
+    g_array_unref(selection->unsampled);
     g_free(selection);
 }

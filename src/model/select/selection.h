@@ -39,6 +39,11 @@ typedef struct {
 } Quality;
 
 typedef struct {
+    uint32_t loop;
+    Measured work;
+} LoopWork;
+
+typedef struct {
     Profile *profile;
     const Query *query;
     GArray *threads, *processes; /* uint32_t, in order */
@@ -50,6 +55,10 @@ typedef struct {
     uint32_t leaf_count;
     Population population;
     Quality quality;
+    CountingMode counting; /* the highest among its processes */
+    GArray *unsampled;     /* LoopWorks: its part of the loops in which no sample fell */
+    double longest_s;      /* the most elapsed time that it takes of any one thread */
+    double team;           /* threads for each one with elapsed time; 1 unless workers are folded */
 } Selection;
 
 /* Takes a reference to `threads`. May add markers to `profile`. */
@@ -66,8 +75,21 @@ static inline bool selection_has_region(const Selection *selection, uint32_t reg
 /* The part of a sample that the selection takes, from 0 to 1, if it takes its thread. */
 double selection_part(const Selection *selection, const Sample *sample);
 
-/* What that part adds to a path. */
+/* The time that this part adds to a path. For its work, see work_of_sample. */
 Tally selection_tally(const Selection *selection, const Sample *sample);
+
+/* All of its measured work, with that of the loops in which no sample fell. */
+Measured selection_work(const Selection *selection);
+
+/* Whether it has enough flops for their rates to be worth a column. */
+bool selection_has_arithmetic(const Selection *selection);
+
+/* The part of its processes' CPU time, over the whole run, that ran in counting copies. */
+double selection_counted_share(const Selection *selection);
+
+/* A row's measured work over its own `seconds`: so the rate of one thread, with the workers that
+   are folded into it. */
+MeasuredRate selection_rate(const Selection *selection, const Tally *tally);
 
 static inline const ProfileProcess *selection_process(const Selection *selection, unsigned index) {
     return AT(selection->profile->processes, ProfileProcess,

@@ -10,6 +10,7 @@ void tally_add(Tally *sum, const Tally *more) {
     sum->waiting += more->waiting;
     sum->cpu_s += more->cpu_s;
     sum->samples += more->samples;
+    measured_add(&sum->measured, &more->measured);
 }
 
 /* Kish's formula: how many equal, independent samples would be as precise as those in the stratum.

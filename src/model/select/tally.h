@@ -1,9 +1,7 @@
 /* Sums of samples, and how far a share of them can be trusted. */
 #pragma once
 
-#include "format/format.h"
-
-#include <stdint.h>
+#include "model/select/measured.h"
 
 /* Running and blocked time are sampled separately. The clocks give each one's total, so only the
    shares within it are uncertain. */
@@ -17,6 +15,7 @@ typedef struct {
     double waiting;               /* the part spent spinning or yielding */
     double cpu_s;
     uint64_t samples;
+    Measured measured; /* all 0 unless the selection has counting */
 } Tally;
 
 /* All that a share is a share of. */

@@ -2,6 +2,7 @@
 
 #include "abi/routines.h"
 #include "model/tables/ranks.h"
+#include "model/tables/region_work.h"
 
 enum {
     MANY_CALLS = 1000000,
@@ -123,6 +124,23 @@ static void find_imbalance(GArray *findings, const Selection *selection) {
     if (ranks.slowest >= 0) add(findings, "imbalance", ranks_describe_slowest(&ranks));
 }
 
+static void find_misdeclared_work(GArray *findings, const Selection *selection) {
+    if (!selection->counting) return;
+    g_autoptr(GArray) rows = region_rows_with_work(selection);
+    const RegionRow *longest = NULL;
+    for (unsigned i = 0; i < rows->len; i++) {
+        const RegionRow *row = AT(rows, RegionRow, i);
+        if (row->is_misdeclared && (!longest || row->totals.seconds > longest->totals.seconds))
+            longest = row;
+    }
+    if (longest)
+        add(findings, "misdeclared_flops",
+            g_strdup_printf("%s declares %.3g GFLOP, but it was measured to execute %.3g GFLOP, "
+                            "with all that it calls. Check the count that it declares.",
+                            profile_region_at(selection->profile, longest->region)->title,
+                            (double)longest->totals.flops / 1e9, longest->measured.flops / 1e9));
+}
+
 GArray *findings_of(const Selection *selection, const OpTables *ops) {
     GArray *findings = ARRAY_OF(Finding);
     g_array_set_clear_func(findings, finding_clear);
@@ -131,5 +149,6 @@ GArray *findings_of(const Selection *selection, const OpTables *ops) {
     find_too_many_threads(findings, selection);
     find_tiny_calls(findings, ops->by_shape);
     find_remade_plans(findings, ops->by_shape, selection->profile->processes->len);
+    find_misdeclared_work(findings, selection);
     return findings;
 }

@@ -50,6 +50,7 @@ typedef struct {
     OpRow **row_of;     /* for each operation, once it has one */
     GHashTable *groups; /* identity -> OpRow */
     uint8_t *level3;    /* for each function */
+    WorkReader reader;
 } Builder;
 
 /* A call made by an inlined library header belongs to the user's line around it. */
@@ -151,8 +152,13 @@ static bool is_level3_entry(Builder *builder, uint32_t function) {
 static void add_sample(Builder *builder, uint32_t thread, const Sample *sample) {
     const Profile *profile = builder->selection->profile;
     OpRow *row = builder->row_of[sample->operation];
-    const double seconds = selection_part(builder->selection, sample) * sample->cpu_s;
+    const double part = selection_part(builder->selection, sample);
+    const double seconds = part * sample->cpu_s;
     if (!row || seconds <= 0) return;
+    if (builder->selection->counting) {
+        const Measured work = work_of_sample(&builder->reader, sample, part);
+        measured_add(&row->measured, &work);
+    }
     row->samples++;
     *(sample->flags & SAMPLE_WAITING ? &row->waiting_s : &row->work_s) += seconds;
     if (sample->workers && !(sample->flags & SAMPLE_WAITING)) {
@@ -183,8 +189,13 @@ GPtrArray *op_rows_build(const Selection *selection, Grouping grouping) {
     g_autofree OpRow **row_of = g_new0(OpRow *, profile->operations->len);
     g_autoptr(GHashTable) groups = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autofree uint8_t *level3 = g_new0(uint8_t, profile->functions->len + 1);
-    Builder builder = {selection, grouping, g_ptr_array_new_with_free_func(op_row_free),
-                       row_of,    groups,   level3};
+    Builder builder = {selection,
+                       grouping,
+                       g_ptr_array_new_with_free_func(op_row_free),
+                       row_of,
+                       groups,
+                       level3,
+                       work_reader_new(profile)};
     g_autofree bool *is_chosen = g_new0(bool, profile->threads->len + 1);
     for (unsigned i = 0; i < selection->threads->len; i++)
         is_chosen[*AT(selection->threads, uint32_t, i)] = true;
@@ -193,11 +204,18 @@ GPtrArray *op_rows_build(const Selection *selection, Grouping grouping) {
             add_calls(&builder, AT(profile->calls, Calls, i));
     for (uint32_t i = 0; builder.rows->len && i < profile->threads->len; i++) {
         const ProfileThread *thread = AT(profile->threads, ProfileThread, i);
+        work_reader_start(&builder.reader, i);
         for (unsigned j = 0; j < thread->sample_count; j++) {
             const Sample *sample = AT(profile->samples, Sample, thread->first_sample + j);
             if (sample->operation && is_chosen[sample->workers ? sample->master : i])
                 add_sample(&builder, i, sample);
         }
+    }
+    work_reader_clear(&builder.reader);
+    for (unsigned i = 0; i < builder.rows->len; i++) {
+        OpRow *row = builder.rows->pdata[i];
+        row->measured_rate = measured_rate(&row->measured, &selection->population.tally.measured,
+                                           row->totals.seconds);
     }
     g_ptr_array_sort(builder.rows, compare_rows);
     g_hash_table_foreach(groups, sort_inner, NULL);

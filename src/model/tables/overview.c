@@ -131,6 +131,26 @@ static double survey_processes(Overview *overview, const Selection *selection) {
     return end_s;
 }
 
+static RunWork run_work(const Selection *selection, double elapsed_s) {
+    const Measured work = selection_work(selection);
+    const double margin = 1.96 * measured_flops_error(&work);
+    const double seconds = selection->in_region ? selection->longest_s : elapsed_s;
+    const double per_s = seconds > 0 ? 1 / seconds : 0;
+    const double low = MAX(work.flops - margin, 0);
+    return (RunWork){.counting = selection->counting,
+                     .has_arithmetic = selection_has_arithmetic(selection),
+                     .flops = work.flops,
+                     .flops_low = low,
+                     .flops_high = work.flops + margin,
+                     .bytes = work.bytes,
+                     .seconds = seconds,
+                     .flop_per_s = work.flops * per_s,
+                     .flop_per_s_low = low * per_s,
+                     .flop_per_s_high = (work.flops + margin) * per_s,
+                     .measured_share = measured_share(&work),
+                     .counted_share = selection_counted_share(selection)};
+}
+
 Overview overview_of(const Selection *selection) {
     const Profile *profile = selection->profile;
     const Quality *quality = &selection->quality;
@@ -158,6 +178,7 @@ Overview overview_of(const Selection *selection) {
     for (unsigned i = 0; i < profile->runs->len; i++)
         end_s = MAX(end_s, AT(profile->runs, ProfileRun, i)->elapsed_s);
     overview.elapsed_s = MAX(MIN(end_s, selection->query->end_s) - selection->query->start_s, 0);
+    if (selection->counting) overview.work = run_work(selection, overview.elapsed_s);
     add_warnings(&overview, selection);
     return overview;
 }

@@ -3,6 +3,16 @@
 
 #include "model/select/selection.h"
 
+/* The flops that the selection was measured to do. */
+typedef struct {
+    CountingMode counting; /* if it is off, the rest is 0 */
+    bool has_arithmetic;   /* enough to be worth showing */
+    double flops, flops_low, flops_high, bytes;
+    double seconds; /* elapsed: in the time window, or in the chosen regions */
+    double flop_per_s, flop_per_s_low, flop_per_s_high; /* of all threads and ranks together */
+    double measured_share, counted_share;               /* of the CPU time */
+} RunWork;
+
 typedef struct {
     const char *name;
     double elapsed_s, cpu_s;
@@ -16,6 +26,7 @@ typedef struct {
         blocked_hz;      /* achieved, for each second in that state; 0 if there was none */
     GPtrArray *warnings; /* whole sentences */
     unsigned warnings_of_recording; /* these come before those about samples */
+    RunWork work;
 } Overview;
 
 Overview overview_of(const Selection *selection);

@@ -13,6 +13,11 @@ typedef struct {
     double shortest_measurable_s;
     bool
         is_cut; /* by the time window, which shares out its work by time, or leaves its calls out */
+
+    /* See region_work.h. */
+    Measured measured;
+    MeasuredRate measured_rate;
+    bool is_misdeclared; /* its declared flops are far from the measured */
 } RegionRow;
 
 /* Each row is followed by those inside it, the longest first. Instants are rows too. */

@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <math.h>
 #include <pprof.pb-c.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -106,6 +107,15 @@ static void add_number_label(Writer *writer, GPtrArray *labels, const char *key,
     if (number >= 0) add_label(writer, labels, key, text);
 }
 
+/* Samples and time; then measured flops and bytes. */
+static size_t count_columns(const Writer *writer) {
+    return writer->report->selection->counting ? 4 : 2;
+}
+
+static int64_t rounded(double amount) {
+    return llround(fmin(amount, 0x1p62));
+}
+
 /* `root` is a location to put above the path's frames, or NO_LOCATION. */
 static void add_sample(Writer *writer, const Selection *selection, const Path *path, int64_t root,
                        GPtrArray *thread_labels) {
@@ -126,11 +136,13 @@ static void add_sample(Writer *writer, const Selection *selection, const Path *p
         add_label(writer, labels, "state", states[path->activity.state]);
     add_label(writer, labels, "syscall", writer->profile->waits->pdata[path->activity.wait]);
 
-    const int64_t values[] = {(int64_t)path->tally.samples, export_ns(path->tally.seconds)};
+    const int64_t values[] = {(int64_t)path->tally.samples, export_ns(path->tally.seconds),
+                              rounded(path->tally.measured.flops),
+                              rounded(path->tally.measured.bytes)};
     Pprof__Sample sample = PPROF__SAMPLE__INIT;
     sample.n_locations = ids->len;
     sample.locations = own(writer, ids->data, ids->len * sizeof(uint64_t));
-    sample.n_values = G_N_ELEMENTS(values);
+    sample.n_values = count_columns(writer);
     sample.values = OWN(writer, values);
     sample.n_labels = labels->len;
     sample.labels = own(writer, labels->pdata, labels->len * sizeof(void *));
@@ -173,14 +185,19 @@ static Pprof__Profile begin_message(Writer *writer) {
     map_program(writer, overview.name);
     Pprof__Unit *columns[] = {
         unit_of(writer, "samples", "count"),
-        unit_of(writer, selection->query->time == TIME_CPU ? "cpu" : "wall", "nanoseconds")};
+        unit_of(writer, selection->query->time == TIME_CPU ? "cpu" : "wall", "nanoseconds"), NULL,
+        NULL};
+    if (selection->counting) {
+        columns[2] = unit_of(writer, "measured_flops", "count");
+        columns[3] = unit_of(writer, "measured_bytes", "bytes");
+    }
     g_autoptr(GArray) comments = ARRAY_OF(int64_t);
     for (unsigned i = 0; i < overview.warnings->len; i++)
         g_array_append_vals(comments, &(int64_t){string_index(writer, overview.warnings->pdata[i])},
                             1);
 
     Pprof__Profile message = PPROF__PROFILE__INIT;
-    message.n_columns = G_N_ELEMENTS(columns);
+    message.n_columns = count_columns(writer);
     message.columns = OWN(writer, columns);
     message.default_column = columns[1]->quantity;
     message.period_unit = columns[1];

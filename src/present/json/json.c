@@ -60,23 +60,68 @@ json_t *json_findings(const Selection *selection, const OpTables *ops) {
     return list;
 }
 
+static json_t *json_run_work(const RunWork *work) {
+    return json_pack(
+        "{ss so so so so so so so so so}", "counting",
+        work->counting == COUNTING_EXACT ? "exact" : "bursts", "measured_flops",
+        json_figure(work->flops), "measured_flops_low", json_figure(work->flops_low),
+        "measured_flops_high", json_figure(work->flops_high), "measured_bytes",
+        json_figure(work->bytes), "measured_gflop_per_s", json_figure(work->flop_per_s / 1e9),
+        "measured_gflop_per_s_low", json_figure(work->flop_per_s_low / 1e9),
+        "measured_gflop_per_s_high", json_figure(work->flop_per_s_high / 1e9), "measured_cpu_share",
+        json_figure(work->measured_share), "counted_cpu_share", json_figure(work->counted_share));
+}
+
 json_t *json_overview(const Selection *selection, bool is_about_lines) {
     g_auto(Overview) overview = overview_of(selection);
     if (is_about_lines) lines_add_warnings(selection, overview.warnings);
     json_t *warnings = json_array();
     for (unsigned i = 0; i < overview.warnings->len; i++)
         json_array_append_new(warnings, json_text(overview.warnings->pdata[i]));
-    return json_pack("{so so ss sf sf sf si si sI sf so s{ss sf sf} so sf}", "name",
-                     json_text(overview.name), "runs", json_runs(selection->profile), "time",
-                     selection->query->time == TIME_CPU ? "cpu" : "wall", "total_s",
-                     selection->population.tally.seconds, "elapsed_s", overview.elapsed_s, "cpu_s",
-                     overview.cpu_s, "processes", (int)overview.processes, "threads",
-                     (int)overview.threads, "samples", (json_int_t)overview.samples,
-                     "standard_error", greatest_standard_error(&selection->population), "stacks",
-                     json_stacks(&selection->quality, overview.incomplete), "sampling", "source",
-                     overview.by_perf ? "perf" : "timers", "running_hz", overview.running_hz,
-                     "blocked_hz", overview.blocked_hz, "warnings", warnings, "warm_up_s",
-                     overview.warm_up_s);
+    json_t *object = json_pack(
+        "{so so ss sf sf sf si si sI sf so s{ss sf sf} so sf}", "name", json_text(overview.name),
+        "runs", json_runs(selection->profile), "time",
+        selection->query->time == TIME_CPU ? "cpu" : "wall", "total_s",
+        selection->population.tally.seconds, "elapsed_s", overview.elapsed_s, "cpu_s",
+        overview.cpu_s, "processes", (int)overview.processes, "threads", (int)overview.threads,
+        "samples", (json_int_t)overview.samples, "standard_error",
+        greatest_standard_error(&selection->population), "stacks",
+        json_stacks(&selection->quality, overview.incomplete), "sampling", "source",
+        overview.by_perf ? "perf" : "timers", "running_hz", overview.running_hz, "blocked_hz",
+        overview.blocked_hz, "warnings", warnings, "warm_up_s", overview.warm_up_s);
+    if (overview.work.counting) json_object_update_new(object, json_run_work(&overview.work));
+    return object;
+}
+
+void json_add_measured(json_t *row, const Selection *selection, const Measured *work,
+                       MeasuredRate rate) {
+    if (!selection->counting) return;
+    const double share = measured_share(work);
+    const double known = share > 0 ? 1 : NAN;
+    const double billions = rate.is_known ? 1e-9 : NAN;
+    json_object_update_new(
+        row, json_pack("{so so so so so so so sb sb}", "measured_flops",
+                       json_figure(known * work->flops), "measured_bytes",
+                       json_figure(known * work->bytes), "measured_cpu_share", json_figure(share),
+                       "measured_gflop_per_s", json_figure(billions * rate.flop_per_s),
+                       "measured_gflop_per_s_low", json_figure(billions * rate.low),
+                       "measured_gflop_per_s_high", json_figure(billions * rate.high),
+                       "measured_gbyte_per_s", json_figure(billions * rate.byte_per_s),
+                       "measured_partly", rate.is_lower_bound, "measured_roughly", rate.is_rough));
+}
+
+static void add_measured(json_t *object, const Selection *selection, const Row *row) {
+    json_t *self = json_object();
+    json_add_measured(object, selection, &row->total.measured,
+                      selection_rate(selection, &row->total));
+    json_add_measured(self, selection, &row->self.measured, selection_rate(selection, &row->self));
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach(self, key, value) {
+        g_autofree char *name = g_strconcat("self_", key, NULL);
+        json_object_set(object, name, value);
+    }
+    json_decref(self);
 }
 
 void json_add_share(json_t *row, const char *name, Share share) {
@@ -147,6 +192,7 @@ json_t *json_row(const Selection *selection, const Row *row) {
     add_source(object, selection, row);
     json_add_share(object, "share", share_of(&row->total, &selection->population));
     json_add_share(object, "self_share", share_of(&row->self, &selection->population));
+    if (selection->counting) add_measured(object, selection, row);
     if (selection->query->by_address)
         json_object_set_new(
             object, "address",

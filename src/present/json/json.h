@@ -26,5 +26,9 @@ json_t *json_row(const Selection *selection, const Row *row);
 /* Adds the keys that say which thread a row is for, unless `thread` is -1. */
 void json_add_thread(json_t *row, const Profile *profile, int64_t thread);
 
+/* Adds the measured_ keys of a row, if the selection has counting. */
+void json_add_measured(json_t *row, const Selection *selection, const Measured *work,
+                       MeasuredRate rate);
+
 /* Adds NAME, NAME_low and NAME_high. */
 void json_add_share(json_t *row, const char *name, Share share);

@@ -5,6 +5,7 @@
 #include "present/wording/figures.h"
 #include "present/wording/line_phrases.h"
 #include "present/wording/phrases.h"
+#include "present/wording/work_phrases.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -55,6 +56,30 @@ static void print_work(Terminal *terminal, const OpRow *row, double value, bool 
         print_amount(terminal, value);
 }
 
+static bool shows_measured(const OpRow *row) {
+    return row->totals.lacks_flops && row->measured_rate.is_known;
+}
+
+static bool any_shows_measured(const GPtrArray *rows, unsigned count) {
+    for (unsigned i = 0; i < count; i++)
+        if (shows_measured(rows->pdata[i])) return true;
+    return false;
+}
+
+static void print_all_work(Terminal *terminal, const OpRow *row, bool has_amounts) {
+    if (shows_measured(row)) {
+        if (has_amounts) print_measured_amount(terminal, row->measured.flops, MEASURED_SIGN);
+        if (has_amounts) print_measured_amount(terminal, row->measured.bytes, MEASURED_SIGN);
+        print_measured_rate(terminal, row->measured_rate, MEASURED_SIGN);
+        print_measured_byte_rate(terminal, row->measured_rate, MEASURED_SIGN);
+        return;
+    }
+    if (has_amounts) print_work(terminal, row, (double)row->totals.flops, false);
+    if (has_amounts) print_work(terminal, row, (double)row->totals.bytes, false);
+    print_work(terminal, row, op_row_gflops(row), true);
+    print_work(terminal, row, op_row_gigabytes_per_s(row), true);
+}
+
 typedef struct {
     Terminal *terminal;
     const Profile *profile;
@@ -76,10 +101,7 @@ static void print_row(const Table *table, const OpRow *row) {
     print_duration(terminal, totals->seconds);
     if (!table->roofline)
         print_duration(terminal, totals->calls > 0 ? totals->seconds / (double)totals->calls : 0);
-    if (table->is_roomy) print_work(terminal, row, (double)totals->flops, false);
-    if (table->is_roomy) print_work(terminal, row, (double)totals->bytes, false);
-    print_work(terminal, row, op_row_gflops(row), true);
-    print_work(terminal, row, op_row_gigabytes_per_s(row), true);
+    print_all_work(terminal, row, table->is_roomy);
     if (table->roofline)
         print_attained(terminal, roofline_of_operation(table->roofline, row),
                        op_row_is_too_short(row));
@@ -133,6 +155,9 @@ static void print_table(Table table, const GPtrArray *rows, unsigned count) {
         if (!table.is_brief) print_rest(&table, row->inner, MOST_INNER_ROWS);
     }
     print_rest(&table, rows, count);
+    if (any_shows_measured(rows, count))
+        terminal_paragraph(terminal, STYLE_DIM, "  " MEASURED_SIGN " ",
+                           "has no formula, so this is what it was measured to execute");
 }
 
 static unsigned count_shown(const GPtrArray *rows, double least_s, unsigned most) {
@@ -214,12 +239,13 @@ static void add_shape_and_caller(json_t *object, const Profile *profile, const O
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): at most MAX_CALL_DEPTH deep
-static json_t *json_operation(const Profile *profile, const OpRow *row) {
+static json_t *json_operation(const Selection *selection, const OpRow *row) {
+    const Profile *profile = selection->profile;
     const OpTotals *totals = &row->totals;
     const bool has_rates = !totals->lacks_flops && totals->seconds > 0;
     json_t *inner = json_array();
     for (unsigned i = 0; i < row->inner->len; i++)
-        json_array_append_new(inner, json_operation(profile, row->inner->pdata[i]));
+        json_array_append_new(inner, json_operation(selection, row->inner->pdata[i]));
     json_t *object = json_pack(
         "{so so so sf sf so so so so sb sb}", "name", json_text(row->operation->name), "precision",
         json_text(row->operation->precision), "calls", json_count(totals->calls), "seconds",
@@ -240,6 +266,8 @@ static json_t *json_operation(const Profile *profile, const OpRow *row) {
                       json_if(has_efficiency, json_real(efficiency.value)), "efficiency_low",
                       json_if(has_efficiency, json_real(efficiency.low)), "efficiency_high",
                       json_if(has_efficiency, json_real(efficiency.high))));
+    if (!row->operation->parent)
+        json_add_measured(object, selection, &row->measured, row->measured_rate);
     json_object_set_new(object, "inner", inner);
     return object;
 }
@@ -247,7 +275,7 @@ static json_t *json_operation(const Profile *profile, const OpRow *row) {
 json_t *ops_json(const Report *report, const GPtrArray *rows) {
     json_t *list = json_array();
     for (unsigned i = 0, count = count_asked_for(report, rows, G_MAXUINT); i < count; i++)
-        json_array_append_new(list, json_operation(report->selection->profile, rows->pdata[i]));
+        json_array_append_new(list, json_operation(report->selection, rows->pdata[i]));
     return list;
 }
 

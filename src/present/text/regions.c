@@ -1,10 +1,11 @@
 /* The regions view: the program's own regions, as a tree. */
-#include "model/tables/regions.h"
+#include "model/tables/region_work.h"
 #include "present/json/json.h"
 #include "present/text/views.h"
 #include "present/wording/figures.h"
 #include "present/wording/marks.h"
 #include "present/wording/phrases.h"
+#include "present/wording/work_phrases.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -18,6 +19,8 @@ typedef enum {
     MARK_OVERLAPPED,
     MARK_ADDED,
     MARK_CUT,
+    MARK_MEASURED, /* these two need counting */
+    MARK_MISDECLARED,
     MARK_COUNT
 } Mark;
 
@@ -28,7 +31,14 @@ const MarkName region_marks[MARK_COUNT + 1] = {
     {"x", "overlapped", "some calls outlasted the region around them, or ended on another thread"},
     {"@", "added", "timed by the program, and not part of its parent's time"},
     {"/", "cut", "cut by the time window, with its work shared out by time"},
+    {MEASURED_SIGN, "work_is_measured",
+     "declares no work, so this is what it was measured to execute"},
+    {"≠", "misdeclared", "the flops that it declares are far from those measured"},
 };
+
+static bool shows_measured(const RegionRow *row) {
+    return !region_row_declares_work(row) && row->measured_rate.is_known;
+}
 
 static unsigned marks_of(const Profile *profile, const RegionRow *row) {
     return (unsigned)region_row_is_too_short(row) << MARK_TOO_SHORT |
@@ -37,7 +47,8 @@ static unsigned marks_of(const Profile *profile, const RegionRow *row) {
                << MARK_UNFINISHED |
            (unsigned)(row->totals.overlapped > 0) << MARK_OVERLAPPED |
            (unsigned)(profile_region_at(profile, row->region)->kind == REGION_ADDED) << MARK_ADDED |
-           (unsigned)row->is_cut << MARK_CUT;
+           (unsigned)row->is_cut << MARK_CUT | (unsigned)shows_measured(row) << MARK_MEASURED |
+           (unsigned)row->is_misdeclared << MARK_MISDECLARED;
 }
 
 typedef struct {
@@ -69,7 +80,31 @@ static void print_spread(Terminal *terminal, const RegionRow *row) {
     print_extreme(terminal, row, row->totals.shortest_s);
     print_extreme(terminal, row, row->totals.seconds / calls);
     print_extreme(terminal, row, row->totals.longest_s);
-    print_amount(terminal, calls > 0 ? (double)row->totals.flops / calls : 0);
+    if (shows_measured(row) && calls > 0 && row->measured.flops >= calls)
+        print_measured_amount(terminal, row->measured.flops / calls, MEASURED_SIGN);
+    else
+        print_amount(terminal, calls > 0 ? (double)row->totals.flops / calls : 0);
+}
+
+static void print_rates(const Table *table, const RegionRow *row, bool is_rough) {
+    if (!shows_measured(row)) {
+        print_rate(table->terminal, region_flops_per_s(&row->totals) / table->flop_unit, is_rough);
+        print_rate(table->terminal, region_bytes_per_s(&row->totals) / 1e9, is_rough);
+        return;
+    }
+    MeasuredRate rate = row->measured_rate;
+    rate.is_rough |= is_rough;
+    print_measured_rate(table->terminal, rate, MEASURED_SIGN);
+    print_measured_byte_rate(table->terminal, rate, MEASURED_SIGN);
+}
+
+static void print_misdeclared(const Table *table, const RegionRow *row) {
+    g_autofree char *declared = describe_flops((double)row->totals.flops);
+    g_autofree char *measured = describe_flops(row->measured.flops);
+    g_autofree char *rate = describe_measured_rate(row->measured_rate);
+    terminal_print(table->terminal, STYLE_WARNING, "    declared %s, measured %s (%s GFLOP/s)",
+                   declared, measured, rate);
+    terminal_end_line(table->terminal);
 }
 
 static void print_row(Table *table, const RegionRow *row) {
@@ -89,17 +124,19 @@ static void print_row(Table *table, const RegionRow *row) {
     const unsigned own = marks_of(table->profile, row);
     const bool is_rough =
         own & (1U << MARK_TOO_SHORT | 1U << MARK_INFLATED | 1U << MARK_UNFINISHED);
-    print_rate(terminal, region_flops_per_s(&row->totals) / table->flop_unit, is_rough);
-    print_rate(terminal, region_bytes_per_s(&row->totals) / 1e9, is_rough);
+    print_rates(table, row, is_rough);
     if (table->roofline)
         print_attained(terminal, roofline_of_region(table->roofline, row->region), is_rough);
-    print_mark_signs(terminal, region_marks, own);
+    print_mark_signs(terminal, region_marks, own & ~(1U << MARK_MEASURED));
     table->marks_used |= own;
     terminal_end_line(terminal);
-    if (table->is_roomy || table->is_brief) return;
-    terminal_print(terminal, STYLE_PLAIN, "%*s", (int)table->name_columns + 14, "");
-    print_spread(terminal, row);
-    terminal_end_line(terminal);
+    if (table->is_brief) return;
+    if (!table->is_roomy) {
+        terminal_print(terminal, STYLE_PLAIN, "%*s", (int)table->name_columns + 14, "");
+        print_spread(terminal, row);
+        terminal_end_line(terminal);
+    }
+    if (row->is_misdeclared) print_misdeclared(table, row);
 }
 
 static void print_table(Table *table, const GArray *rows) {
@@ -107,10 +144,12 @@ static void print_table(Table *table, const GArray *rows) {
     Terminal *terminal = table->terminal;
     unsigned longest = sizeof "region";
     double fastest = 0;
+    bool has_measured = false;
     for (unsigned i = 0; i < rows->len; i++) {
         g_autofree char *name = describe_region(table, AT(rows, RegionRow, i));
         longest = MAX(longest, text_columns(name));
         fastest = fmax(fastest, region_flops_per_s(&AT(rows, RegionRow, i)->totals));
+        has_measured |= shows_measured(AT(rows, RegionRow, i));
     }
     const unsigned narrow = 14 + 3 * FIGURE_COLUMNS + MARK_COLUMNS +
                             (table->roofline ? ATTAINED_COLUMNS : FIGURE_COLUMNS);
@@ -119,7 +158,7 @@ static void print_table(Table *table, const GArray *rows) {
     table->is_roomy = !table->is_brief && room >= roomy + MIN(longest, 2 * LEAST_NAME_COLUMNS);
     const unsigned taken = table->is_roomy ? roomy : narrow;
     table->name_columns = MIN(longest, MAX(room, taken + LEAST_NAME_COLUMNS) - taken);
-    table->flop_unit = fastest > 0 && fastest < 1e9 ? 1e6 : 1e9;
+    table->flop_unit = fastest > 0 && fastest < 1e9 && !has_measured ? 1e6 : 1e9;
     terminal_end_line(terminal);
     terminal_print(terminal, STYLE_DIM, "  %-*s%12s%9s%s%s%*s%9s%s", (int)table->name_columns,
                    "region", "calls", "total", table->roofline ? "" : "     self",
@@ -141,7 +180,7 @@ static int compare_self(gconstpointer a, gconstpointer b) {
 }
 
 bool regions_print_brief(const Report *report, const Roofline *roofline, Terminal *terminal) {
-    g_autoptr(GArray) rows = region_rows_build(report->selection);
+    g_autoptr(GArray) rows = region_rows_with_work(report->selection);
     const unsigned count = rows->len;
     if (!count) return false;
     g_array_sort(rows, compare_self);
@@ -163,7 +202,7 @@ bool regions_print_brief(const Report *report, const Roofline *roofline, Termina
 
 /* Rows past a limit go, with those inside them; `parent` then means nothing. */
 static GArray *rows_asked_for(const Report *report, const Selection *selection) {
-    g_autoptr(GArray) rows = region_rows_build(selection);
+    g_autoptr(GArray) rows = region_rows_with_work(selection);
     double total_s = 0;
     for (unsigned i = 0; i < rows->len; i++) total_s += AT(rows, RegionRow, i)->self_s;
     GArray *kept = ARRAY_OF(RegionRow);
@@ -247,7 +286,8 @@ static json_t *json_path(const Profile *profile, uint32_t region) {
     return path;
 }
 
-static json_t *json_region(const Profile *profile, const RegionRow *row) {
+static json_t *json_region(const Selection *selection, const RegionRow *row) {
+    const Profile *profile = selection->profile;
     const ProfileRegion *region = profile_region_at(profile, row->region);
     const RegionTotals *totals = &row->totals;
     json_t *object =
@@ -272,7 +312,9 @@ static json_t *json_region(const Profile *profile, const RegionRow *row) {
                   json_figure((double)totals->bytes / seconds / 1e9), "markers_s", row->markers_s,
                   "unfinished_calls", (json_int_t)totals->unfinished, "overlapped_calls",
                   (json_int_t)totals->overlapped));
-    for (Mark mark = 0; mark < MARK_COUNT; mark++)
+    if (region->kind == REGION_TIMED)
+        json_add_measured(object, selection, &row->measured, row->measured_rate);
+    for (Mark mark = 0; mark < (selection->counting ? MARK_COUNT : MARK_MEASURED); mark++)
         json_object_set_new(object, region_marks[mark].key,
                             json_boolean(marks_of(profile, row) >> mark & 1));
     return object;
@@ -285,7 +327,7 @@ static void add_part(const Report *report, const Selection *selection, int64_t t
         const RegionRow *row = AT(rows, RegionRow, i);
         const bool is_instant =
             profile_region_at(selection->profile, row->region)->kind == REGION_INSTANT;
-        json_t *object = json_region(selection->profile, row);
+        json_t *object = json_region(selection, row);
         json_add_thread(object, selection->profile, thread);
         json_array_append_new(json_object_get(whole, is_instant ? "instants" : "regions"), object);
     }

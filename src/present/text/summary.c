@@ -4,6 +4,7 @@
 #include "present/text/views.h"
 #include "present/wording/line_phrases.h"
 #include "present/wording/phrases.h"
+#include "present/wording/work_phrases.h"
 
 static const struct {
     const char *key;
@@ -15,7 +16,7 @@ static const struct {
 typedef struct {
     Part part;
     const char *program;
-    bool is_alone;
+    bool is_alone, shows_rates;
     const Selection *selection;
     Rows rows;
 } Section;
@@ -29,6 +30,7 @@ static void for_each_section(const Report *report, ShowSection *show, void *cont
     query.folds_workers = !query.threads;
     GArray *threads[PART_COUNT];
     const char *program = overview_divide_threads(report->selection, threads);
+    const bool shows_rates = selection_has_arithmetic(report->selection);
     for (Part part = 0; part < PART_COUNT; part++) {
         g_autoptr(Selection) selection =
             selection_new(report->selection->profile, &query, threads[part]);
@@ -38,7 +40,8 @@ static void for_each_section(const Report *report, ShowSection *show, void *cont
         options.max_rows = parts[part].most_rows;
         g_auto(Rows) rows = rows_build(selection, &options);
         const Section section = {
-            part, program, threads[part]->len == report->selection->threads->len, selection, rows};
+            part,        program,   threads[part]->len == report->selection->threads->len,
+            shows_rates, selection, rows};
         if (selection->population.tally.samples) show(&section, context);
         g_array_unref(threads[part]);
     }
@@ -54,15 +57,17 @@ static void print_title(Terminal *terminal, const Section *section) {
     const unsigned count = selection->threads->len - workers;
     const bool is_cpu = section->selection->query->time == TIME_CPU;
     terminal_end_line(terminal);
-    terminal_print(terminal, STYLE_DIM, "%*s%*s  ", SHARE_COLUMNS - 3,
-                   is_cpu ? "of CPU" : "elapsed", SECONDS_COLUMNS + 3, "CPU");
+    terminal_print(terminal, STYLE_DIM, "%*s%*s%s  ", SHARE_COLUMNS - 3,
+                   is_cpu ? "of CPU" : "elapsed", SECONDS_COLUMNS + 3, "CPU",
+                   section->shows_rates ? "  GFLOP/s" : "");
     if (section->part == PART_OTHER_PROGRAMS)
         terminal_print(terminal, STYLE_DIM, "other programs");
     else if (section->part == PART_OTHER_THREADS)
         terminal_print(terminal, STYLE_DIM, count == 1 ? "%u other thread" : "%u other threads",
                        count);
     else if (count > 1)
-        terminal_print(terminal, STYLE_DIM, "%u main threads of %s", count, section->program);
+        terminal_print(terminal, STYLE_DIM, "%u main threads of %s%s", count, section->program,
+                       section->shows_rates && !is_cpu ? ", with the rate of one" : "");
     else if (!section->is_alone)
         terminal_print(terminal, STYLE_DIM, "main thread of %s", section->program);
     else
@@ -76,6 +81,8 @@ static void print_title(Terminal *terminal, const Section *section) {
 static void print_times(Terminal *terminal, const Section *section, const Tally *tally) {
     print_share_or_blank(terminal, tally, &section->selection->population);
     print_seconds(terminal, tally->cpu_s);
+    if (section->shows_rates)
+        print_measured_rate(terminal, selection_rate(section->selection, tally), "");
     terminal_print(terminal, STYLE_PLAIN, "  ");
 }
 

@@ -1,8 +1,10 @@
 /* The tree, callers and flat views. */
 #include "present/json/json.h"
 #include "present/text/views.h"
+#include "present/wording/figures.h"
 #include "present/wording/line_phrases.h"
 #include "present/wording/phrases.h"
+#include "present/wording/work_phrases.h"
 
 enum { ROOMY_COLUMNS = 100, DEEPEST_INDENT = 60 };
 
@@ -10,17 +12,17 @@ typedef struct {
     Terminal *terminal;
     const Selection *selection;
     Layout layout;
-    bool shows_seconds_of_self;
+    bool shows_seconds_of_self, shows_rates;
 } Table;
 
 static void print_heading(const Table *table) {
     static const char *const titles[] = {[LAYOUT_TREE] = "function, and what it calls",
                                          [LAYOUT_CALLERS] = "function, and what calls it",
                                          [LAYOUT_FLAT] = "function"};
-    terminal_print(table->terminal, STYLE_DIM, "%7s%*s%7s%*s  %s", "total",
-                   SHARE_COLUMNS + SECONDS_COLUMNS - 7, "", "self",
-                   SHARE_COLUMNS - 7 + (table->shows_seconds_of_self ? SECONDS_COLUMNS : 0), "",
-                   titles[table->layout]);
+    terminal_print(table->terminal, STYLE_DIM, "%7s%*s%s%7s%*s  %s", "total",
+                   SHARE_COLUMNS + SECONDS_COLUMNS - 7, "", table->shows_rates ? "  GFLOP/s" : "",
+                   "self", SHARE_COLUMNS - 7 + (table->shows_seconds_of_self ? SECONDS_COLUMNS : 0),
+                   "", titles[table->layout]);
     terminal_end_line(table->terminal);
 }
 
@@ -38,6 +40,9 @@ static void print_time(const Table *table, const Tally *tally, bool with_seconds
 static void start_row(const Table *table, const Tally *total, const Tally *self, unsigned depth) {
     Terminal *terminal = table->terminal;
     print_time(table, total, true);
+    if (table->shows_rates)
+        print_measured_rate(
+            terminal, total ? selection_rate(table->selection, total) : (MeasuredRate){0}, "");
     print_time(table, self, table->shows_seconds_of_self);
     const unsigned shown = MIN(depth, MIN(terminal_room(terminal) / 3, DEEPEST_INDENT));
     g_autoptr(GString) indent = g_string_new("  ");
@@ -129,7 +134,8 @@ static void print_part(const Report *report, const Selection *selection, int64_t
                        void *context) {
     Terminal *terminal = context;
     const Table table = {terminal, selection, report->rows.layout,
-                         terminal_room(terminal) >= ROOMY_COLUMNS};
+                         terminal_room(terminal) >= ROOMY_COLUMNS,
+                         selection_has_arithmetic(selection)};
     g_auto(Rows) built = rows_build(selection, &report->rows);
     print_whole(terminal, selection, thread);
     print_heading(&table);

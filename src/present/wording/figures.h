@@ -5,6 +5,13 @@
 
 enum { FIGURE_COLUMNS = 9 };
 
+/* Three significant digits, with the largest of `units` that fits; each is 1000 times the last.
+   The caller frees these strings. */
+char *describe_scaled(double value, const char *const *units);
+char *describe_amount(double amount);
+char *describe_rate(double rate, bool is_rough);
+
+void print_figure(Terminal *terminal, Style style, const char *text);
 void print_duration(Terminal *terminal, double seconds);
 /* Such as "1.50 G". */
 void print_amount(Terminal *terminal, double amount);

@@ -2,6 +2,7 @@
 
 #include "model/core/languages.h"
 #include "model/load/job.h"
+#include "present/wording/work_phrases.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -54,6 +55,7 @@ void print_overview(Terminal *terminal, const Overview *overview, const Quality 
                                      (double)overview->samples) /
                                    10);
     terminal_paragraph(terminal, STYLE_BOLD, "", text->str);
+    print_run_work(terminal, &overview->work);
     print_sampling(terminal, overview, quality);
     if (overview->warm_up_s > 0) {
         g_string_printf(text, "The warm-up (%.2f s) is left out; -s 0 keeps it.",
