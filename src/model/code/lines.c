@@ -18,14 +18,23 @@ Lines *lines_new(const Selection *whole, const RowOptions *options) {
     }
     lines->omits_libraries = own.only_own_code;
     lines->facts = line_facts_build(lines->selection);
+    lines->works = line_works_new(lines->selection, LINES_OF_FUNCTIONS);
     return lines;
 }
 
 void lines_free(Lines *lines) {
+    line_works_free(lines->works);
     g_hash_table_unref(lines->facts);
     rows_clear(&lines->rows);
     selection_free(lines->selection);
     g_free(lines);
+}
+
+LineWork lines_work(const Lines *lines, const Row *row) {
+    if (lines_place(lines, row)->line) return line_work_at(lines->works, lines_place(lines, row));
+    return (LineWork){.total = {row->total.measured.flops, row->total.measured.bytes},
+                      .self = {row->self.measured.flops, row->self.measured.bytes},
+                      .calls = row->total};
 }
 
 typedef enum {

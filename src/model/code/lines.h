@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/code/line_facts.h"
+#include "model/code/line_work.h"
 #include "model/select/rows.h"
 
 typedef struct {
@@ -10,6 +11,7 @@ typedef struct {
     Rows rows; /* with their parts; a row without a line stands for a whole function */
     bool omits_libraries;
     GHashTable *facts; /* see line_facts_build */
+    LineWorks *works;
 } Lines;
 
 /* Picks the lines of `whole` by the options' function, file, sort and limits. */
@@ -26,6 +28,9 @@ static inline const LineFacts *lines_facts(const Lines *lines, const ProfilePlac
     const LineFacts *facts = g_hash_table_lookup(lines->facts, KEY(place->own));
     return facts && facts->instructions ? facts : NULL;
 }
+
+/* A row without a line has the work of its samples. */
+LineWork lines_work(const Lines *lines, const Row *row);
 
 /* Adds sentences about missing debug information and doubtful source to `warnings`. */
 void lines_add_warnings(const Selection *selection, GPtrArray *warnings);

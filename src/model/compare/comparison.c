@@ -14,6 +14,7 @@ static void change_free(void *pointer) {
     Change *change = pointer;
     g_free(change->time.runs);
     g_free(change->time_per_work.runs);
+    g_free(change->measured.gflop.runs);
     g_free(change);
 }
 
@@ -61,6 +62,21 @@ static bool repeats_self(const Comparison *comparison, const char *name) {
     return true;
 }
 
+/* Of a row, or of the whole if `change` is NULL. */
+static WorkChange measured_change(const Comparison *comparison, const Change *change) {
+    g_autofree WorkInRun *runs = g_new0(WorkInRun, comparison->runs->len);
+    bool has_arithmetic = false;
+    for (unsigned i = 0; i < comparison->runs->len; i++) {
+        const RunMeasures *run = comparison_run(comparison, i);
+        const Measure *measure =
+            change ? measure_in(comparison, i, change->kind, change->name) : NULL;
+        if (measure || !change)
+            runs[i] = (WorkInRun){measure ? measure->measured : run->whole_work, run->all_work};
+        has_arithmetic |= run->has_arithmetic;
+    }
+    return has_arithmetic ? work_change_new(runs, comparison->runs->len) : (WorkChange){0};
+}
+
 /* The choice of rows looks at all runs alike. Choosing by the difference between the sides would
    favour false alarms. */
 static void add_change(Comparison *comparison, MeasureKind kind, const char *name) {
@@ -89,6 +105,7 @@ static void add_change(Comparison *comparison, MeasureKind kind, const char *nam
         change->work[1][unit] /= comparison->design.after;
         if (!change->time_per_work.runs) add_time_per_work(comparison, change, unit);
     }
+    change->measured = measured_change(comparison, change);
     g_ptr_array_add(comparison->changes, change);
 }
 
@@ -199,6 +216,18 @@ static int compare_changes(gconstpointer a, gconstpointer b) {
     return strcmp(left->name, right->name);
 }
 
+static void judge_measured(Comparison *comparison) {
+    const unsigned count = comparison->changes->len + 1;
+    g_autofree WorkChange **changes = g_new(WorkChange *, count);
+    g_autofree const Contrast **times = g_new(const Contrast *, count);
+    for (unsigned i = 0; i < count; i++) {
+        Change *change = i ? comparison->changes->pdata[i - 1] : NULL;
+        changes[i] = change ? &change->measured : &comparison->whole_measured;
+        times[i] = change ? &change->time.contrast : &comparison->whole.contrast;
+    }
+    work_changes_judge(&comparison->design, changes, times, count);
+}
+
 static void judge(Comparison *comparison) {
     g_autoptr(GPtrArray) series = g_ptr_array_new();
     g_ptr_array_add(series, &comparison->whole);
@@ -212,6 +241,7 @@ static void judge(Comparison *comparison) {
         Change *change = comparison->changes->pdata[i];
         if (change->time_per_work.runs) settle_rate(change);
     }
+    judge_measured(comparison);
     g_ptr_array_sort(comparison->changes, compare_changes);
 }
 
@@ -230,6 +260,7 @@ Comparison *comparison_new(GPtrArray *runs, unsigned before, const ComparisonOpt
     for (unsigned i = 0; i < runs->len; i++)
         comparison->whole.runs[i] = comparison_run(comparison, i)->whole;
     for (MeasureKind kind = 0; kind < MEASURE_KINDS; kind++) add_changes(comparison, kind);
+    comparison->whole_measured = measured_change(comparison, NULL);
     judge(comparison);
     warn_of_mismatches(comparison);
     pass_on_warnings(comparison);
@@ -241,6 +272,7 @@ void comparison_free(Comparison *comparison) {
     g_ptr_array_unref(comparison->warnings);
     g_ptr_array_unref(comparison->runs);
     g_free(comparison->whole.runs);
+    g_free(comparison->whole_measured.gflop.runs);
     g_free(comparison);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/compare/measures.h"
+#include "model/compare/work_change.h"
 
 enum { DEFAULT_DRIFT_PERCENT = 50 };
 
@@ -26,6 +27,7 @@ typedef struct {
     long double work[2][WORK_KINDS]; /* the means, before and after */
     Series time_per_work;            /* its runs are NULL unless every run did some work */
     RateChange rate;                 /* likewise */
+    WorkChange measured;
 } Change;
 
 /* What the intervals allow for, beside the scatter and sampling error that the runs show. */
@@ -45,6 +47,7 @@ typedef struct {
     Basis basis;
     double min_share;
     Series whole;
+    WorkChange whole_measured;
     GPtrArray *changes; /* by kind, and then the largest difference first */
     unsigned small_rows;
     GPtrArray *warnings;

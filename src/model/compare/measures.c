@@ -2,7 +2,7 @@
 
 #include "model/core/source.h"
 #include "model/tables/overview.h"
-#include "model/tables/regions.h"
+#include "model/tables/region_work.h"
 
 #include <math.h>
 
@@ -111,6 +111,11 @@ static bool is_of_profiler(const char *name) {
     return g_str_equal(name, "[not sampled]") || g_str_has_prefix(name, "[flopwatch: ");
 }
 
+static void set_sampled(Measure *measure, const Selection *selection, const Tally *tally) {
+    measure->time = observe(selection, tally);
+    measure->measured = tally->measured;
+}
+
 static Tally measure_functions(RunMeasures *run, const Selection *selection, const char *pattern) {
     g_autoptr(GHashTable) names = name_table_new();
     const Tally sum = tally_by_name(selection, pattern, names);
@@ -124,9 +129,9 @@ static Tally measure_functions(RunMeasures *run, const Selection *selection, con
         const Named *named = value;
         if (is_of_profiler(name)) continue;
         if (named->self.seconds > 0)
-            measure_named(run, MEASURE_SELF, name)->time = observe(selection, &named->self);
+            set_sampled(measure_named(run, MEASURE_SELF, name), selection, &named->self);
         if (named->total.seconds > 0 && named->is_own)
-            measure_named(run, MEASURE_TOTAL, name)->time = observe(selection, &named->total);
+            set_sampled(measure_named(run, MEASURE_TOTAL, name), selection, &named->total);
     }
     return sum;
 }
@@ -146,12 +151,13 @@ static void measure_ops(RunMeasures *run, const Selection *selection, Grouping g
         add_timed(measure_named(run, MEASURE_OP, title), totals->seconds,
                   (long double[]){totals->lacks_flops ? 0 : totals->flops,
                                   totals->lacks_flops ? 0 : totals->bytes, totals->calls});
+        measured_add(&measure_named(run, MEASURE_OP, title)->measured, &row->measured);
     }
 }
 
 /* A name is one row wherever it is nested. Returns the time in the outermost regions. */
 static double measure_regions(RunMeasures *run, const Selection *selection) {
-    g_autoptr(GArray) rows = region_rows_build(selection);
+    g_autoptr(GArray) rows = region_rows_with_work(selection);
     double outermost_s = 0;
     if (rows->len) run->measures[MEASURE_REGION] = name_table_new();
     for (unsigned i = 0; i < rows->len; i++) {
@@ -159,8 +165,10 @@ static double measure_regions(RunMeasures *run, const Selection *selection) {
         const RegionTotals *totals = &row->totals;
         const ProfileRegion *region = profile_region_at(selection->profile, row->region);
         if (region->kind == REGION_INSTANT) continue;
-        add_timed(measure_named(run, MEASURE_REGION, region->title),
-                  region_row_is_in_namesake(selection->profile, rows, row) ? 0 : totals->seconds,
+        Measure *measure = measure_named(run, MEASURE_REGION, region->title);
+        const bool is_counted = region_row_is_in_namesake(selection->profile, rows, row);
+        if (!is_counted) measured_add(&measure->measured, &row->measured);
+        add_timed(measure, is_counted ? 0 : totals->seconds,
                   (long double[]){totals->flops, totals->bytes, totals->calls});
         if (row->parent < 0) outermost_s += totals->seconds;
     }
@@ -207,6 +215,10 @@ RunMeasures *run_measures_new(const Selection *selection, const char *function, 
     if (overview.is_sampled && !function && !selection->profile->no_ops_note)
         measure_ops(run, selection, grouping);
     const double regions_s = function ? 0 : measure_regions(run, selection);
+
+    run->all_work = selection_work(selection);
+    run->whole_work = function ? sampled.measured : run->all_work;
+    run->has_arithmetic = selection_has_arithmetic(selection);
 
     const bool is_part = function || query->regions || query->threads;
     run->whole_kind = query->time == TIME_CPU ? WHOLE_CPU : is_part ? WHOLE_THREADS : WHOLE_ELAPSED;

@@ -223,6 +223,7 @@ static void add_sample(Builder *builder, const Sample *sample, double overlap, b
     Tally tally =
         adds_time ? selection_tally(selection, sample) : (Tally){.cpu_s = overlap * sample->cpu_s};
     if (selection->counting) tally.measured = work_of_sample(&builder->reader, sample, overlap);
+    if (selection->by_loop) measured_add(&selection->by_loop[sample->loop], &tally.measured);
     if (!adds_time) {
         tally_add(&path_for(builder, sample)->tally, &tally);
         tally_add(&selection->population.tally, &tally);
@@ -267,16 +268,16 @@ static void add_thread(Builder *builder, uint32_t index, bool is_folded) {
     selection->longest_s = MAX(selection->longest_s, taken_wall_s);
     for (unsigned i = builder->reader.first; i < builder->reader.end; i++) {
         const ThreadLoop *loop = AT(profile->thread_loops, ThreadLoop, i);
-        const LoopWork unsampled = {loop->loop,
-                                    work_of_thread_loop(loop, cpu_s > 0 ? taken_cpu_s / cpu_s : 1)};
-        if (!loop->has_samples) g_array_append_val(selection->unsampled, unsampled);
+        if (loop->has_samples) continue;
+        const Measured work = work_of_thread_loop(loop, cpu_s > 0 ? taken_cpu_s / cpu_s : 1);
+        measured_add(&selection->unsampled, &work);
+        if (selection->by_loop) measured_add(&selection->by_loop[loop->loop], &work);
     }
 }
 
 Measured selection_work(const Selection *selection) {
     Measured sum = selection->population.tally.measured;
-    for (unsigned i = 0; i < selection->unsampled->len; i++)
-        measured_add(&sum, &AT(selection->unsampled, LoopWork, i)->work);
+    measured_add(&sum, &selection->unsampled);
     return sum;
 }
 
@@ -389,10 +390,11 @@ Selection *selection_new(Profile *profile, const Query *query, GArray *threads) 
                     .leaf_count = query->by_line ? profile->locations->len : 0,
                     .paths = ARRAY_OF(Path),
                     .visits = ARRAY_OF(Visit),
-                    .frames = ARRAY_OF(uint32_t),
-                    .unsampled = ARRAY_OF(LoopWork)};
+                    .frames = ARRAY_OF(uint32_t)};
     for (unsigned i = 0; i < selection->processes->len; i++)
         selection->counting = MAX(selection->counting, selection_process(selection, i)->counting);
+    if (selection->counting && query->by_line)
+        selection->by_loop = g_new0(Measured, profile->loops->len + 1);
     g_autofree bool *hidden = g_new(bool, profile->functions->len + 1);
     for (unsigned i = 0; i < profile->functions->len; i++)
         hidden[i] = query_hides(query, profile, AT(profile->functions, ProfileFunction, i));
@@ -423,6 +425,6 @@ void selection_free(Selection *selection) {
     g_array_unref(selection->paths);
     g_array_unref(selection->visits);
     g_array_unref(selection->frames);
-    g_array_unref(selection->unsampled);
+    g_free(selection->by_loop);
     g_free(selection);
 }

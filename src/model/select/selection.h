@@ -39,11 +39,6 @@ typedef struct {
 } Quality;
 
 typedef struct {
-    uint32_t loop;
-    Measured work;
-} LoopWork;
-
-typedef struct {
     Profile *profile;
     const Query *query;
     GArray *threads, *processes; /* uint32_t, in order */
@@ -56,7 +51,8 @@ typedef struct {
     Population population;
     Quality quality;
     CountingMode counting; /* the highest among its processes */
-    GArray *unsampled;     /* LoopWorks: its part of the loops in which no sample fell */
+    Measured unsampled;    /* its part of the loops in which no sample fell */
+    Measured *by_loop;     /* all its work, if it has counting and lines are kept apart */
     double longest_s;      /* the most elapsed time that it takes of any one thread */
     double team;           /* threads for each one with elapsed time; 1 unless workers are folded */
 } Selection;

@@ -4,7 +4,7 @@
 
 #include "base/base.h"
 
-enum { STRETCH_SUMS = 5 };
+enum { STRETCH_SUMS = 10 };
 
 typedef struct {
     uint32_t lane, subject;

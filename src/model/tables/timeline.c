@@ -157,6 +157,8 @@ static void add_activity(Builder *builder, const Selection *sampled, uint32_t th
     const Profile *profile = sampled->profile;
     const ProfileThread *about = AT(profile->threads, ProfileThread, thread);
     Stretch run = {0};
+    g_auto(WorkReader) reader = work_reader_new(profile);
+    work_reader_start(&reader, thread);
     for (; *next < sampled->visits->len; ++*next) {
         const Visit *visit = AT(sampled->visits, Visit, *next);
         if (visit->sample - about->first_sample >= about->sample_count) break;
@@ -174,6 +176,11 @@ static void add_activity(Builder *builder, const Selection *sampled, uint32_t th
         run.end_s = fmax(run.end_s, end_s);
         run.sums[SUM_SECONDS] += visit->seconds;
         run.sums[SUM_CALLS] += sample->draws;
+        if (!sampled->counting) continue;
+        const Measured work = work_of_sample(&reader, sample, selection_part(sampled, sample));
+        run.sums[SUM_FLOPS] += work.flops;
+        run.sums[SUM_BYTES] += work.bytes;
+        run.sums[SUM_UNMEASURED_S] += work.unmeasured_s;
     }
     if (run.sums[SUM_CALLS] > 0) stretches_add(&builder->timeline->stretches, &run);
 }

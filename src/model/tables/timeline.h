@@ -13,8 +13,9 @@ typedef struct {
     uint32_t parent;   /* of a region: its subject plus 1, or 0 */
 } TimelineSubject;
 
-/* The sums of a timeline's stretches, whose lanes are threads. An activity's calls are samples. */
-enum { SUM_SECONDS, SUM_CALLS, SUM_FLOPS, SUM_BYTES };
+/* The sums of a timeline's stretches, whose lanes are threads. An activity's calls are samples,
+   and its work is measured, but for some of its CPU time. */
+enum { SUM_SECONDS, SUM_CALLS, SUM_FLOPS, SUM_BYTES, SUM_UNMEASURED_S };
 
 typedef struct {
     GArray *subjects; /* a region's comes after its parent's */

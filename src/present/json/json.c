@@ -97,7 +97,7 @@ void json_add_measured(json_t *row, const Selection *selection, const Measured *
                        MeasuredRate rate) {
     if (!selection->counting) return;
     const double share = measured_share(work);
-    const double known = share > 0 ? 1 : NAN;
+    const double known = share > 0 || work->flops > 0 ? 1 : NAN;
     const double billions = rate.is_known ? 1e-9 : NAN;
     json_object_update_new(
         row, json_pack("{so so so so so so so sb sb}", "measured_flops",
@@ -110,18 +110,28 @@ void json_add_measured(json_t *row, const Selection *selection, const Measured *
                        "measured_partly", rate.is_lower_bound, "measured_roughly", rate.is_rough));
 }
 
-static void add_measured(json_t *object, const Selection *selection, const Row *row) {
-    json_t *self = json_object();
-    json_add_measured(object, selection, &row->total.measured,
-                      selection_rate(selection, &row->total));
-    json_add_measured(self, selection, &row->self.measured, selection_rate(selection, &row->self));
+static void add_self_measured(json_t *row, const Selection *selection, const Measured *work,
+                              MeasuredRate rate) {
+    json_auto_t *self = json_object();
+    json_add_measured(self, selection, work, rate);
     const char *key = NULL;
     json_t *value = NULL;
     json_object_foreach(self, key, value) {
         g_autofree char *name = g_strconcat("self_", key, NULL);
-        json_object_set(object, name, value);
+        json_object_set(row, name, value);
     }
-    json_decref(self);
+}
+
+void json_add_line_work(json_t *row, const Selection *selection, const LineWork *work,
+                        const Tally *total, const Tally *self) {
+    Measured all = total->measured;
+    Measured own = self->measured;
+    all.flops = work->total.flops;
+    all.bytes = work->total.bytes;
+    own.flops = work->self.flops;
+    own.bytes = work->self.bytes;
+    json_add_measured(row, selection, &all, line_work_rate(selection, work, total));
+    add_self_measured(row, selection, &own, (MeasuredRate){0});
 }
 
 void json_add_share(json_t *row, const char *name, Share share) {
@@ -192,7 +202,12 @@ json_t *json_row(const Selection *selection, const Row *row) {
     add_source(object, selection, row);
     json_add_share(object, "share", share_of(&row->total, &selection->population));
     json_add_share(object, "self_share", share_of(&row->self, &selection->population));
-    if (selection->counting) add_measured(object, selection, row);
+    if (selection->counting) {
+        json_add_measured(object, selection, &row->total.measured,
+                          selection_rate(selection, &row->total));
+        add_self_measured(object, selection, &row->self.measured,
+                          selection_rate(selection, &row->self));
+    }
     if (selection->query->by_address)
         json_object_set_new(
             object, "address",

@@ -1,6 +1,7 @@
 /* The JSON of reports. docs/json.md lists the keys, which scripts rely on. */
 #pragma once
 
+#include "model/code/line_work.h"
 #include "present/report.h"
 
 #include <jansson.h>
@@ -29,6 +30,10 @@ void json_add_thread(json_t *row, const Profile *profile, int64_t thread);
 /* Adds the measured_ keys of a row, if the selection has counting. */
 void json_add_measured(json_t *row, const Selection *selection, const Measured *work,
                        MeasuredRate rate);
+
+/* Sets a line's measured work, which takes the place of that of its samples. */
+void json_add_line_work(json_t *row, const Selection *selection, const LineWork *work,
+                        const Tally *total, const Tally *self);
 
 /* Adds NAME, NAME_low and NAME_high. */
 void json_add_share(json_t *row, const char *name, Share share);

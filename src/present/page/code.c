@@ -6,6 +6,7 @@
 #include "present/wording/line_phrases.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 /* Larger files and functions keep only the neighbourhood of their samples. */
 enum { WHOLE_FILE_LINES = 2000, CONTEXT_LINES = 15, LONGEST_LINE_BYTES = 1000 };
@@ -82,6 +83,21 @@ json_t *page_line_facts(Frames *frames, const Selection *by_address) {
     return list;
 }
 
+json_t *page_line_flops(Frames *frames, const Selection *by_address) {
+    const Profile *profile = by_address->profile;
+    json_t *flops = json_object();
+    if (!selection_has_arithmetic(by_address)) return flops;
+    g_autoptr(LineWorks) works = line_works_new(by_address, LINES_OF_FILES);
+    for (uint32_t i = 1; i < profile->places->len; i++) {
+        const ProfilePlace *place = profile_place_at(profile, i);
+        const double total = line_work_at(works, place).total.flops;
+        if (total < 1) continue;
+        g_autofree char *key = g_strdup_printf("%d:%u", frames_file(frames, place), place->line);
+        json_object_set_new(flops, key, json_figure(total));
+    }
+    return flops;
+}
+
 static const Listed *listed_at(const Listing *listing, uint32_t index) {
     return AT(listing->instructions, Listed, index);
 }
@@ -119,7 +135,8 @@ static char *describe_remark(const Profile *profile, const Listing *listing, uin
     return g_strconcat("likely ", cause, NULL);
 }
 
-static json_t *json_instruction(Frames *frames, const Listing *listing, uint32_t index) {
+static json_t *json_instruction(Frames *frames, const LineWorks *works, const Listing *listing,
+                                uint32_t index) {
     const Profile *profile = frames->profile;
     const Listed *listed = listed_at(listing, index);
     json_t *places = json_array();
@@ -134,8 +151,9 @@ static json_t *json_instruction(Frames *frames, const Listing *listing, uint32_t
     g_autofree char *address = g_strdup_printf("%" PRIx64, listed->decoded.address);
     g_autofree char *text = disassemble(&listing->code, listed->decoded.address);
     g_autofree char *remark = describe_remark(profile, listing, index);
-    return json_pack("[s o I i o o]", address, json_text(text), (json_int_t)listed->own.samples,
-                     loops, places, json_text(remark));
+    const WorkAmount work = instruction_work_at(works, listing->source, listed->decoded.address);
+    return json_pack("[s o I i o o o]", address, json_text(text), (json_int_t)listed->own.samples,
+                     loops, places, json_text(remark), json_count(roundl(work.flops)));
 }
 
 typedef struct {
@@ -151,6 +169,7 @@ static int compare_ranked(gconstpointer a, gconstpointer b) {
 
 json_t *page_listings(Frames *frames, const Selection *by_address) {
     g_autoptr(GPtrArray) listings = listings_build(by_address);
+    g_autoptr(LineWorks) works = line_works_new(by_address, LINES_OF_FUNCTIONS);
     g_autoptr(GArray) order = ARRAY_OF(Ranked);
     for (unsigned i = 0; i < listings->len; i++)
         g_array_append_vals(order, &(Ranked){listings->pdata[i], own_seconds(listings->pdata[i])},
@@ -165,7 +184,7 @@ json_t *page_listings(Frames *frames, const Selection *by_address) {
         for (uint32_t j = 0; j < listing->instructions->len; j++) {
             const bool is_shown = is_near_sample(listing, j);
             if (is_shown || !follows_gap)
-                json_array_append_new(rows, is_shown ? json_instruction(frames, listing, j)
+                json_array_append_new(rows, is_shown ? json_instruction(frames, works, listing, j)
                                                      : json_null());
             follows_gap = !is_shown;
         }

@@ -49,6 +49,7 @@ int32_t frames_node(Frames *frames, int32_t parent, uint32_t location);
 json_t *page_samples(Frames *frames, const Selection *whole, TimeKind time);
 json_t *page_timeline(Frames *frames, const Selection *selection, unsigned budget);
 json_t *page_line_facts(Frames *frames, const Selection *by_address);
+json_t *page_line_flops(Frames *frames, const Selection *by_address);
 json_t *page_listings(Frames *frames, const Selection *by_address);
 json_t *page_files(const Frames *frames);
 

@@ -79,6 +79,7 @@ static void add_code(json_t *data, Frames *frames, const Selection *whole) {
     query.hide_libraries = false;
     g_autoptr(Selection) selection = selection_new(whole->profile, &query, whole->threads);
     json_object_set_new(data, "line_facts", page_line_facts(frames, selection));
+    json_object_set_new(data, "line_flops", page_line_flops(frames, selection));
     json_object_set_new(data, "listings", page_listings(frames, selection));
 }
 

@@ -7,23 +7,39 @@
 #include <math.h>
 
 enum { LEAST_BUDGET = 20000, BUDGET_PER_PATH = 2, UNITS_PER_ENTRY = 10000 };
-enum { SECONDS, DRAWN, SQUARES, SAMPLES, UNSAMPLED };
+enum { SECONDS, DRAWN, SQUARES, SAMPLES, UNSAMPLED, FLOPS, CPU, UNMEASURED, VARIANCE, SHARED };
+
+static void add_visit(Stretches *entries, const Selection *selection, const WorkReader *reader,
+                      const Sample *sample, Part part, int32_t node) {
+    const Tally tally = selection_tally(selection, sample);
+    const Measured work = selection->counting
+                              ? work_of_sample(reader, sample, selection_part(selection, sample))
+                              : (Measured){0};
+    const double drawn = tally.drawn[STRATUM_RUNNING] + tally.drawn[STRATUM_BLOCKED];
+    const double start_s = fmax(sample->time_s - sample->wall_s, selection->query->start_s);
+    stretches_add(entries, &(Stretch){part,
+                                      (uint32_t)node,
+                                      start_s,
+                                      fmax(fmin(sample->time_s, selection->query->end_s), start_s),
+                                      {tally.seconds, drawn, drawn * drawn, (double)tally.samples,
+                                       tally.unsampled, work.flops, work.cpu_s, work.unmeasured_s,
+                                       work.own_variance, work.shared_error},
+                                      false});
+}
 
 static void add_visits(Stretches *entries, const Selection *selection, Part part, int32_t *nodes) {
-    for (unsigned i = 0; i < selection->visits->len; i++) {
-        const Visit *visit = AT(selection->visits, Visit, i);
-        const Sample *sample = AT(selection->profile->samples, Sample, visit->sample);
-        const Tally tally = selection_tally(selection, sample);
-        const double drawn = tally.drawn[STRATUM_RUNNING] + tally.drawn[STRATUM_BLOCKED];
-        const double start_s = fmax(sample->time_s - sample->wall_s, selection->query->start_s);
-        stretches_add(entries,
-                      &(Stretch){part,
-                                 (uint32_t)nodes[visit->path],
-                                 start_s,
-                                 fmax(fmin(sample->time_s, selection->query->end_s), start_s),
-                                 {tally.seconds, drawn, drawn * drawn, (double)tally.samples,
-                                  tally.unsampled},
-                                 false});
+    const Profile *profile = selection->profile;
+    g_auto(WorkReader) reader = work_reader_new(profile);
+    for (unsigned i = 0, next = 0; i < selection->threads->len; i++) {
+        const uint32_t index = *AT(selection->threads, uint32_t, i);
+        const ProfileThread *thread = AT(profile->threads, ProfileThread, index);
+        work_reader_start(&reader, index);
+        for (; next < selection->visits->len; next++) {
+            const Visit *visit = AT(selection->visits, Visit, next);
+            if (visit->sample - thread->first_sample >= thread->sample_count) break;
+            add_visit(entries, selection, &reader, AT(profile->samples, Sample, visit->sample),
+                      part, nodes[visit->path]);
+        }
     }
 }
 
@@ -45,7 +61,26 @@ static int32_t path_node(Frames *frames, const Selection *selection, const Path 
     return frames_node(frames, node, marker);
 }
 
-static json_t *json_entries(const Stretches *entries) {
+/* More digits would only make the page larger. */
+static double to_five_digits(double value) {
+    const double step = value >= 1e5 ? exp10(floor(log10(value)) - 4) : 1;
+    return step * round(value / step);
+}
+
+static json_t *json_work(const GArray *all, double unit_s) {
+    json_t *columns = columns_new(
+        (const char *[]){"flops", "queued", "unmeasured", "own_error", "shared_error", NULL});
+    for (unsigned i = 0; i < all->len; i++) {
+        const double *sums = AT(all, Stretch, i)->sums;
+        columns_add(columns,
+                    (double[]){to_five_digits(sums[FLOPS]), (sums[SECONDS] - sums[CPU]) / unit_s,
+                               sums[UNMEASURED] / unit_s, to_five_digits(sqrt(sums[VARIANCE])),
+                               to_five_digits(sums[SHARED])});
+    }
+    return columns;
+}
+
+static json_t *json_entries(const Stretches *entries, bool has_work) {
     const GArray *all = entries->all;
     double total_s = 0;
     for (unsigned i = 0; i < all->len; i++) total_s += AT(all, Stretch, i)->sums[SECONDS];
@@ -67,8 +102,8 @@ static json_t *json_entries(const Stretches *entries) {
                                         sums[UNSAMPLED] / unit_s, sums[SAMPLES], 100 * draws});
         previous = start;
     }
-    return json_pack("{sf sf so}", "unit_s", unit_s, "resolution_s", entries->resolution_s,
-                     "entries", columns);
+    return json_pack("{sf sf so so}", "unit_s", unit_s, "resolution_s", entries->resolution_s,
+                     "entries", columns, "work", has_work ? json_work(all, unit_s) : json_null());
 }
 
 /* The user waits for a main thread, and its workers add nothing to that time. */
@@ -109,5 +144,5 @@ json_t *page_samples(Frames *frames, const Selection *whole, TimeKind time) {
         add_visits(&entries, selection, part, nodes);
     }
     stretches_finish(&entries);
-    return json_entries(&entries);
+    return json_entries(&entries, selection_has_arithmetic(whole));
 }

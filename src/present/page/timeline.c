@@ -72,8 +72,8 @@ json_t *page_timeline(Frames *frames, const Selection *selection, unsigned budge
     const GArray *all = timeline.stretches.all;
     json_t *lanes = json_array();
     json_t *series = columns_new((const char *[]){"lane", "subject", "count", NULL});
-    json_t *items = columns_new(
-        (const char *[]){"gap", "length", "idle", "millicalls", "flops", "bytes", "spread", NULL});
+    json_t *items = columns_new((const char *[]){"gap", "length", "idle", "millicalls", "flops",
+                                                 "bytes", "spread", "unmeasured", NULL});
     double previous_ns = 0;
     for (unsigned i = 0, first = 0; i < all->len; i++) {
         const Stretch *item = AT(all, Stretch, i);
@@ -85,7 +85,8 @@ json_t *page_timeline(Frames *frames, const Selection *selection, unsigned budge
         columns_add(items, (double[]){start_ns - previous_ns, length_ns,
                                       length_ns - round(1e9 * item->sums[SUM_SECONDS]),
                                       1000 * item->sums[SUM_CALLS], item->sums[SUM_FLOPS],
-                                      item->sums[SUM_BYTES], item->is_spread});
+                                      item->sums[SUM_BYTES], item->is_spread,
+                                      1e9 * item->sums[SUM_UNMEASURED_S]});
         previous_ns = start_ns + length_ns;
         if (next && next->lane == item->lane && next->subject == item->subject) continue;
         columns_add(series,
@@ -93,8 +94,9 @@ json_t *page_timeline(Frames *frames, const Selection *selection, unsigned budge
         first = i + 1;
     }
     g_autofree char *clocks = describe_alignment(selection->profile);
-    return json_pack("{so so so so sf sb so}", "lanes", lanes, "subjects",
+    return json_pack("{so so so so sf sb so sb}", "lanes", lanes, "subjects",
                      json_subjects(frames, timeline.subjects), "series", series, "items", items,
                      "resolution_s", timeline.stretches.resolution_s, "has_untraced_regions",
-                     timeline.has_untraced_regions, "clocks", json_text(clocks));
+                     timeline.has_untraced_regions, "clocks", json_text(clocks), "has_arithmetic",
+                     selection_has_arithmetic(selection));
 }

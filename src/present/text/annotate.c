@@ -1,7 +1,10 @@
 #include "present/text/annotate.h"
 
+#include "model/tables/loops.h"
+#include "present/wording/figures.h"
 #include "present/wording/line_phrases.h"
 #include "present/wording/phrases.h"
+#include "present/wording/work_phrases.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -20,6 +23,8 @@ typedef struct {
     unsigned gutter_columns;
     const Loop *open[DEEPEST_GUTTER];
     GHashTable *introduced; /* the lines whose shares have been given */
+    bool shows_flops;
+    GHashTable *starts, *ends; /* an address of the listing -> its LoopRow */
 } Page;
 
 static const Listed *instruction(const Page *page, uint32_t index) {
@@ -65,6 +70,10 @@ static bool *choose_instructions(const Page *page, bool shows_all, Tally *total)
     return shown;
 }
 
+static int figure_columns(const Page *page) {
+    return SHARE_COLUMNS + (page->shows_flops ? FIGURE_COLUMNS : 0);
+}
+
 static void print_gutter(const Page *page, uint32_t index, bool is_instruction) {
     g_autoptr(GString) gutter = g_string_new(" ");
     for (unsigned depth = 0; depth < page->gutter_columns; depth++) {
@@ -90,7 +99,7 @@ static void print_line(const Page *page, uint32_t index, const ProfilePlace *pla
     const Profile *profile = page->lines->selection->profile;
     Terminal *terminal = page->terminal;
     g_autofree char *line = describe_line(profile, place);
-    terminal_print(terminal, STYLE_PLAIN, "%*s", SHARE_COLUMNS, "");
+    terminal_print(terminal, STYLE_PLAIN, "%*s", figure_columns(page), "");
     print_gutter(page, index, false);
     terminal_print(terminal, STYLE_DIM, "%*s%s  ", (int)MIN(indent, 8), "",
                    *line ? line : "(no line)");
@@ -101,11 +110,16 @@ static void print_line(const Page *page, uint32_t index, const ProfilePlace *pla
                          : NULL;
     if (!row) return;
     g_autofree char *code = describe_code(lines_facts(page->lines, place));
-    terminal_print(terminal, STYLE_PLAIN, "%*s", SHARE_COLUMNS, "");
+    const LineWork work = lines_work(page->lines, row);
+    g_autofree char *flops = page->shows_flops && work.total.flops >= 1
+                                 ? describe_flops(work.total.flops)
+                                 : g_strdup("");
+    terminal_print(terminal, STYLE_PLAIN, "%*s", figure_columns(page), "");
     print_gutter(page, index, false);
-    terminal_print(terminal, STYLE_DIM, "%*s(this line: %.1f%% in all%s%s)", (int)MIN(indent, 8),
-                   "", 100 * share_of(&row->total, &page->lines->selection->population).value,
-                   *code ? "; " : "", code);
+    terminal_print(terminal, STYLE_DIM, "%*s(this line: %.1f%% in all%s%s%s%s)",
+                   (int)MIN(indent, 8), "",
+                   100 * share_of(&row->total, &page->lines->selection->population).value,
+                   *flops ? "; " : "", flops, *code ? "; " : "", code);
     terminal_end_line(terminal);
 }
 
@@ -133,6 +147,12 @@ static void print_instruction(const Page *page, uint32_t index) {
     Terminal *terminal = page->terminal;
     g_autofree char *text = disassemble(&page->listing->code, listed->decoded.address);
     print_share_or_blank(terminal, &listed->own, &selection->population);
+    if (page->shows_flops)
+        print_measured_amount(
+            terminal,
+            instruction_work_at(page->lines->works, page->listing->source, listed->decoded.address)
+                .flops,
+            "");
     print_gutter(page, index, true);
     terminal_print(terminal, STYLE_DIM, "%8" PRIx64 "  ", listed->decoded.address);
     terminal_print(terminal, STYLE_PLAIN, "%s", text);
@@ -156,6 +176,53 @@ static void print_instruction(const Page *page, uint32_t index) {
     terminal_end_line(terminal);
 }
 
+static void print_loop_start(const Page *page, uint32_t index) {
+    const uint64_t address = instruction(page, index)->decoded.address;
+    const LoopRow *row = g_hash_table_lookup(page->starts, KEY(address));
+    if (!row) return;
+    const Selection *selection = page->lines->selection;
+    const LoopShape shape = loop_shape(profile_loop_at(selection->profile, row->loop));
+    g_autofree char *flops = describe_flops(row->flops.value);
+    g_autofree char *rate = describe_measured_rate(loop_rate(selection, row->loop));
+    g_autoptr(GString) text = g_string_new("");
+    g_string_printf(text, "loop %" PRIx64 " starts: %.1f%%, %s", address,
+                    100 * share_of(&row->self, &selection->population).value,
+                    !row->is_measured       ? "not measured"
+                    : row->flops.value >= 1 ? flops
+                                            : "no flops");
+    if (*rate && *rate != '-') g_string_append_printf(text, " at %s GFLOP/s", rate);
+    if (shape.has_trips)
+        g_string_append_printf(text, ", %.*f trips", shape.trips < 9.95, shape.trips);
+    terminal_print(page->terminal, STYLE_PLAIN, "%*s", figure_columns(page), "");
+    print_gutter(page, index, false);
+    terminal_print(page->terminal, STYLE_BOLD, "%s", text->str);
+    terminal_end_line(page->terminal);
+}
+
+static void print_loop_end(const Page *page, uint32_t index) {
+    const LoopRow *row =
+        g_hash_table_lookup(page->ends, KEY(instruction(page, index)->decoded.address));
+    if (!row) return;
+    terminal_print(page->terminal, STYLE_PLAIN, "%*s", figure_columns(page), "");
+    print_gutter(page, index + 1, false);
+    terminal_print(page->terminal, STYLE_DIM, "loop %" PRIx64 " ends",
+                   profile_loop_at(page->lines->selection->profile, row->loop)->header);
+    terminal_end_line(page->terminal);
+}
+
+static void find_loops(const Page *page, const Loops *loops) {
+    const Profile *profile = page->lines->selection->profile;
+    for (unsigned i = 0; i < loops->rows->len; i++) {
+        LoopRow *row = AT(loops->rows, LoopRow, i);
+        const ProfileLoop *loop = profile_loop_at(profile, row->loop);
+        if (!loop->depth || profile_code_at(profile, loop->location) != page->listing->source)
+            continue;
+        g_hash_table_insert(page->starts, KEY(loop->header), row);
+        g_hash_table_insert(
+            page->ends, KEY(AT(profile->locations, ProfileLocation, loop->location)->address), row);
+    }
+}
+
 static void print_listing(Page *page, const bool *shown, const Tally *total) {
     const Selection *selection = page->lines->selection;
     const GArray *loops = page->listing->loops;
@@ -168,6 +235,11 @@ static void print_listing(Page *page, const bool *shown, const Tally *total) {
     terminal_print(page->terminal, STYLE_DIM, "  %s",
                    AT(selection->profile->modules, ProfileModule, function->module)->name);
     terminal_end_line(page->terminal);
+    if (page->shows_flops) {
+        terminal_print(page->terminal, STYLE_DIM, "%7s%*s", "time", figure_columns(page) - 7,
+                       "flops");
+        terminal_end_line(page->terminal);
+    }
     for (unsigned i = 0; i < loops->len; i++)
         page->gutter_columns =
             MIN(MAX(page->gutter_columns, AT(loops, Loop, i)->depth + 1), DEEPEST_GUTTER);
@@ -180,13 +252,16 @@ static void print_listing(Page *page, const bool *shown, const Tally *total) {
         if (loop && loop->depth < DEEPEST_GUTTER) page->open[loop->depth] = loop;
         skipped = shown[i] ? 0 : skipped + 1;
         if (skipped && (i + 1 == count || shown[i + 1])) {
-            terminal_print(page->terminal, STYLE_DIM, "%*s ┆ %u more", SHARE_COLUMNS, "", skipped);
+            terminal_print(page->terminal, STYLE_DIM, "%*s ┆ %u more", figure_columns(page), "",
+                           skipped);
             terminal_end_line(page->terminal);
         }
         if (skipped) continue;
         const uint32_t before = i && shown[i - 1] ? instruction(page, i - 1)->place : 0;
+        print_loop_start(page, i);
         if (instruction(page, i)->place != before) print_place(page, i, before);
         print_instruction(page, i);
+        print_loop_end(page, i);
     }
 }
 
@@ -202,20 +277,27 @@ bool annotate_print(const Report *report, const char *pattern, bool shows_all, T
     g_autofree bool *matches = g_new(bool, profile->functions->len + 1);
     for (unsigned i = 0; i < profile->functions->len; i++)
         matches[i] = function_matches(pattern, profile_function_name(profile, (int32_t)i));
+    g_auto(Loops) loops = loops_build(report->selection);
     bool found = false;
     for (unsigned i = 0; i < listings->len; i++) {
         g_autoptr(GHashTable) introduced = number_table_new(NULL);
+        g_autoptr(GHashTable) starts = number_table_new(NULL);
+        g_autoptr(GHashTable) ends = number_table_new(NULL);
         Page page = {.terminal = terminal,
                      .lines = lines,
                      .matches = matches,
                      .listing = listings->pdata[i],
-                     .introduced = introduced};
+                     .introduced = introduced,
+                     .shows_flops = selection_has_arithmetic(report->selection),
+                     .starts = starts,
+                     .ends = ends};
         Tally total = {0};
         g_autofree bool *shown = choose_instructions(&page, shows_all, &total);
         if (shown && !found) {
             print_lines_heading(terminal, report->selection);
             print_whole(terminal, report->selection, -1);
         }
+        if (shown) find_loops(&page, &loops);
         if (shown) print_listing(&page, shown, &total);
         found |= shown != NULL;
     }

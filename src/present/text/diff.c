@@ -102,6 +102,31 @@ static void print_work(const Table *table, const Change *change) {
     print_ratio(table->terminal, rate->ratio, rate->ratio_low, rate->ratio_high, rate->verdict);
 }
 
+static const char *describe_work_change(const WorkChange *change) {
+    static const char *const phrases[][3] = {
+        [FLOPS_UNDECIDED] = {"", "", ""},
+        [FLOPS_MORE] = {"does more work", "does more work, and more slowly",
+                        "does more work, but more quickly"},
+        [FLOPS_LESS] = {"does less work", "does less work, but more slowly",
+                        "does less work, and more quickly"},
+        [FLOPS_SAME] = {"", "does the same work more slowly", "does the same work more quickly"}};
+    return phrases[change->verdict][change->speed];
+}
+
+/* Only where it tells something, unless all rows are asked for. */
+static void print_measured(const Table *table, const WorkChange *change, const Contrast *time) {
+    const Contrast *gflop = &change->gflop.contrast;
+    if (!change->gflop.runs || !(change->verdict || time->verdict || table->diff->shows_all))
+        return;
+    print_name(table, STYLE_DIM, "  measured flops");
+    print_amount(table->terminal, 1e9 * gflop->before_s);
+    print_amount(table->terminal, 1e9 * gflop->after_s);
+    print_ratio(table->terminal, gflop->ratio, gflop->ratio_low, gflop->ratio_high, VERDICT_NONE);
+    if (!change->verdict) return;
+    terminal_print(table->terminal, STYLE_BOLD, "    → %s", describe_work_change(change));
+    terminal_end_line(table->terminal);
+}
+
 static void print_heading(const Table *table, const char *title) {
     terminal_end_line(table->terminal);
     print_name(table, STYLE_DIM, title);
@@ -117,7 +142,8 @@ static GPtrArray *rows_to_show(const Diff *diff) {
     unsigned seen[MEASURE_KINDS] = {0};
     for (unsigned i = 0; i < changes->len; i++) {
         Change *change = changes->pdata[i];
-        if (seen[change->kind]++ < LEAST_ROWS || diff->shows_all || change_has_verdict(change))
+        if (seen[change->kind]++ < LEAST_ROWS || diff->shows_all || change_has_verdict(change) ||
+            change->measured.verdict)
             g_ptr_array_add(shown, change);
     }
     return shown;
@@ -136,12 +162,14 @@ static void print_tables(const Diff *diff, Terminal *terminal, const GPtrArray *
     table.name_columns = MAX(MIN((int)table.name_columns, room), NARROWEST_NAME);
     print_heading(&table, "whole");
     print_times(&table, whole, &diff->comparison->whole.contrast);
+    print_measured(&table, &diff->comparison->whole_measured, &diff->comparison->whole.contrast);
     for (unsigned i = 0; i < rows->len; i++) {
         const Change *change = rows->pdata[i];
         if (!i || change->kind != ((const Change *)rows->pdata[i - 1])->kind)
             print_heading(&table, titles[change->kind]);
         print_times(&table, change->name, &change->time.contrast);
         print_work(&table, change);
+        print_measured(&table, &change->measured, &change->time.contrast);
     }
 }
 

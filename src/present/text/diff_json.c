@@ -26,6 +26,21 @@ static json_t *json_series(const Design *design, const char *name, const char *m
                      json_seconds(series->runs + design->before, design->after), "rate");
 }
 
+static json_t *with_measured(json_t *row, const WorkChange *change) {
+    static const char *const verdicts[] = {NULL, "more", "less", "same"};
+    const Contrast *gflop = &change->gflop.contrast;
+    if (change->gflop.runs)
+        json_object_set_new(
+            row, "measured_flops",
+            json_pack("{so so so so so so so}", "verdict",
+                      json_text_or_null(verdicts[change->verdict]), "speed",
+                      json_verdict(change->speed), "before", json_figure(1e9 * gflop->before_s),
+                      "after", json_figure(1e9 * gflop->after_s), "ratio",
+                      json_figure(gflop->ratio), "ratio_low", json_figure(gflop->ratio_low),
+                      "ratio_high", json_figure(gflop->ratio_high)));
+    return row;
+}
+
 static json_t *json_change(const Design *design, const Change *change) {
     static const char *const units[] = {"flops", "bytes", "calls"};
     json_t *row = json_series(design, change->name, change->kind == MEASURE_SELF ? "self" : "total",
@@ -47,7 +62,7 @@ static json_t *json_change(const Design *design, const Change *change) {
                                       json_figure(rate->after), "ratio", json_figure(rate->ratio),
                                       "ratio_low", json_figure(rate->ratio_low), "ratio_high",
                                       json_figure(rate->ratio_high)));
-    return row;
+    return with_measured(row, &change->measured);
 }
 
 static json_t *json_runs(const Comparison *comparison, unsigned first, unsigned count) {
@@ -84,7 +99,9 @@ json_t *diff_json(const Diff *diff) {
         json_runs(comparison, design->before, design->after), "time",
         diff->time == TIME_CPU ? "cpu" : "wall", "confidence", 1 - design->false_alarms, "basis",
         bases[comparison->basis], "drift", design->drift, "gate", json_gate(diff), "whole",
-        json_series(design, first->name, wholes[first->whole_kind], &comparison->whole),
+        with_measured(
+            json_series(design, first->name, wholes[first->whole_kind], &comparison->whole),
+            &comparison->whole_measured),
         "functions", "ops", "regions", "small_rows", (json_int_t)comparison->small_rows,
         "warnings");
     for (unsigned i = 0; i < comparison->changes->len; i++) {

@@ -62,6 +62,13 @@ static void print_facts(Terminal *terminal, const Lines *lines, const ProfilePla
     }
 }
 
+static void print_work(Terminal *terminal, const Lines *lines, const Row *row) {
+    const LineWork work = lines_work(lines, row);
+    g_autofree char *text = describe_line_work(lines->selection, &work, &row->total);
+    g_autofree char *label = g_strdup_printf("%*swork: ", DETAIL_INDENT + 2, "");
+    if (*text) terminal_paragraph(terminal, STYLE_PLAIN, label, text);
+}
+
 static void print_row(Terminal *terminal, const Lines *lines, const Row *row) {
     const Profile *profile = lines->selection->profile;
     const ProfilePlace *place = lines_place(lines, row);
@@ -79,6 +86,7 @@ static void print_row(Terminal *terminal, const Lines *lines, const Row *row) {
         terminal_end_line(terminal);
     }
     print_parts(terminal, lines, row);
+    print_work(terminal, lines, row);
     print_facts(terminal, lines, place);
 }
 
@@ -122,6 +130,9 @@ static json_t *json_parts(const Lines *lines, const Row *row) {
             json_text_or_null(profile_function_name(lines->selection->profile, activity.callee)),
             "seconds", part->tally.seconds);
         json_add_share(object, "share", share_of(&part->tally, &lines->selection->population));
+        if (activity.callee != NO_FUNCTION && !activity.callee_is_inlined)
+            json_add_measured(object, lines->selection, &part->tally.measured,
+                              selection_rate(lines->selection, &part->tally));
         json_array_append_new(list, object);
     }
     return list;
@@ -165,6 +176,9 @@ static void add_part(const Report *report, const Selection *selection, int64_t t
                               json_text(source_line_text(profile, place->file, place->line)),
                               "parts", json_parts(lines, row), "code",
                               json_code(profile, lines_facts(lines, place))));
+        const LineWork work = lines_work(lines, row);
+        if (place->line)
+            json_add_line_work(object, lines->selection, &work, &row->total, &row->self);
         json_add_thread(object, profile, thread);
         json_array_append_new(list, object);
     }

@@ -3,8 +3,10 @@
 #include "model/code/file_lines.h"
 #include "present/json/json.h"
 #include "present/text/views.h"
+#include "present/wording/figures.h"
 #include "present/wording/line_phrases.h"
 #include "present/wording/phrases.h"
+#include "present/wording/work_phrases.h"
 
 enum { CONTEXT_LINES = 3 };
 
@@ -35,6 +37,7 @@ typedef struct {
     ProfilePlace place;
     const LineTotal *times; /* or NULL */
     bool starts_file, follows_gap;
+    const LineWorks *works;
 } ShownLine;
 
 typedef void ShowLine(const ShownLine *line, void *context);
@@ -43,6 +46,7 @@ static void for_each_line(const Report *report, const Selection *selection, int6
                           ShowLine *show, void *context) {
     g_autoptr(GPtrArray) files =
         file_lines_build(selection, report->rows.function, report->rows.file);
+    g_autoptr(LineWorks) works = line_works_new(selection, LINES_OF_FILES);
     for (unsigned f = 0; f < files->len; f++) {
         const FileLines *file = files->pdata[f];
         const uint32_t line_count =
@@ -64,7 +68,8 @@ static void for_each_line(const Report *report, const Selection *selection, int6
                                   {.file = file->file, .line = (uint32_t)line},
                                   times,
                                   !shown,
-                                  shown && line > shown + 1},
+                                  shown && line > shown + 1,
+                                  works},
                      context);
                 shown = line;
             }
@@ -75,21 +80,25 @@ static void for_each_line(const Report *report, const Selection *selection, int6
 static void print_line(const ShownLine *line, void *context) {
     Terminal *terminal = context;
     const Profile *profile = line->selection->profile;
+    const bool shows_flops = selection_has_arithmetic(line->selection);
     if (line->starts_file) {
         terminal_end_line(terminal);
         const char *path = AT(profile->files, ProfileFile, line->place.file)->path;
-        terminal_print(terminal, STYLE_DIM, "%7s%*s%*s ", "total", SHARE_COLUMNS, "self",
-                       SHARE_COLUMNS - 7, "");
+        terminal_print(terminal, STYLE_DIM, "%7s%*s%*s%s ", "total", SHARE_COLUMNS, "self",
+                       SHARE_COLUMNS - 7, "", shows_flops ? "    flops" : "");
         terminal_cell(terminal, STYLE_BOLD, path, MIN(text_columns(path), terminal_room(terminal)));
         terminal_end_line(terminal);
     } else if (line->follows_gap) {
-        terminal_print(terminal, STYLE_DIM, "%*s┆", 2 * SHARE_COLUMNS + 6, "");
+        terminal_print(terminal, STYLE_DIM, "%*s┆",
+                       2 * SHARE_COLUMNS + 6 + (shows_flops ? FIGURE_COLUMNS : 0), "");
         terminal_end_line(terminal);
     }
     print_share_or_blank(terminal, line->times ? &line->times->total : NULL,
                          &line->selection->population);
     print_share_or_blank(terminal, line->times ? &line->times->self : NULL,
                          &line->selection->population);
+    if (shows_flops)
+        print_measured_amount(terminal, line_work_at(line->works, &line->place).total.flops, "");
     terminal_print(terminal, STYLE_DIM, "%5u │ ", line->place.line);
     print_source(terminal, STYLE_PLAIN, profile, &line->place, false);
     terminal_end_line(terminal);
@@ -119,6 +128,8 @@ static void add_line(const ShownLine *line, void *list) {
                   "total_s", times->total.seconds, "self_s", times->self.seconds);
     json_add_share(object, "share", share_of(&times->total, &line->selection->population));
     json_add_share(object, "self_share", share_of(&times->self, &line->selection->population));
+    const LineWork work = line_work_at(line->works, &line->place);
+    json_add_line_work(object, line->selection, &work, &times->total, &times->self);
     json_add_thread(object, profile, line->thread);
     json_array_append_new(list, object);
 }

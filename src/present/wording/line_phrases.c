@@ -2,6 +2,7 @@
 
 #include "model/core/source.h"
 #include "present/wording/phrases.h"
+#include "present/wording/work_phrases.h"
 
 #include <string.h>
 
@@ -45,6 +46,18 @@ char *describe_code(const LineFacts *facts) {
         g_string_append_printf(text, "%sinterleaved", text->len ? "; " : "");
     if (facts && facts->is_moved) g_string_append_printf(text, "%smoved", text->len ? "; " : "");
     return g_string_free(text, false);
+}
+
+char *describe_line_work(const Selection *selection, const LineWork *work, const Tally *total) {
+    if (work->total.flops < 1 || !selection_has_arithmetic(selection)) return g_strdup("");
+    const MeasuredRate own = line_work_rate(selection, work, total);
+    const bool is_mostly_own = 2 * work->calls.measured.flops < work->total.flops;
+    const MeasuredRate rate =
+        own.is_known || !is_mostly_own ? own : loop_rate(selection, work->loop);
+    g_autofree char *flops = describe_flops(work->total.flops);
+    g_autofree char *figure = describe_measured_rate(rate);
+    if (!*figure || *figure == '-') return g_steal_pointer(&flops);
+    return g_strdup_printf("%s%s at %s GFLOP/s", flops, own.is_known ? "" : ", in a loop", figure);
 }
 
 char *describe_suspect(const Profile *profile, Delay delay, const ProfilePlace *suspect,

@@ -15,6 +15,9 @@ void print_source(Terminal *terminal, Style style, const Profile *profile,
 /* Such as "vector 256-bit 80%, scalar 20%; moved"; perhaps empty. */
 char *describe_code(const LineFacts *facts);
 
+/* Such as "135 GFLOP at 66.5 GFLOP/s", for a line whose time is `total`; perhaps empty. */
+char *describe_line_work(const Selection *selection, const LineWork *work, const Tally *total);
+
 /* Such as "a divide of line 12", as seen from the line `from`. */
 char *describe_suspect(const Profile *profile, Delay delay, const ProfilePlace *suspect,
                        const ProfilePlace *from);

@@ -2,7 +2,7 @@
 // column of pixels by the part of its time that they took.
 import { fitted } from "#page/draw/dom.js";
 import { PALETTE, channels, inkOn } from "#page/draw/theme.js";
-import { moment, roundSteps } from "#page/model/format.js";
+import { moment, plain, roundSteps } from "#page/model/format.js";
 import { FAMILIES } from "#page/model/timeline.js";
 
 /** @typedef {import("#page/draw/painter.js").Painter} Painter */
@@ -24,6 +24,8 @@ import { FAMILIES } from "#page/model/timeline.js";
 export const LABEL_WIDTH = 200;
 export const AXIS_HEIGHT = 30;
 const LEAST_BAR_WIDTH = 3;
+const RATE_BAR_WIDTH = 4;
+const UNMEASURED_HEIGHT = 4;
 
 /** Families have tracks of their own, so each may use the whole palette.
  * @param {import("#page/model/timeline.js").Name} name @param {import("#page/draw/theme.js").Theme} theme */
@@ -126,6 +128,33 @@ function paintItems(painter, scene) {
   }
 }
 
+/** @typedef {import("#page/draw/timeline_rows.js").RateRow} RateRow */
+
+/** The work in each bar of a row of rates. @param {Scene} scene @param {RateRow} row */
+export const rateBars = ({ timeline, view, width }, row) => timeline.workOver(view, Math.ceil((width - LABEL_WIDTH) / RATE_BAR_WIDTH), row.lanes);
+
+/** A strip under the bars shows where time was not measured. @param {Painter} painter @param {Scene} scene @param {RateRow} row */
+function paintRates(painter, scene, row) {
+  const { theme, width } = scene;
+  const top = AXIS_HEIGHT + row.y - scene.scroll;
+  if (top + row.height < AXIS_HEIGHT || top > scene.height) return;
+  const { flops, unmeasured, seconds } = rateBars(scene, row);
+  const greatest = flops.reduce((most, one) => Math.max(most, one), 0) / seconds / 1e9;
+  const { step } = roundSteps(0, greatest, 5, 1e-3);
+  const ceiling = step * Math.max(Math.ceil(greatest / step), 1);
+  const [room, wide] = [row.height - UNMEASURED_HEIGHT - 1, (width - LABEL_WIDTH) / flops.length];
+  for (const y of [top, top + room]) painter.box(LABEL_WIDTH, y, width - LABEL_WIDTH, 1, theme.grid);
+  flops.forEach((work, i) => {
+    const high = (room * work) / seconds / 1e9 / ceiling;
+    const [left, right] = [i, i + 1].map((edge) => Math.round(LABEL_WIDTH + edge * wide));
+    if (work > 0) painter.box(left, top + room - high, right - left, high, theme.accent, 0.75);
+    if (unmeasured[i] > 0) painter.box(left, top + room + 1, right - left, UNMEASURED_HEIGHT, theme.alarm, Math.min(unmeasured[i] / seconds, 1));
+  });
+  painter.text(row.lanes ? 18 : 6, top + room / 2, "Measured GFLOP/s", row.lanes ? theme.faint : theme.ink, { size: row.lanes ? 11 : 12, bold: !row.lanes });
+  for (const [y, value] of [[top + 5, ceiling], [top + room - 4, 0]])
+    painter.text(LABEL_WIDTH - 7 - 3.2 * plain(value).length, y, plain(value), theme.faint, { size: 11, centred: true });
+}
+
 /** @param {Painter} painter @param {Scene} scene */
 function paintLabels(painter, { layout, scroll, height, theme, cursor }) {
   for (const label of layout.labels) {
@@ -146,6 +175,7 @@ export function paintTimeline(painter, scene) {
   for (const band of scene.layout.bands) painter.box(0, AXIS_HEIGHT + band.y - scene.scroll, width, band.height, theme.band);
   for (const tick of ticks) painter.box(across(scene, tick), AXIS_HEIGHT, 1, height, theme.grid);
   paintItems(painter, scene);
+  for (const row of scene.layout.rates) paintRates(painter, scene, row);
   paintLabels(painter, scene);
   painter.box(0, 0, width, AXIS_HEIGHT - 3, theme.paper);
   painter.text(6, 13, "Time into the run (s)", theme.faint);

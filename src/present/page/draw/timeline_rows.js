@@ -3,9 +3,12 @@
 /** @typedef {import("#page/model/timeline.js").Timeline} Timeline */
 /** @typedef {{ y: number, height: number, track: import("#page/model/timeline.js").Track, lane: number }} Row */
 /** @typedef {{ y: number, height: number, text: string, level: number, group: number }} Label level 0 is a group's */
-/** @typedef {{ rows: Row[], labels: Label[], bands: { y: number, height: number }[], height: number }} Layout */
+/** @typedef {{ y: number, height: number, lanes: number[] | null }} RateRow measured GFLOP/s; null is all lanes */
+/** @typedef {{ rows: Row[], rates: RateRow[], labels: Label[], bands: { y: number, height: number }[], height: number }} Layout */
 
 const TRACK_HEIGHT = 19;
+const RATE_HEIGHT = 64;
+const GROUP_RATE_HEIGHT = 36;
 const LEAST_TRACK_HEIGHT = 3;
 
 /** @param {Lane} lane @param {boolean} namesProgram */
@@ -21,14 +24,21 @@ function leadingLane(timeline, lanes) {
 /** @param {Timeline} timeline @param {Set<number>} open @param {number} room the height that closed groups should fit @returns {Layout} */
 export function layOutRows(timeline, open, room) {
   /** @type {Layout} */
-  const layout = { rows: [], labels: [], bands: [], height: 0 };
-  const closedHeight = Math.min(Math.max(Math.floor(room / timeline.groups.length), 11), 50);
+  const layout = { rows: [], rates: [], labels: [], bands: [], height: 0 };
+  const addRate = (/** @type {number[] | null} */ lanes, /** @type {number} */ height) => {
+    if (!timeline.data.has_arithmetic) return;
+    layout.rates.push({ y: layout.height, height, lanes });
+    layout.height += height + 6;
+  };
+  addRate(null, RATE_HEIGHT);
+  const closedHeight = Math.min(Math.max(Math.floor((room - layout.height) / timeline.groups.length), 11), 50);
   timeline.groups.forEach(({ label, lanes }, group) => {
     const top = layout.height;
     if (open.has(group)) {
       const namesProgram = new Set(lanes.map((lane) => timeline.data.lanes[lane].program)).size > 1;
       layout.labels.push({ y: top, height: 24, text: `▾ ${label}`, level: 0, group });
       layout.height += 24;
+      if (timeline.groups.length > 1) addRate(lanes, GROUP_RATE_HEIGHT);
       for (const lane of lanes) {
         timeline.tracks[lane].forEach((track, i) => {
           const place = { y: layout.height, height: TRACK_HEIGHT - 1 };

@@ -5,7 +5,21 @@ type Span = { start: number; end: number };
 type Share = { value: number; low: number; high: number };
 
 /** Seconds. `running` and `blocked` are the parts that are estimated from samples. */
-type Tally = { seconds: number; running: number; blocked: number; unsampled: number; samples: number };
+type Tally = { seconds: number; running: number; blocked: number; unsampled: number; samples: number; measured: Measured };
+/** As in model/select/measured.h. */
+type Measured = { flops: number; ownVariance: number; sharedError: number; cpu: number; unmeasured: number; samples: number };
+
+/** A recording without counting has none of these. */
+interface MeasuredRow {
+  measured_flops?: number | null;
+  measured_cpu_share?: number;
+  measured_gflop_per_s?: number | null;
+  measured_gflop_per_s_low?: number | null;
+  measured_gflop_per_s_high?: number | null;
+  measured_gbyte_per_s?: number | null;
+  measured_partly?: boolean;
+  measured_roughly?: boolean;
+}
 type Population = Tally & { runningSquares: number; blockedSquares: number };
 
 /** A sign beside each row whose key is true. */
@@ -18,7 +32,9 @@ interface PageData {
   tuning?: Tuning;
 }
 
-interface Profile {
+interface Profile extends MeasuredRow {
+  counting?: "bursts" | "exact";
+  counted_cpu_share?: number;
   name: string;
   command: string;
   runs: { command: string; host: string; rate_hz: number; exit_status: number | null }[];
@@ -60,6 +76,8 @@ interface Profile {
   wall: Samples;
   cpu: Samples;
   line_facts: LineFacts[];
+  /** In the whole run, by "file:line". */
+  line_flops: Record<string, number>;
   listings: Listing[];
   timeline: TimelineData;
 }
@@ -93,6 +111,8 @@ interface Samples {
   unit_s: number;
   resolution_s: number;
   entries: Columns<"part" | "node" | "start" | "slack" | "seconds" | "certain" | "unsampled" | "samples" | "draws">;
+  /** Of each entry, unless there is no arithmetic. Its CPU time is `seconds` less `queued`. */
+  work: Columns<"flops" | "queued" | "unmeasured" | "own_error" | "shared_error"> | null;
 }
 
 interface LineFacts {
@@ -103,7 +123,7 @@ interface LineFacts {
 }
 
 /** Places are files and lines, innermost first. */
-type Instruction = [address: string, text: string, samples: number, loops: number, places: [number, number][], remark: string];
+type Instruction = [address: string, text: string, samples: number, loops: number, places: [number, number][], remark: string, flops: number];
 
 interface Listing {
   function: number;
@@ -136,13 +156,16 @@ interface TimelineData {
   lanes: Lane[];
   subjects: Subject[];
   series: Columns<"lane" | "subject" | "count">;
-  items: Columns<"gap" | "length" | "idle" | "millicalls" | "flops" | "bytes" | "spread">;
+  items: Columns<"gap" | "length" | "idle" | "millicalls" | "flops" | "bytes" | "spread" | "unmeasured">;
+  has_arithmetic: boolean;
   resolution_s: number;
   has_untraced_regions: boolean;
   clocks: string;
 }
 
-interface SummaryRow {
+type SelfMeasured = { [Key in keyof MeasuredRow as `self_${Key}`]: MeasuredRow[Key] };
+
+interface SummaryRow extends SelfMeasured {
   function: string;
   part: "main" | "other_threads" | "other_programs";
   self_s: number;
@@ -154,7 +177,7 @@ interface SummaryRow {
   activities: { state: string; syscall: string | null; callee: string | null; seconds: number }[];
 }
 
-interface WorkRow {
+interface WorkRow extends MeasuredRow {
   calls: number;
   seconds: number;
   flops: number | null;
@@ -186,6 +209,8 @@ interface RegionRow extends WorkRow {
   unfinished?: boolean;
   overlapped?: boolean;
   added?: boolean;
+  work_is_measured?: boolean;
+  misdeclared?: boolean;
   cut?: boolean;
 }
 

@@ -1,8 +1,9 @@
 // Sums of samples and their intervals, as in model/select/tally.c.
 // The page adds up spans by itself, so tests/page/test_figures.js holds this folder to the report's figures.
+import { addMeasured, noWork } from "#page/model/measured.js";
 
 /** @returns {Tally} */
-export const emptyTally = () => ({ seconds: 0, running: 0, blocked: 0, unsampled: 0, samples: 0 });
+export const emptyTally = () => ({ seconds: 0, running: 0, blocked: 0, unsampled: 0, samples: 0, measured: noWork() });
 
 /** @param {Tally} sum @param {Tally} more */
 export function addTally(sum, more) {
@@ -11,6 +12,7 @@ export function addTally(sum, more) {
   sum.blocked += more.blocked;
   sum.unsampled += more.unsampled;
   sum.samples += more.samples;
+  addMeasured(sum.measured, more.measured);
 }
 
 /** The seconds below and above a part of one stratum, by Wilson's interval.

@@ -19,7 +19,7 @@ function pathsOf({ nodes }, byNode) {
 
 /** @param {Profile} profile @param {Filter} filter @returns {Selection} */
 export function selectSamples(profile, { time, threads, span }) {
-  const { unit_s: unit, entries } = profile[time];
+  const { unit_s: unit, entries, work } = profile[time];
   const whole = { ...emptyTally(), runningSquares: 0, blockedSquares: 0 };
   const byNode = new Map();
   for (let i = 0, start = 0; i < entries.node.length; i++) {
@@ -35,6 +35,12 @@ export function selectSamples(profile, { time, threads, span }) {
     tally.samples = entries.samples[i] && Math.max(Math.floor(part * entries.samples[i]), 1);
     tally[stratum] = part * unit * Math.max(entries.seconds[i] - entries.certain[i], 0);
     whole[`${stratum}Squares`] += tally[stratum] ** 2 / Math.max((part * entries.draws[i]) / 100, 1);
+    if (work && stratum === "running") {
+      tally.measured = {
+        flops: part * work.flops[i], ownVariance: part * work.own_error[i] ** 2, sharedError: part * work.shared_error[i],
+        cpu: tally.seconds - part * unit * work.queued[i], unmeasured: part * unit * work.unmeasured[i], samples: part * entries.samples[i],
+      };
+    }
     addTally(whole, tally);
     if (byNode.has(node)) addTally(byNode.get(node), tally);
     else byNode.set(node, tally);

@@ -139,6 +139,27 @@ export class Timeline {
     return found.sort((a, b) => compare(a.index, b.index));
   }
 
+  /** Measured flops, and CPU seconds that were not measured, in `count` equal parts of a span.
+   * @param {Span} span @param {number} count @param {number[] | null} lanes null for all */
+  workOver(span, count, lanes) {
+    const { items, subjects } = this.data;
+    const [flops, unmeasured] = [new Float64Array(count), new Float64Array(count)];
+    const scale = count / (span.end - span.start);
+    for (const series of this.series) {
+      if (subjects[series.subject].kind !== "activity" || (lanes && !lanes.includes(series.lane))) continue;
+      for (let i = this.firstReaching(series, span.start); i < series.end && this.start[i] <= span.end; i++) {
+        if (!items.flops[i] && !items.unmeasured[i]) continue;
+        const [left, right] = [(this.start[i] - span.start) * scale, (this.end[i] - span.start) * scale];
+        for (let x = Math.max(Math.floor(left), 0); x < Math.min(right, count); x++) {
+          const part = right > left ? (Math.min(right, x + 1) - Math.max(left, x)) / (right - left) : 1;
+          flops[x] += part * items.flops[i];
+          unmeasured[x] += (part * items.unmeasured[i]) / 1e9;
+        }
+      }
+    }
+    return { flops, unmeasured, seconds: 1 / scale };
+  }
+
   /** By subject. What the span cuts is shared out by time, as in reports. @param {Span | null} span @returns {Totals[]} */
   totals(span) {
     const { millicalls, flops, bytes, spread } = this.data.items;

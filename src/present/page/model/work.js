@@ -47,6 +47,7 @@ export function regionsIn(profile, timeline, span) {
         ...wholeRows.get(JSON.stringify(timeline.paths[i])),
         path: timeline.paths[i], node: subjects[i].node ?? 0, calls, seconds, flops, bytes, self_s: Math.max(self, 0),
         min_s: isMerged ? null : shortest, max_s: isMerged ? null : longest, added: subjects[i].kind === "added", cut: isCut,
+        ...(span && { measured_gflop_per_s: null, work_is_measured: false }),
       };
       return seconds > 0 || calls > 0 || below.length ? [row, ...below] : [];
     });

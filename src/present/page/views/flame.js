@@ -5,8 +5,9 @@ import { saveButtons } from "#page/draw/save.js";
 import { currentTheme } from "#page/draw/theme.js";
 import { hideTips, showTips, tipped } from "#page/draw/tooltip.js";
 import { addressOf, branchAt, childrenOf, buildFlame, hottestFrame, tallyMatches } from "#page/model/flame.js";
-import { count, duration, shareText } from "#page/model/format.js";
+import { amount, count, duration, shareText } from "#page/model/format.js";
 import { tallyLines } from "#page/model/lines.js";
+import { measuredInterval, measuredRate, measuredText } from "#page/model/measured.js";
 import { shareOf } from "#page/model/share.js";
 import { describeWhole, sampleControls, samplesBanner } from "#page/views/controls.js";
 import { machineCode, sourceListing } from "#page/views/listing.js";
@@ -26,6 +27,8 @@ function tipOf(profile, branch, whole) {
   /** @type {[string, string][]} */
   const lines = [["Share", shareText(shareOf(branch.tally, whole))], ["Time", duration(branch.tally.seconds)]];
   if (branch.tally.samples) lines.push(["Samples", count(branch.tally.samples)]);
+  const rate = measuredRate(branch.tally, whole);
+  if (measuredText(rate)) lines.push(["Measured GFLOP/s", `${measuredText(rate)} (${measuredInterval(rate)})`], ["Measured flops", amount(rate.measured_flops)]);
   if (file) lines.push(["Hottest line", `${file.name}:${profile.frames.line[frame]}`]);
   if (facts?.module) lines.push([profile.frames.inlined[frame] ? "Inlined in" : "In", facts.module]);
   return { title: facts?.full_name ?? facts?.name ?? "Everything", facts: lines };

@@ -3,8 +3,10 @@ import { el, empty, note, section } from "#page/draw/dom.js";
 import { plotFigure } from "#page/draw/plot.js";
 import { numberColumn, table, textColumn } from "#page/draw/table.js";
 import { amount, count, duration, figure, percent, rateOf } from "#page/model/format.js";
+import { showsMeasured } from "#page/model/measured.js";
 import { operationTitle, routineOf, sizeOf } from "#page/model/work.js";
 import { explainMarks, marksOf, sourceLink, spanBanner } from "#page/views/controls.js";
+import { flopsColumn, rateColumn } from "#page/views/rates.js";
 
 /** @typedef {import("#page/model/page.js").Page} Page */
 /** @typedef {OperationRow} Row */
@@ -67,13 +69,14 @@ export function operationsView(page, into) {
       numberColumn("Calls", (row) => row.calls, count),
       numberColumn("Time", (row) => row.seconds, duration),
       numberColumn("Each", (row) => row.seconds / row.calls, duration),
-      numberColumn("Flops", (row) => row.flops, amount),
-      numberColumn("GFLOP/s", (row) => rateOf(row.flops, row.seconds), figure),
-      numberColumn("GB/s", (row) => rateOf(row.bytes, row.seconds), figure),
+      flopsColumn("Flops", () => 1, amount),
+      rateColumn("flops"),
+      rateColumn("bytes"),
       ...(page.span ? [] : samplesColumns(page)),
     ]),
     explainMarks(rows, page.profile.marks.ops),
     note("Time is elapsed in the calls, summed over them. Flops are nominal, and bytes are the least that must move."),
+    rows.some(showsMeasured) ? note("* has no formula, so this is what it was measured to execute.") : "",
     !page.span && profile.shapes > rows.length ? note(`These are the longest of ${count(profile.shapes)} shapes. \`flopwatch report --view ops --json\` has them all.`) : "",
     routines.length ? section("Rate against size", el("div", { class: "figures" }, routines.map(([routine, some], i) => ratePlot(routine, some, i)))) : "");
 }

@@ -1,9 +1,11 @@
 // What ran, where its time went, and how far the data can be trusted.
 import { el, note, notice, section, shareBar, tiles } from "#page/draw/dom.js";
 import { numberColumn, table, textColumn } from "#page/draw/table.js";
-import { count, counted, duration, figure, percent, rateOf } from "#page/model/format.js";
+import { amount, count, counted, duration, figure, percent } from "#page/model/format.js";
+import { measuredInterval, measuredText, selfMeasured, showsMeasured } from "#page/model/measured.js";
 import { operationTitle } from "#page/model/work.js";
 import { sourceLink, wholeRunNote } from "#page/views/controls.js";
+import { measuredCell, rateColumn } from "#page/views/rates.js";
 
 /** @typedef {import("#page/model/page.js").Page} Page */
 
@@ -20,12 +22,16 @@ function describeActivities({ activities }) {
   return phrases.filter(Boolean).join(", ");
 }
 
+/** @type {import("#page/draw/table.js").Column<SummaryRow>} */
+const RATE_COLUMN = { title: "GFLOP/s", value: (row) => row.self_measured_gflop_per_s, show: (row) => measuredCell(selfMeasured(row)) };
+
 /** @param {Page} page @param {string} part @param {SummaryRow[]} rows */
 const summaryTable = (page, part, rows) =>
   table(page, `summary-${part}`, rows, [
     { title: page.profile.time === "cpu" ? "Of CPU time" : "Of elapsed time", value: (row) => row.self_share,
       show: (row) => row.self_s > 0 && shareBar({ value: row.self_share, low: row.self_share_low, high: row.self_share_high }) },
     numberColumn("CPU", (row) => row.self_cpu_s, duration),
+    ...(page.profile.timeline.has_arithmetic ? [RATE_COLUMN] : []),
     { title: "Function", isText: true, value: (row) => row.function, show: (row) => el("b", {}, row.function) },
     { title: "Hottest line", isText: true, value: (row) => row.self_lines[0]?.file, show: (row) => sourceLink(page, row.self_lines[0]?.file, row.self_lines[0]?.line) },
     { title: "Doing", isText: true, value: describeActivities, show: describeActivities },
@@ -48,23 +54,19 @@ function ratesSection(page) {
   const rows = [
     ...ops.map((row) => ({ ...row, title: operationTitle(row), view: "operations" })),
     ...regions.map((row) => ({ ...row, title: row.path[row.path.length - 1], view: "regions" })),
-  ].filter((row) => row.flops || row.bytes).sort((a, b) => b.seconds - a.seconds).slice(0, MOST_ROWS);
+  ].filter((row) => row.flops || row.bytes || (showsMeasured(row) && measuredText(row))).sort((a, b) => b.seconds - a.seconds).slice(0, MOST_ROWS);
   if (rows.length === 0) return "";
   const placed = (/** @type {typeof rows[0]} */ row) => roofline?.find(({ name, seconds }) => name === row.title && seconds === row.seconds);
-  const rate = (/** @type {string} */ title, /** @type {"flops" | "bytes"} */ work) => ({
-    title,
-    value: (/** @type {WorkRow} */ row) => rateOf(row[work], row.seconds),
-    show: (/** @type {WorkRow} */ row) => `${row.too_short && row[work] ? "~" : ""}${figure(rateOf(row[work], row.seconds))}`,
-  });
   return section("How fast the arithmetic ran",
     table(page, "rates", rows, [
       { title: "Operation or region", isText: true, value: (row) => row.title, show: (row) => el("a", { href: page.link({ view: row.view }) }, row.title) },
       numberColumn("Calls", (row) => row.calls, count),
       numberColumn("Time", (row) => row.seconds, duration),
-      rate("GFLOP/s", "flops"),
-      rate("GB/s", "bytes"),
+      rateColumn("flops", true),
+      rateColumn("bytes", true),
       { title: "Of attainable", value: (row) => placed(row)?.share_of_roof, show: (row) => `${placed(row)?.impossible ? "wrong count: " : ""}${percent(placed(row)?.share_of_roof)}` },
     ]),
+    rows.some(showsMeasured) && note("* is measured, since it has no formula or declares no work."),
     !roofline && note("For the attainable rates, run `flopwatch machine` once, and write this page again."));
 }
 
@@ -86,6 +88,8 @@ function factsOf({ profile, data: { machine } }) {
     ["Machine", machine && `${machine.cpu}, ${counted(machine.cores, "core")}`],
     ["Sampled", profile.is_sampled ? rates.filter(Boolean).join(", and ") : "nothing: this recording has only regions"],
     ["Stacks", profile.is_sampled && `${count(stacks.complete)} complete, ${count(stacks.incomplete)} incomplete`],
+    ["Flops", profile.timeline.has_arithmetic && `${amount(profile.measured_flops)} measured, at ${measuredInterval(profile)} GFLOP/s, in ${percent(profile.measured_cpu_share)} of the CPU time`],
+    ["Counted", profile.counting === "exact" && `${percent(profile.counted_cpu_share)} of the CPU time, with --loops exact; times and rates are of the slower run`],
     ["Left out", profile.launcher_cpu_s >= 0 && `the launcher's own ${duration(profile.launcher_cpu_s)} of CPU time`],
   ];
 }
@@ -97,6 +101,7 @@ export function overviewView(page, into) {
   /** @type {[string, string][]} */
   const headline = [[duration(profile.elapsed_s), "elapsed"]];
   if (profile.is_sampled) headline.push([duration(profile.cpu_s), "CPU time"]);
+  if (profile.timeline.has_arithmetic) headline.push([`${(profile.measured_cpu_share ?? 1) < 0.9 ? "≥" : ""}${figure(profile.measured_gflop_per_s)}`, "GFLOP/s, measured"]);
   if (profile.rank_count > 1) headline.push([count(profile.rank_count), "ranks"]);
   headline.push([count(profile.threads), profile.threads === 1 ? "thread" : "threads"]);
   if (profile.samples) headline.push([count(profile.samples), "samples"], [`${Math.floor((1000 * complete) / (complete + incomplete)) / 10}%`, "of stacks complete"]);

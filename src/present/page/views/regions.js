@@ -1,8 +1,9 @@
 // The program's own regions, counters and instants.
 import { el, empty, note, section } from "#page/draw/dom.js";
 import { numberColumn, table, textColumn } from "#page/draw/table.js";
-import { amount, count, duration, figure, rateOf } from "#page/model/format.js";
+import { amount, count, duration } from "#page/model/format.js";
 import { explainMarks, marksOf, spanBanner } from "#page/views/controls.js";
+import { flopsColumn, rateColumn } from "#page/views/rates.js";
 
 /** @typedef {import("#page/model/page.js").Page} Page */
 
@@ -11,6 +12,7 @@ const nameCell = (page, row, isSorted) => [
   el("b", { style: `margin-left:${isSorted ? 0 : 1.2 * Math.min(row.path.length - 1, 16)}em`, title: row.path.join(" › ") }, row.path.at(-1)),
   ...marksOf(row, page.profile.marks.regions),
   isSorted && row.path.length > 1 && el("small", {}, `in ${row.path.at(-2)}`),
+  row.misdeclared && !page.span && el("small", {}, `declared ${amount(row.flops)} flops, measured ${amount(row.measured_flops)}`),
 ];
 
 /** @param {Page} page @param {RegionRow[]} rows */
@@ -23,9 +25,9 @@ const regionsTable = (page, rows) =>
     numberColumn("Min", (row) => row.min_s, duration),
     numberColumn("Mean", (row) => (row.calls ? row.seconds / row.calls : null), duration),
     numberColumn("Max", (row) => row.max_s, duration),
-    numberColumn("Flops a call", (row) => (row.calls ? (row.flops ?? 0) / row.calls : null), amount),
-    numberColumn("GFLOP/s", (row) => rateOf(row.flops, row.seconds), figure),
-    numberColumn("GB/s", (row) => rateOf(row.bytes, row.seconds), figure),
+    flopsColumn("Flops a call", (row) => row.calls, amount),
+    rateColumn("flops"),
+    rateColumn("bytes"),
   ]);
 
 /** @param {Page} page @param {HTMLElement} into */

@@ -82,6 +82,7 @@ export function timelineView(page, into) {
     note("Drag to pan, and use the wheel to zoom. Drag on the axis to select a span, which filters the flame graph, source and tables. In the legend, a click hides a name and a double click isolates it."),
     note("Keys: `←` `→` pan, `+` `-` zoom, `Home` shows all, `↑` `↓` and `Enter` open a rank, and `s` selects what is shown."),
     page.profile.is_sampled ? note("Regions and library calls are timed. A sample stands for the time since the one before, so its edges are rough.") : "",
+    timeline.data.has_arithmetic ? note("GFLOP/s is summed over the threads, and comes from the loops in which their samples fell. An orange strip under it is time that was not measured.") : "",
     new Set(timeline.data.lanes.map((lane) => lane.process)).size > 1 ? note(clocks) : "",
     outliersSection(page));
 }

@@ -2,12 +2,12 @@
 import { el } from "#page/draw/dom.js";
 import { canvasPainter } from "#page/draw/painter.js";
 import { currentTheme } from "#page/draw/theme.js";
-import { AXIS_HEIGHT, LABEL_WIDTH, paintTimeline, secondsPerPixel } from "#page/draw/timeline.js";
+import { AXIS_HEIGHT, LABEL_WIDTH, paintTimeline, rateBars, secondsPerPixel } from "#page/draw/timeline.js";
 import { layOutRows } from "#page/draw/timeline_rows.js";
 import { hideTips, showTips } from "#page/draw/tooltip.js";
 import { moment } from "#page/model/format.js";
 import { hiddenNames } from "#page/views/timeline_legend.js";
-import { tipOf } from "#page/views/timeline_tips.js";
+import { rateTip, tipOf } from "#page/views/timeline_tips.js";
 
 /** @typedef {import("#page/model/page.js").Page} Page */
 
@@ -140,6 +140,13 @@ export class TimelineCanvas {
     return found.slice(0, found.length && timeline.data.items.spread[found[0].index] ? 3 : 1);
   }
 
+  /** @param {MouseEvent} event */
+  #tipsAt(event) {
+    const row = event.offsetX < LABEL_WIDTH ? undefined : this.#under(this.layout.rates, event);
+    if (!row) return this.#itemsAt(event).map((found) => tipOf(this.page.timeline, found));
+    return [rateTip(rateBars(this.scene(), row), this.view.start, this.#timeAt(event.offsetX))];
+  }
+
   /** @param {PointerEvent} event */
   #press(event) {
     if (event.button !== 0) return;
@@ -153,7 +160,7 @@ export class TimelineCanvas {
     const drag = this.#drag;
     if (!drag) {
       this.canvas.style.cursor = event.offsetX < LABEL_WIDTH ? "pointer" : event.offsetY < AXIS_HEIGHT || event.shiftKey ? "col-resize" : "grab";
-      showTips(event, this.#itemsAt(event).map((found) => tipOf(this.page.timeline, found)));
+      showTips(event, this.#tipsAt(event));
       return;
     }
     drag.hasMoved ||= Math.hypot(event.offsetX - drag.x, event.offsetY - drag.y) > DRAG_PIXELS;
