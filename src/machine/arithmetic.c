@@ -6,11 +6,6 @@
 /* Few enough rounds that single precision counts them exactly. */
 enum { TRIAL_ROUNDS = 16384, TRIALS = 3 };
 
-typedef union {
-    _Alignas(64) float singles[MAX_ACCUMULATOR_BYTES / sizeof(float)];
-    double doubles[MAX_ACCUMULATOR_BYTES / sizeof(double)];
-} Numbers;
-
 typedef struct {
     Numbers accumulators, operands;
 } Registers;

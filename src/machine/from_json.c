@@ -105,6 +105,15 @@ static void read_peaks(const json_t *array, MachineFacts *machine, BadKey *bad) 
     require(has_roof[PRECISION_SINGLE] && has_roof[PRECISION_DOUBLE], "peaks", bad);
 }
 
+/* Any of them may be missing. */
+static void read_costs(const json_t *costs, MachineFacts *machine, BadKey *bad) {
+    for (CoreCost cost = 0; cost < COST_COUNT; cost++) {
+        const json_t *value = json_object_get(costs, cost_names[cost]);
+        if (value && !json_is_null(value))
+            machine->cost_ns[cost] = number(costs, cost_names[cost], 1e-6, 1e9, bad);
+    }
+}
+
 static void read_reported(const json_t *object, MachineFacts *machine, BadKey *bad) {
     const json_t *caches = rows(object, "caches", 0, MAX_CACHES, bad);
     for (size_t i = 0; i < json_array_size(caches); i++) {
@@ -130,6 +139,7 @@ bool machine_from_json(const json_t *object, MachineFacts *machine, GError **err
     machine->cpu_share = number(object, "cpu_share", 0, 1, &bad);
     read_reported(object, machine, &bad);
     read_peaks(json_object_get(object, "peaks"), machine, &bad);
+    read_costs(json_object_get(object, "costs_ns"), machine, &bad);
     read_curves(json_object_get(object, "curves"), machine, &bad);
     if (bad) {
         *machine = (MachineFacts){0};

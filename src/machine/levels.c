@@ -6,6 +6,18 @@ const char *const precision_names[] = {"single", "double", NULL};
 const char *const core_set_names[] = {"one_core", "all_cores", NULL};
 const char *const mix_names[] = {"mul_add", "fma", "fma_add", NULL};
 const char *const traffic_names[] = {"read", "write", "copy", "update", "axpy", NULL};
+const char *const cost_names[] = {"dependent_add",        "dependent_multiply",
+                                  "dependent_divide",     "store_to_load",
+                                  "single_divide",        "double_divide",
+                                  "single_vector_divide", "double_vector_divide",
+                                  "instruction",          "load",
+                                  "random_load",          NULL};
+
+bool machine_has_costs(const MachineFacts *machine) {
+    for (CoreCost cost = 0; cost < COST_COUNT; cost++)
+        if (machine->cost_ns[cost] > 0) return true;
+    return false;
+}
 
 double best_byte_per_s(const BandwidthPoint *point) {
     double best = 0;

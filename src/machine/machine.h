@@ -28,9 +28,30 @@ typedef enum {
     TRAFFIC_COUNT
 } Traffic;
 
+/* What one operation costs a core. */
+typedef enum {
+    /* When it needs the result of the one before. These are in double precision. */
+    COST_DEPENDENT_ADD,
+    COST_DEPENDENT_MULTIPLY, /* a fused multiply-add, where the CPU has them */
+    COST_DEPENDENT_DIVIDE,
+    COST_STORE_TO_LOAD,
+    /* Among others that are independent. A vector's cost is that of each of its lanes. */
+    COST_SINGLE_DIVIDE,
+    COST_DOUBLE_DIVIDE,
+    COST_SINGLE_VECTOR_DIVIDE,
+    COST_DOUBLE_VECTOR_DIVIDE,
+    COST_INSTRUCTION, /* of a mix of simple ones */
+    COST_LOAD,        /* from L1 */
+    COST_RANDOM_LOAD, /* from memory */
+    COST_COUNT
+} CoreCost;
+
 /* As in JSON. Each list ends in NULL. */
-extern const char *const precision_names[], *const core_set_names[], *const mix_names[],
-                                                                         *const traffic_names[];
+extern const char *const precision_names[];
+extern const char *const core_set_names[];
+extern const char *const mix_names[];
+extern const char *const traffic_names[];
+extern const char *const cost_names[];
 
 typedef struct {
     uint64_t bytes;
@@ -82,6 +103,7 @@ typedef struct {
     LatencyPoint latency[MAX_LATENCY_POINTS]; /* by working set; all curves ascend */
     LatencyPoint line[MAX_LINE_POINTS];       /* by the distance within a pair of loads */
     BandwidthCurve bandwidth[CORE_SET_COUNT];
+    double cost_ns[COST_COUNT]; /* the first release did not measure these */
 
     /* machine_interpret works these out from the above. */
     unsigned line_bytes, cache_count;
@@ -94,6 +116,8 @@ void machine_interpret(MachineFacts *machine);
 
 /* The fastest kind of traffic. */
 double best_byte_per_s(const BandwidthPoint *point);
+
+bool machine_has_costs(const MachineFacts *machine);
 
 /* How many of `threads` share one instance of caches[index]. */
 unsigned machine_cache_sharers(const MachineFacts *machine, unsigned index, unsigned threads);
@@ -158,3 +182,33 @@ typedef struct {
 } Roof;
 
 Roof machine_roof(const MachineFacts *machine, Workload work);
+
+/* The parts of a roof, for each of `threads` threads that work at once. A level is an index into
+   `caches`, or cache_count for memory. */
+
+/* "L1" to "L6", or "memory". */
+const char *machine_level_name(const MachineFacts *machine, unsigned level);
+
+/* The nearest level that holds `bytes` for each thread. */
+unsigned machine_holding_level(const MachineFacts *machine, double bytes, unsigned threads);
+
+/* With `bytes` in use by each thread, or as many as the level holds. TRAFFIC_COUNT stands for the
+   fastest kind of traffic. */
+double machine_level_byte_per_s(const MachineFacts *machine, unsigned level, double bytes,
+                                unsigned threads, Traffic traffic);
+
+/* Whether a thread that moves bytes so fast cannot be getting them all from the level. */
+bool machine_level_is_too_slow(const MachineFacts *machine, unsigned level, double bytes,
+                               unsigned threads, double byte_per_s);
+
+typedef struct {
+    double flop_per_s;      /* with the best mix that sets a roof */
+    double operation_per_s; /* a fused multiply-add is one, on each lane */
+} WidthPeak;
+
+/* In vectors of at most `bits`, which is 0 for scalars. */
+WidthPeak machine_width_peak(const MachineFacts *machine, Precision precision, unsigned bits,
+                             unsigned threads);
+
+/* The widest that were measured. */
+unsigned machine_vector_bits(const MachineFacts *machine);

@@ -83,6 +83,7 @@ static bool run_experiments(MachineFacts *machine, Team *team, uint64_t start_ns
         {.run = sweep_latency, .share = 30},
         {.run = sweep_line, .share = 1},
         {.run = sweep_arithmetic, .share = 5},
+        {.run = sweep_costs, .share = 2},
         {.run = sweep_bandwidth, .share = 8},
         {.run = sweep_latency, .is_far = true, .share = 14},
         {.run = sweep_bandwidth, .is_far = true, .share = 17},

@@ -1,6 +1,6 @@
 /* The least time that the machine needs for some work: the longer of its arithmetic at the peak
    rate, and its traffic at the rate of the nearest level that holds the working set. */
-#include "machine/machine.h"
+#include "machine/probe.h"
 
 #include <math.h>
 
@@ -25,15 +25,16 @@ static double peak_flop_per_s(const MachineFacts *machine, Precision precision, 
     return best;
 }
 
-static double rate_of(const BandwidthPoint *point, bool only_reads) {
-    return only_reads ? point->byte_per_s[TRAFFIC_READ] : best_byte_per_s(point);
+/* TRAFFIC_COUNT stands for the fastest kind. */
+static double rate_of(const BandwidthPoint *point, Traffic traffic) {
+    return traffic < TRAFFIC_COUNT ? point->byte_per_s[traffic] : best_byte_per_s(point);
 }
 
 /* The best from the last point that is no larger than `bytes` on: less data is never slower. */
-static double curve_rate(const BandwidthCurve *curve, double bytes, bool only_reads) {
+static double curve_rate(const BandwidthCurve *curve, double bytes, Traffic traffic) {
     double best = 0;
     for (unsigned i = curve->count; i-- > 0;) {
-        best = fmax(best, rate_of(&curve->points[i], only_reads));
+        best = fmax(best, rate_of(&curve->points[i], traffic));
         if ((double)curve->points[i].bytes <= bytes) break;
     }
     return best;
@@ -58,7 +59,7 @@ static unsigned holding_level(const MachineFacts *machine, double bytes, unsigne
 /* Fewer cores than were measured have more of a shared cache each, so the curve of all the cores is
    read where it fills the caches as much. */
 static double level_rate(const MachineFacts *machine, unsigned index, double bytes, unsigned cores,
-                         bool only_reads) {
+                         Traffic traffic) {
     const bool is_cache = index < machine->cache_count;
     const MemoryLevel *level = is_cache ? &machine->caches[index] : &machine->memory;
     const unsigned last = MIN(index, MAX(machine->cache_count, 1) - 1);
@@ -68,9 +69,8 @@ static double level_rate(const MachineFacts *machine, unsigned index, double byt
         [ALL_CORES] = filled / machine_cache_sharers(machine, last, machine->threads)};
     double rates[CORE_SET_COUNT];
     for (CoreSet core_set = 0; core_set < CORE_SET_COUNT; core_set++)
-        rates[core_set] =
-            fmax(rate_of(&level->bandwidth[core_set], only_reads),
-                 curve_rate(&machine->bandwidth[core_set], each[core_set], only_reads));
+        rates[core_set] = fmax(rate_of(&level->bandwidth[core_set], traffic),
+                               curve_rate(&machine->bandwidth[core_set], each[core_set], traffic));
     return for_cores(machine, rates[ONE_CORE], rates[ALL_CORES], cores);
 }
 
@@ -78,22 +78,31 @@ static double level_rate(const MachineFacts *machine, unsigned index, double byt
 static double highest_byte_per_s(const MachineFacts *machine, double bytes, unsigned cores) {
     unsigned index = holding_level(machine, bytes, cores, true);
     while (index > 0 && index < machine->cache_count && !machine->caches[index].bytes) index--;
-    return TRAFFIC_HEADROOM * level_rate(machine, index, bytes, cores, false);
+    return TRAFFIC_HEADROOM * level_rate(machine, index, bytes, cores, TRAFFIC_COUNT);
 }
 
 static double seconds_for(double amount, double rate) {
     return amount > 0 && rate > 0 ? amount / rate : 0;
 }
 
-Roof machine_roof(const MachineFacts *machine, Workload work) {
+static unsigned cores_for(const MachineFacts *machine, unsigned threads) {
+    return CLAMP(threads, 1, MAX(machine->cores, 1));
+}
+
+const char *machine_level_name(const MachineFacts *machine, unsigned level) {
     static const char *const cache_names[MAX_CACHES] = {"L1", "L2", "L3", "L4", "L5", "L6"};
-    const unsigned cores = CLAMP(work.threads, 1, MAX(machine->cores, 1));
+    return level < machine->cache_count ? cache_names[level] : "memory";
+}
+
+Roof machine_roof(const MachineFacts *machine, Workload work) {
+    const unsigned cores = cores_for(machine, work.threads);
     const double each = work.working_set_bytes / cores;
     const unsigned index = holding_level(machine, each, cores, false);
     Roof roof = {.kind = ROOF_COMPUTE,
                  .name = "compute",
                  .flop_per_s = peak_flop_per_s(machine, work.precision, cores, false),
-                 .byte_per_s = level_rate(machine, index, each, cores, work.only_reads),
+                 .byte_per_s = level_rate(machine, index, each, cores,
+                                          work.only_reads ? TRAFFIC_READ : TRAFFIC_COUNT),
                  .is_extrapolated = cores > machine->threads};
     const double compute_s = seconds_for(work.flops, roof.flop_per_s);
     const double traffic_s = seconds_for(work.bytes, roof.byte_per_s);
@@ -102,7 +111,7 @@ Roof machine_roof(const MachineFacts *machine, Workload work) {
         const bool is_cache = index < machine->cache_count;
         roof.kind = is_cache ? ROOF_CACHE : ROOF_MEMORY;
         roof.cache_level = is_cache ? index + 1 : 0;
-        roof.name = is_cache ? cache_names[index] : "memory";
+        roof.name = machine_level_name(machine, index);
     }
 
     /* A virtual machine's "cores" may have shared a physical core when they were measured, and have
@@ -113,4 +122,58 @@ Roof machine_roof(const MachineFacts *machine, Workload work) {
                                 seconds_for(work.bytes, highest_byte_per_s(machine, each, cores)));
     roof.headroom = least_s > 0 ? fmax(roof.seconds / least_s, CLOCK_HEADROOM) : 1;
     return roof;
+}
+
+/* A cache that showed no step is there all the same, with the size that is reported. */
+static double room_for_each(const MachineFacts *machine, unsigned level, unsigned threads) {
+    const unsigned cores = cores_for(machine, threads);
+    const uint64_t bytes = machine->caches[level].bytes;
+    return (double)(bytes ? bytes : machine->reported[level].bytes) /
+           machine_cache_sharers(machine, level, cores) * cores / threads;
+}
+
+unsigned machine_holding_level(const MachineFacts *machine, double bytes, unsigned threads) {
+    unsigned level = 0;
+    while (level < machine->cache_count && bytes > room_for_each(machine, level, threads)) level++;
+    return level;
+}
+
+double machine_level_byte_per_s(const MachineFacts *machine, unsigned level, double bytes,
+                                unsigned threads, Traffic traffic) {
+    const unsigned cores = cores_for(machine, threads);
+    if (level < machine->cache_count) bytes = fmin(bytes, room_for_each(machine, level, threads));
+    return level_rate(machine, level, bytes * threads / cores, cores, traffic) / threads;
+}
+
+bool machine_level_is_too_slow(const MachineFacts *machine, unsigned level, double bytes,
+                               unsigned threads, double byte_per_s) {
+    const double headroom = TRAFFIC_HEADROOM * (machine_was_busy(machine) ? TRAFFIC_HEADROOM : 1);
+    return byte_per_s >
+           headroom * machine_level_byte_per_s(machine, level, bytes, threads, TRAFFIC_COUNT);
+}
+
+/* Narrower instructions are at least as quick as wider ones, so a wide peak gives a narrow one:
+   that of scalar fused multiply-adds, for instance. */
+WidthPeak machine_width_peak(const MachineFacts *machine, Precision precision, unsigned bits,
+                             unsigned threads) {
+    static const double operations_per_flop[MIX_COUNT] = {1, 1.0 / 2, 2.0 / 3};
+    const double lane_bits = precision == PRECISION_SINGLE ? 32 : 64;
+    WidthPeak best = {0};
+    for (const Peak *peak = machine->peaks; peak < machine->peaks + machine->peak_count; peak++) {
+        const int peak_bits = probe_vector_bits(peak->instructions);
+        if (peak->precision != precision || peak_bits < 0) continue;
+        const double rate = for_cores(machine, peak->flop_per_s[ONE_CORE],
+                                      peak->flop_per_s[ALL_CORES], cores_for(machine, threads)) /
+                            threads * fmin(fmax(bits, lane_bits) / fmax(peak_bits, lane_bits), 1);
+        if (peak->mix != MIX_FMA_ADD) best.flop_per_s = fmax(best.flop_per_s, rate);
+        best.operation_per_s = fmax(best.operation_per_s, rate * operations_per_flop[peak->mix]);
+    }
+    return best;
+}
+
+unsigned machine_vector_bits(const MachineFacts *machine) {
+    int bits = 0;
+    for (const Peak *peak = machine->peaks; peak < machine->peaks + machine->peak_count; peak++)
+        bits = MAX(bits, probe_vector_bits(peak->instructions));
+    return (unsigned)bits;
 }

@@ -50,3 +50,7 @@ bool sweep_arithmetic(const Sweep *sweep, GError **error);
 
 /* Whether every lane ends with what plain C computes. */
 bool arithmetic_is_right(const ArithmeticKernel *kernel);
+
+/* costs.c */
+
+bool sweep_costs(const Sweep *sweep, GError **error);

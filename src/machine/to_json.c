@@ -56,6 +56,13 @@ static json_t *peaks_json(const MachineFacts *machine) {
     return rows;
 }
 
+static json_t *costs_json(const MachineFacts *machine) {
+    json_t *costs = json_object();
+    for (CoreCost cost = 0; cost < COST_COUNT; cost++)
+        json_object_set_new(costs, cost_names[cost], figure_or_null(machine->cost_ns[cost]));
+    return costs;
+}
+
 static json_t *latency_curve_json(const LatencyPoint *points, unsigned count) {
     json_t *rows = json_array();
     for (const LatencyPoint *point = points; point < points + count; point++)
@@ -99,6 +106,7 @@ json_t *machine_to_json(const MachineFacts *machine) {
                         json_pack("{so so}", "measured_bytes", count_or_null(machine->line_bytes),
                                   "reported_bytes", count_or_null(machine->reported_line_bytes)));
     json_object_set_new(object, "peaks", peaks_json(machine));
+    if (machine_has_costs(machine)) json_object_set_new(object, "costs_ns", costs_json(machine));
     json_object_set_new(object, "warnings", warnings_json(machine));
     json_object_set_new(object, "curves", curves_json(machine));
     return object;

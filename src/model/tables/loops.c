@@ -1,7 +1,6 @@
 #include "model/tables/loops.h"
 
 #include "model/core/source.h"
-#include "model/tables/loop_threads.h"
 
 #include <math.h>
 #include <string.h>
@@ -46,7 +45,11 @@ static void add_sample(const Builder *builder, const ProfileProcess *process, co
     const Tally tally = selection_tally(builder->selection, sample);
     sums->is_used = true;
     tally_add(&sums->row.self, &tally);
-    if (!sample->is_measured) return;
+    if (!sample->is_measured) {
+        if (sums->row.gap == GAP_TOO_BRIEF && sample->state != STATE_KERNEL)
+            sums->row.gap = gap_of(profile, process, sample);
+        return;
+    }
     sums->row.is_measured = true;
     sums->row.measured_s += cpu_s;
     sums->row.flops.value += part * sample->flops;
@@ -203,12 +206,12 @@ Loops loops_build(const Selection *selection) {
     add_threads(&builder);
     for (uint32_t loop = 1; loop < profile->loops->len; loop++) add_to_nest(&builder, loop);
 
-    g_autofree uint32_t *threads = threads_by_loop(selection);
+    g_autofree LoopContext *contexts = loop_contexts(selection);
     Sums whole = {0};
     for (uint32_t loop = 1; loop < profile->loops->len; loop++) {
         if (!sums[loop].is_used) continue;
         LoopRow row = finish_row(profile, loop, &sums[loop]);
-        row.threads = threads[loop];
+        row.context = contexts[loop];
         g_array_append_val(loops.rows, row);
         whole.row.flops.value += row.flops.value;
         whole.own_variance += sums[loop].own_variance;
@@ -231,11 +234,17 @@ double loops_gap_s(const Loops *loops) {
     return sum;
 }
 
-const ProfilePlace *loop_row_place(const Selection *selection, const LoopRow *row) {
+const ProfilePlace *loop_place(const Selection *selection, uint32_t loop) {
     const Profile *profile = selection->profile;
-    return profile_place_of(profile, selection->query->no_inlined
-                                         ? row->compiled
-                                         : profile_loop_at(profile, row->loop)->location);
+    const uint32_t location = profile_loop_at(profile, loop)->location;
+    return profile_place_of(
+        profile, selection->query->no_inlined ? profile_outermost(profile, location) : location);
+}
+
+double loop_rate_margin(const LoopRow *row) {
+    const Estimate rate =
+        row->flop_per_s.value > 0 ? row->flop_per_s : rate_with(1, row->time_error);
+    return rate.high / rate.value - 1;
 }
 
 /* A loop is found by any function or file in the chain of inlined calls that leads to it. */
@@ -332,7 +341,7 @@ LoopShape loop_shape(const ProfileLoop *loop) {
         .has_flops = flops > 0,
         .precision = facts->work[COUNT_SINGLE] > facts->work[COUNT_DOUBLE] ? PRECISION_SINGLE
                                                                            : PRECISION_DOUBLE,
-        .vector_bits = widest == COUNT_SCALAR ? 0 : 128U << (widest - COUNT_128_BITS),
+        .vector_bits = loop_width_bits(widest),
         .vector_share = flops > 0 ? fmax(1 - facts->work[COUNT_SCALAR] / flops, 0) : 0,
         .has_trips = has_trips,
         .trips = has_trips ? facts->iterations / facts->entries : 0,

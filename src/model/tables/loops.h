@@ -4,29 +4,11 @@
 
 #include "machine/machine.h"
 #include "model/select/rows.h"
+#include "model/tables/loop_context.h"
 
 typedef struct {
     double value, low, high; /* with its 95% interval */
 } Estimate;
-
-typedef struct {
-    uint32_t loop;
-    uint32_t compiled; /* the location of the loop in the function whose machine code holds it */
-    Tally self;        /* its samples */
-    Tally total;       /* with those of the loops inside it */
-
-    bool is_measured; /* else the flops and bytes are unknown */
-    bool has_bytes;
-    Estimate flops;
-    double bytes;
-    double measured_s; /* the CPU time that did those flops */
-    double bytes_s;    /* and that moved those bytes */
-    /* For one thread, in each second of its CPU time. They are 0 if no sample fell in the loop. */
-    Estimate flop_per_s;
-    double byte_per_s;
-    double time_error; /* the standard error of its time, as a part of that time */
-    unsigned threads;  /* that ran it at once on one host, selected or not; at least 1 */
-} LoopRow;
 
 /* Why CPU time has no measured work. Below GAP_OFF these are Refusals. */
 enum {
@@ -36,6 +18,26 @@ enum {
     GAP_UNSAMPLED,
     GAP_KINDS
 };
+
+typedef struct {
+    uint32_t loop;
+    uint32_t compiled; /* the location of the loop in the function whose machine code holds it */
+    Tally self;        /* its samples */
+    Tally total;       /* with those of the loops inside it */
+
+    bool is_measured; /* else the flops and bytes are unknown */
+    unsigned gap;     /* and this says why */
+    bool has_bytes;
+    Estimate flops;
+    double bytes;
+    double measured_s; /* the CPU time that did those flops */
+    double bytes_s;    /* and that moved those bytes */
+    /* For one thread, in each second of its CPU time. They are 0 if no sample fell in the loop. */
+    Estimate flop_per_s;
+    double byte_per_s;
+    double time_error; /* the standard error of its time, as a part of that time */
+    LoopContext context;
+} LoopRow;
 
 typedef struct {
     GArray *rows;          /* every loop with samples or work, the most time first */
@@ -54,12 +56,20 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Loops, loops_clear)
 double loops_gap_s(const Loops *loops);
 
 /* Pointers to the rows that the options and the query's hidden modules leave, in the order asked
-   for. The caller unrefs the array. */
+   for. Rows of other functions and files are not among the omitted. The caller unrefs the array. */
 GPtrArray *loops_choose(const Loops *loops, const Selection *selection, const RowOptions *options,
                         Omitted *omitted);
 
-/* The line that names a row: its own, or with Query.no_inlined that of the compiled function. */
-const ProfilePlace *loop_row_place(const Selection *selection, const LoopRow *row);
+/* The line that names a loop: its own, or with Query.no_inlined that of the compiled function. */
+const ProfilePlace *loop_place(const Selection *selection, uint32_t loop);
+
+/* The longer side of the 95% interval of its rates, as a part of them. */
+double loop_rate_margin(const LoopRow *row);
+
+/* Flops for each byte; 0 if it lacks either. */
+static inline double loop_intensity(const LoopRow *row) {
+    return row->bytes > 0 ? row->flops.value / row->bytes : 0;
+}
 
 /* What a loop's instructions do. A field has a meaning only if the `has_` before it is set. */
 typedef struct {
@@ -74,6 +84,11 @@ typedef struct {
 } LoopShape;
 
 LoopShape loop_shape(const ProfileLoop *loop);
+
+/* For COUNT_SCALAR to COUNT_512_BITS. */
+static inline unsigned loop_width_bits(CountKind width) {
+    return width == COUNT_SCALAR ? 0 : 128U << (width - COUNT_128_BITS);
+}
 
 static inline double loop_facts_flops(const LoopFacts *facts) {
     return facts->work[COUNT_SINGLE] + facts->work[COUNT_DOUBLE];

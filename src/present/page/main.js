@@ -3,6 +3,7 @@ import { button, el, empty } from "#page/draw/dom.js";
 import { hideTips } from "#page/draw/tooltip.js";
 import { Page, unpack } from "#page/model/page.js";
 import { flameView } from "#page/views/flame.js";
+import { loopsView } from "#page/views/loops.js";
 import { machineView } from "#page/views/machine.js";
 import { operationsView } from "#page/views/operations.js";
 import { overviewView } from "#page/views/overview.js";
@@ -14,7 +15,7 @@ import { timelineView } from "#page/views/timeline.js";
 import { tuneView } from "#page/views/tune.js";
 
 /** A view fills `into`, which is already in the document, so that it can measure it.
- * @typedef {{ key: string, title: string, show: (page: Page, into: HTMLElement) => void }} View */
+ * @typedef {{ key: string, title: string, show: (page: Page, into: HTMLElement) => void, letter?: string }} View */
 
 const MACHINE = { key: "machine", title: "Machine", show: machineView };
 const PROFILE_VIEWS = [
@@ -22,6 +23,7 @@ const PROFILE_VIEWS = [
   { key: "flame", title: "Flame graph", show: flameView },
   { key: "source", title: "Source", show: sourceView },
   { key: "timeline", title: "Timeline", show: timelineView },
+  { key: "loops", title: "Loops", show: loopsView, letter: "l" },
   { key: "operations", title: "Operations", show: operationsView },
   { key: "regions", title: "Regions", show: regionsView },
   { key: "ranks", title: "Ranks", show: ranksView },
@@ -34,13 +36,16 @@ const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 /** @param {PageData} data @returns {View[]} */
 const viewsOf = (data) => (data.profile ? PROFILE_VIEWS : data.tuning ? [{ key: "tune", title: "Tuning", show: tuneView }] : [MACHINE]);
 
+/** Views without a letter are numbered. @param {View} view @param {View[]} views */
+const shortcutOf = (view, views) => view.letter ?? String(views.filter(({ letter }) => !letter).indexOf(view) + 1);
+
 /** @param {Page} page @param {View} shown @param {boolean} isDark */
 function header(page, shown, isDark) {
   const { profile, tuning, machine } = page.data;
   const views = viewsOf(page.data);
-  const tab = (/** @type {View} */ { key, title }, /** @type {number} */ i) =>
-    el("a", { id: `tab-${key}`, href: `#view=${key}`, "aria-current": key === shown.key ? "page" : null, title: `Key ${i + 1}`,
-      onclick: (event) => { event.preventDefault(); page.change({ view: key }, { isStep: true }); } }, title);
+  const tab = (/** @type {View} */ view) =>
+    el("a", { id: `tab-${view.key}`, href: `#view=${view.key}`, "aria-current": view === shown ? "page" : null, title: `Key ${shortcutOf(view, views)}`,
+      onclick: (event) => { event.preventDefault(); page.change({ view: view.key }, { isStep: true }); } }, view.title);
   return el("header", {},
     el("h1", {}, el("span", { title: `Version ${page.data.version}` }, "flopwatch"), profile?.name ?? tuning?.parameter ?? machine?.cpu),
     el("nav", { "aria-label": "Views" }, views.length > 1 && views.map(tab)),
@@ -93,7 +98,7 @@ function openPage(data) {
   addEventListener("resize", () => draw(page));
   prefersDark.addEventListener("change", () => draw(page));
   addEventListener("keydown", (event) => {
-    const view = viewsOf(data)[Number(event.key) - 1];
+    const view = viewsOf(data).find((one, _, views) => shortcutOf(one, views) === event.key);
     if (view && !(event.target instanceof HTMLInputElement) && !event.ctrlKey && !event.altKey && !event.metaKey)
       page.change({ view: view.key }, { isStep: true });
   });

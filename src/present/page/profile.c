@@ -3,12 +3,22 @@
 
 #include "present/json/json.h"
 #include "present/text/views.h"
+#include "present/wording/loop_phrases.h"
 
-enum { LEAST_BUDGET = 30000, BUDGET_PER_PROCESS = 4000, MOST_BUDGET = 260000, MOST_ROWS = 2000 };
+enum {
+    LEAST_BUDGET = 30000,
+    BUDGET_PER_PROCESS = 4000,
+    MOST_BUDGET = 260000,
+    MOST_ROWS = 2000,
+    MOST_LOOPS = 500
+};
 
-/* The roofs of one caller, for the threads and precision of a row. */
-static json_t *json_ceilings(const MachineFacts *machine, const RooflineRow *row) {
-    const unsigned cores = row->threads * row->sharers;
+/* The bandwidths that each of `sharers` callers has, with `threads` threads each. */
+static void add_ceilings(json_t *ceilings, const MachineFacts *machine, unsigned threads,
+                         unsigned sharers) {
+    g_autofree char *key = g_strdup_printf("%u %u", threads, sharers);
+    if (json_object_get(ceilings, key)) return;
+    const unsigned cores = threads * sharers;
     json_t *levels = json_object();
     for (unsigned i = 0; i <= machine->cache_count; i++) {
         const double each =
@@ -16,11 +26,11 @@ static json_t *json_ceilings(const MachineFacts *machine, const RooflineRow *row
                 ? 1e12
                 : (double)machine->caches[i].bytes / 2 / machine_cache_sharers(machine, i, cores);
         const Roof roof =
-            machine_roof(machine, (Workload){row->precision, cores, each * cores, 0, 1, false});
+            machine_roof(machine, (Workload){PRECISION_DOUBLE, cores, each * cores, 0, 1, false});
         if (each > 0)
-            json_object_set_new(levels, roof.name, json_real(roof.byte_per_s / row->sharers / 1e9));
+            json_object_set_new(levels, roof.name, json_real(roof.byte_per_s / sharers / 1e9));
     }
-    return levels;
+    json_object_set_new(ceilings, key, levels);
 }
 
 static void add_roofline(json_t *data, const Report *report, GPtrArray *by_shape) {
@@ -28,12 +38,49 @@ static void add_roofline(json_t *data, const Report *report, GPtrArray *by_shape
     json_t *ceilings = json_object();
     for (unsigned i = 0; i < roofline.rows->len; i++) {
         const RooflineRow *row = AT(roofline.rows, RooflineRow, i);
-        g_autofree char *key = g_strdup_printf("%u %u", row->threads, row->sharers);
-        if (!json_object_get(ceilings, key))
-            json_object_set_new(ceilings, key, json_ceilings(report->machine, row));
+        add_ceilings(ceilings, report->machine, row->threads, row->sharers);
     }
     json_object_set_new(data, "ceilings", ceilings);
     roofline_add_built_json(report, &roofline, data);
+}
+
+static json_t *json_owned_text(char *text) {
+    json_t *string = json_text(text);
+    g_free(text);
+    return string;
+}
+
+static json_t *json_loop_phrases(const Selection *selection, const LoopRow *row,
+                                 const LoopLimits *limits) {
+    const ProfileLoop *loop = profile_loop_at(selection->profile, row->loop);
+    return json_pack("{so so so so so so}", "title",
+                     json_owned_text(describe_loop_briefly(selection, row)), "place",
+                     json_owned_text(describe_loop_place(selection, row)), "nest",
+                     json_owned_text(describe_loop_nest(selection, row)), "width",
+                     json_owned_text(describe_loop_width(loop_shape(loop))), "access",
+                     json_owned_text(describe_loop_access(loop)), "level",
+                     json_owned_text(describe_loop_level(limits)));
+}
+
+/* Follows add_roofline, whose ceilings it adds to. */
+static void add_loops(json_t *data, const Report *report) {
+    const Selection *selection = report->selection;
+    g_auto(Loops) loops = loops_build(selection);
+    const RowOptions options = {.min_samples = 1, .max_rows = MOST_LOOPS};
+    Omitted omitted;
+    g_autoptr(GPtrArray) rows = loops_choose(&loops, selection, &options, &omitted);
+    json_t *list = json_array();
+    for (unsigned i = 0; i < rows->len; i++) {
+        const LoopLimits limits = loop_limits(selection->profile, rows->pdata[i], report->machine);
+        json_t *row = json_loop(selection, rows->pdata[i], &limits);
+        json_object_set_new(row, "phrases", json_loop_phrases(selection, rows->pdata[i], &limits));
+        json_array_append_new(list, row);
+        if (limits.roof)
+            add_ceilings(json_object_get(data, "ceilings"), report->machine, 1, limits.threads);
+    }
+    json_object_update_new(data, json_pack("{so si so}", "loops", list, "omitted_loops",
+                                           (int)omitted.count, "counting",
+                                           json_loop_coverage(selection, &loops, report->machine)));
 }
 
 /* Returns how many there were. */
@@ -70,6 +117,7 @@ static void add_tables(json_t *data, const Report *report) {
                                   json_marks(roofline_marks)));
     if (report->machine) add_roofline(data, report, tables.by_shape);
     keep_first_rows(json_object_get(data, "roofline"));
+    add_loops(data, report);
 }
 
 static void add_code(json_t *data, Frames *frames, const Selection *whole) {

@@ -159,6 +159,31 @@ static void print_peaks(const MachineFacts *machine, CoreSet core_sets, Terminal
     }
 }
 
+static void print_costs(const MachineFacts *machine, Terminal *terminal) {
+    static const char *const names[COST_COUNT] = {"add",
+                                                  "multiply or FMA",
+                                                  "divide",
+                                                  "store, then load",
+                                                  "divide, single",
+                                                  "divide, double",
+                                                  "divide, single, in a vector",
+                                                  "divide, double, in a vector",
+                                                  "simple instruction",
+                                                  "load from L1",
+                                                  "random load from memory"};
+    for (CoreCost cost = 0; cost < COST_COUNT; cost++) {
+        if (cost == COST_DEPENDENT_ADD || cost == COST_SINGLE_DIVIDE) {
+            terminal_end_line(terminal);
+            terminal_print(terminal, STYLE_DIM, "  ns each, %s",
+                           cost == COST_DEPENDENT_ADD ? "in a dependent chain" : "if independent");
+            terminal_end_line(terminal);
+        }
+        terminal_print(terminal, STYLE_PLAIN, "  %-29s", names[cost]);
+        print_rate(terminal, machine->cost_ns[cost], false);
+        terminal_end_line(terminal);
+    }
+}
+
 void machine_print(const MachineFacts *machine, Terminal *terminal) {
     g_autofree char *cores = describe_count(machine->cores, "core", "cores");
     g_autofree char *title = g_strdup_printf("%s: %s, measured in %.1f s at %s", machine->cpu,
@@ -175,6 +200,7 @@ void machine_print(const MachineFacts *machine, Terminal *terminal) {
     }
     terminal_end_line(terminal);
     print_peaks(machine, core_sets, terminal);
+    if (machine_has_costs(machine)) print_costs(machine, terminal);
     g_autoptr(GPtrArray) warnings = machine_warnings(machine);
     print_warnings(terminal, &(Overview){.warnings = warnings});
 }

@@ -30,4 +30,7 @@ void machine_print_csv(const MachineFacts *machine, FILE *file) {
     print_latencies(file, "line", machine->line, machine->line_count);
     print_core_set(file, machine, ONE_CORE);
     if (machine->threads > 1) print_core_set(file, machine, ALL_CORES);
+    for (CoreCost cost = 0; cost < COST_COUNT; cost++)
+        if (machine->cost_ns[cost] > 0)
+            fprintf(file, "cost,%s,1,,%g,ns\n", cost_names[cost], machine->cost_ns[cost]);
 }

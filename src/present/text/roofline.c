@@ -2,6 +2,7 @@
 #include "present/json/json.h"
 #include "present/text/views.h"
 #include "present/wording/figures.h"
+#include "present/wording/loop_phrases.h"
 #include "present/wording/marks.h"
 #include "present/wording/phrases.h"
 
@@ -22,6 +23,13 @@ static const char how_to_measure[] =
     "The machine has not been measured, so no rate has a roof. Run `flopwatch machine` there once, "
     "while it is idle. If that is another computer, save `flopwatch machine --json` in a file, and "
     "give it with --machine.";
+
+static const char nothing_counted[] =
+    "Nothing here has a count of its work. The roofline needs BLAS, LAPACK or FFTW calls, or "
+    "regions that declare their flops or bytes.";
+
+static const char nothing_measured[] =
+    "Nothing here has a count of its work. `--view loops` says why no hot loop has one.";
 
 static unsigned marks_of(const RooflineRow *row) {
     return (unsigned)row->is_impossible << MARK_IMPOSSIBLE | (unsigned)row->is_rough << MARK_ROUGH |
@@ -66,9 +74,7 @@ static char *describe_impossible(const RooflineRow *row) {
 static GPtrArray *roofline_warnings(const Roofline *roofline, unsigned most) {
     GPtrArray *warnings = g_ptr_array_new_with_free_func(g_free);
     if (roofline->may_be_low && roofline->rows->len)
-        g_ptr_array_add(warnings,
-                        g_strdup("The machine was busy while it was measured, so its roofs may be "
-                                 "low. Run `flopwatch machine` again when it is idle."));
+        g_ptr_array_add(warnings, g_strdup(BUSY_MACHINE_WARNING));
     for (unsigned i = 0; i < roofline->rows->len && warnings->len < most; i++)
         if (AT(roofline->rows, RooflineRow, i)->is_impossible)
             g_ptr_array_add(warnings, describe_impossible(AT(roofline->rows, RooflineRow, i)));
@@ -147,12 +153,13 @@ void roofline_print_warnings(const Roofline *roofline, Terminal *terminal) {
         terminal_paragraph(terminal, STYLE_WARNING, "Warning: ", warnings->pdata[i]);
 }
 
-static char *describe_roofs(const Report *report, const Roofline *roofline) {
+static char *describe_roofs(const Report *report, const Roofline *roofline, bool has_loops) {
     GString *text = g_string_new("");
-    g_string_printf(text,
-                    "Roofs are those of %s, measured on %.10s. A saving is summed over calls, "
-                    "threads and ranks, and is the most that tuning could win.",
-                    report->machine->cpu, report->machine->measured_at);
+    g_string_printf(text, "Roofs are those of %s, measured on %.10s.", report->machine->cpu,
+                    report->machine->measured_at);
+    if (roofline->rows->len)
+        g_string_append(text, " A saving is summed over calls, threads and ranks, and is the most "
+                              "that tuning could win.");
     bool has_regions = false;
     for (unsigned i = 0; i < roofline->rows->len; i++)
         has_regions |= AT(roofline->rows, RooflineRow, i)->region != 0;
@@ -160,6 +167,14 @@ static char *describe_roofs(const Report *report, const Roofline *roofline) {
         g_string_append_printf(
             text, " Regions are taken to work in %s precision, and include the calls inside them.",
             precision_names[report->region_precision]);
+    if (has_loops && roofline->rows->len)
+        g_string_append(text,
+                        " Operations have nominal counts and loops have measured ones, so the "
+                        "same time can be in both tables.");
+    if (has_loops)
+        g_string_append(text,
+                        " A loop's rates are for each thread, and \"scalar\" is what it reaches "
+                        "of the roof for scalar code. `--view loops` explains the limits.");
     return g_string_free(text, false);
 }
 
@@ -171,14 +186,21 @@ void roofline_print(const Report *report, Terminal *terminal) {
     g_autoptr(GPtrArray) rows = rows_asked_for(report, &roofline, MOST_ROWS);
     print_overview(terminal, &overview, &report->selection->quality);
     if (roofline.rows->len) print_table(terminal, rows, roofline.rows->len - rows->len);
-    g_autofree char *note =
-        !report->machine ? g_strdup(how_to_measure)
-        : !roofline.rows->len
-            ? g_strdup("Nothing here has a count of its work. The roofline needs BLAS, LAPACK or "
-                       "FFTW calls, or regions that declare their flops or bytes.")
-            : describe_roofs(report, &roofline);
+    g_auto(Loops) loops = loops_build(report->selection);
+    const bool has_loops = loops_print_roofline(report, &loops, terminal);
+    g_autofree char *note = !report->machine ? g_strdup(how_to_measure)
+                            : roofline.rows->len || has_loops
+                                ? describe_roofs(report, &roofline, has_loops)
+                            : loops.counting != COUNTING_OFF ? g_strdup(nothing_measured)
+                                                             : g_strdup(nothing_counted);
     terminal_end_line(terminal);
     terminal_paragraph(terminal, STYLE_DIM, "", note);
+    if (has_loops && loops.counting == COUNTING_EXACT) {
+        g_autofree char *exact = describe_exact_counting(&loops);
+        terminal_paragraph(terminal, STYLE_DIM, "", exact);
+    }
+    if (has_loops && roofline.may_be_low && !roofline.rows->len)
+        terminal_paragraph(terminal, STYLE_WARNING, "Warning: ", BUSY_MACHINE_WARNING);
     roofline_print_warnings(&roofline, terminal);
     print_warnings(terminal, &overview);
 }
@@ -222,8 +244,26 @@ void roofline_add_built_json(const Report *report, const Roofline *roofline, jso
         json_array_append_new(json_object_get(whole, "warnings"), json_text(warnings->pdata[i]));
 }
 
+/* Under a key of their own, so that no script adds measured flops to nominal ones. */
+static void add_loops(const Report *report, json_t *whole) {
+    const Selection *selection = report->selection;
+    g_auto(Loops) loops = loops_build(selection);
+    if (loops.counting == COUNTING_OFF) return;
+    Omitted omitted;
+    g_autoptr(GPtrArray) rows =
+        loops_on_roofline(&loops, selection, report->machine, &report->rows, &omitted);
+    json_t *list = json_array();
+    for (unsigned i = 0; i < rows->len; i++) {
+        const LoopLimits limits = loop_limits(selection->profile, rows->pdata[i], report->machine);
+        json_array_append_new(list, json_loop(selection, rows->pdata[i], &limits));
+    }
+    json_object_set_new(whole, "loops", list);
+    json_object_set_new(whole, "counting", json_loop_coverage(selection, &loops, report->machine));
+}
+
 void roofline_add_json(const Report *report, json_t *whole) {
     g_autoptr(GPtrArray) by_shape = op_rows_build(report->selection, BY_SHAPE);
     g_auto(Roofline) roofline = report_roofline(report, by_shape);
     roofline_add_built_json(report, &roofline, whole);
+    add_loops(report, whole);
 }

@@ -2,6 +2,7 @@
    nothing. */
 #pragma once
 
+#include "model/tables/loop_limits.h"
 #include "present/report.h"
 #include "present/wording/marks.h"
 
@@ -44,10 +45,18 @@ void regions_add_json(const Report *report, json_t *whole);
 void ranks_print(const Report *report, Terminal *terminal);
 void ranks_add_json(const Report *report, json_t *whole);
 
-/* loops.c */
+/* loops.c, loops_roofline.c and loops_json.c */
+
+#define LOOPS_MIN_PERCENT 0.5
 
 void loops_print(const Report *report, Terminal *terminal);
+/* Returns whether any loop has a row. */
+bool loops_print_roofline(const Report *report, const Loops *loops, Terminal *terminal);
 void loops_add_json(const Report *report, json_t *whole);
+json_t *json_loop(const Selection *selection, const LoopRow *row, const LoopLimits *limits);
+/* What was counted, and what was not. */
+json_t *json_loop_coverage(const Selection *selection, const Loops *loops,
+                           const MachineFacts *machine);
 
 /* roofline.c */
 

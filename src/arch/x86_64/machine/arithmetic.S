@@ -1,4 +1,5 @@
-/* The ArithmeticKernels of machine/probe.h: rdi accumulators, rsi operands, rdx rounds.
+/* The ArithmeticKernels and CostKernels of machine/probe.h: rdi accumulators, rsi operands, rdx
+   rounds.
 
    Registers 0 to 13 are independent chains, enough to fill four pipelines through a multiplication
    and an addition. 14 is the factor and 15 the term. */
@@ -37,6 +38,47 @@
 .macro fma_add type, reg, n
     fma \type, \reg, \n
     vadd\type %\reg\()15, %\reg\n, %\reg\n
+.endm
+
+/* These five take every step in chain 0. */
+.macro dependent_add type, reg, n
+    add\type %xmm15, %xmm0
+.endm
+
+.macro dependent_multiply type, reg, n
+    mul\type %xmm14, %xmm0
+.endm
+
+.macro dependent_fma type, reg, n
+    fma \type, \reg, 0
+.endm
+
+.macro dependent_divide type, reg, n
+    div\type %xmm14, %xmm0
+.endm
+
+.macro store_to_load type, reg, n
+    mov\type %xmm0, (%rdi)
+    mov\type (%rdi), %xmm0
+.endm
+
+.macro sse_divide type, reg, n
+    div\type %xmm14, %xmm\n
+.endm
+
+.macro avx_divide type, reg, n
+    vdiv\type %\reg\()14, %\reg\n, %\reg\n
+.endm
+
+/* Two integer instructions for each addition, so that no one kind of unit holds the rest up. */
+.macro mixed type, reg, n
+    add\type %xmm15, %xmm\n
+    leaq (%rdi,%rsi), %r8
+    leaq (%rdi,%rsi), %r9
+.endm
+
+.macro load type, reg, n
+    mov\type \n * 8(%rsi), %xmm\n
 .endm
 
 .macro kernel name, step, type, move, reg, width
@@ -78,5 +120,21 @@
     kernel peak_avx512_double, fma, pd, vmovupd, zmm, 64
     kernel peak_avx512_adds_single, fma_add, ps, vmovups, zmm, 64
     kernel peak_avx512_adds_double, fma_add, pd, vmovupd, zmm, 64
+
+    kernel cost_dependent_add, dependent_add, sd, movsd, xmm, 8
+    kernel cost_dependent_multiply, dependent_multiply, sd, movsd, xmm, 8
+    kernel cost_dependent_fma, dependent_fma, sd, vmovsd, xmm, 8
+    kernel cost_dependent_divide, dependent_divide, sd, movsd, xmm, 8
+    kernel cost_store_to_load, store_to_load, sd, movsd, xmm, 8
+    kernel cost_scalar_single, sse_divide, ss, movss, xmm, 4
+    kernel cost_scalar_double, sse_divide, sd, movsd, xmm, 8
+    kernel cost_sse2_single, sse_divide, ps, movups, xmm, 16
+    kernel cost_sse2_double, sse_divide, pd, movupd, xmm, 16
+    kernel cost_avx_single, avx_divide, ps, vmovups, ymm, 32
+    kernel cost_avx_double, avx_divide, pd, vmovupd, ymm, 32
+    kernel cost_avx512_single, avx_divide, ps, vmovups, zmm, 64
+    kernel cost_avx512_double, avx_divide, pd, vmovupd, zmm, 64
+    kernel cost_instruction, mixed, sd, movsd, xmm, 8
+    kernel cost_load, load, sd, movsd, xmm, 8
 
     .section .note.GNU-stack, "", @progbits

@@ -3,6 +3,7 @@
 #include "machine/shape.h"
 
 #include <cpuid.h>
+#include <string.h>
 
 _Static_assert(TERM_OFFSET == MAX_ACCUMULATOR_BYTES / 2, "the term is the second operand");
 
@@ -42,6 +43,44 @@ unsigned probe_arithmetic_kernels(ArithmeticKernel *kernels) {
                                CHAINS * sets[i].floats, STEPS_PER_ROUND, sets[i].in_single};
     }
     return count;
+}
+
+int probe_vector_bits(const char *instructions) {
+    static const struct {
+        const char *name;
+        int bits;
+    } sets[] = {{"scalar", 0}, {"sse2", 128}, {"avx", 256}, {"avx2", 256}, {"avx512", 512}};
+    for (size_t i = 0; i < G_N_ELEMENTS(sets); i++)
+        if (strcmp(instructions, sets[i].name) == 0) return sets[i].bits;
+    return -1;
+}
+
+Arithmetic cost_dependent_add, cost_dependent_multiply, cost_dependent_fma, cost_dependent_divide,
+    cost_store_to_load, cost_scalar_single, cost_scalar_double, cost_sse2_single, cost_sse2_double,
+    cost_avx_single, cost_avx_double, cost_avx512_single, cost_avx512_double, cost_instruction,
+    cost_load;
+
+unsigned probe_cost_kernels(CostKernel *kernels) {
+    enum { STEPS = CHAINS * STEPS_PER_ROUND, MIXED_INSTRUCTIONS = 3 };
+    static Arithmetic *const singles[] = {cost_sse2_single, cost_avx_single, cost_avx512_single};
+    static Arithmetic *const doubles[] = {cost_sse2_double, cost_avx_double, cost_avx512_double};
+    const unsigned widest = probe_traffic_widths() - 1;
+    const bool fma = __builtin_cpu_supports("avx") && __builtin_cpu_supports("fma");
+    const CostKernel all[] = {
+        {COST_DEPENDENT_ADD, PRECISION_DOUBLE, STEPS, cost_dependent_add},
+        {COST_DEPENDENT_MULTIPLY, PRECISION_DOUBLE, STEPS,
+         fma ? cost_dependent_fma : cost_dependent_multiply},
+        {COST_DEPENDENT_DIVIDE, PRECISION_DOUBLE, STEPS, cost_dependent_divide},
+        {COST_STORE_TO_LOAD, PRECISION_DOUBLE, STEPS, cost_store_to_load},
+        {COST_SINGLE_DIVIDE, PRECISION_SINGLE, STEPS, cost_scalar_single},
+        {COST_DOUBLE_DIVIDE, PRECISION_DOUBLE, STEPS, cost_scalar_double},
+        {COST_SINGLE_VECTOR_DIVIDE, PRECISION_SINGLE, STEPS * (4U << widest), singles[widest]},
+        {COST_DOUBLE_VECTOR_DIVIDE, PRECISION_DOUBLE, STEPS * (2U << widest), doubles[widest]},
+        {COST_INSTRUCTION, PRECISION_DOUBLE, STEPS * MIXED_INSTRUCTIONS, cost_instruction},
+        {COST_LOAD, PRECISION_DOUBLE, STEPS, cost_load},
+    };
+    memcpy(kernels, all, sizeof all);
+    return G_N_ELEMENTS(all);
 }
 
 typedef void Mover(void *data, size_t bytes, uint64_t passes);

@@ -7,10 +7,10 @@ import { plain, roundSteps } from "#page/model/format.js";
 
 /** @typedef {import("#page/draw/theme.js").Theme} Theme */
 /** @typedef {{ label: string, log?: 2 | 10, whole?: boolean, write?: (value: number) => string, range?: [number, number] }} Axis */
-/** @typedef {{ x: number, y: number, low?: number, high?: number, tip?: import("#page/draw/tooltip.js").Tip }} Point */
-/** @typedef {{ name: string, points: Point[], style: "points" | "line" | "bars" | "roof" }} Series a bar goes from `low` to `y` */
+/** @typedef {{ x: number, y: number, low?: number, high?: number, scale?: number, isRing?: boolean, tip?: import("#page/draw/tooltip.js").Tip }} Point */
+/** @typedef {{ name: string, points: Point[], style: "points" | "line" | "bars" | "roof", isFaint?: boolean }} Series a bar goes from `low` to `y` */
 /** @typedef {{ x: number, label: string, low?: number, high?: number }} Mark */
-/** @typedef {{ title: string, x: Axis, y: Axis, series: Series[], marks?: Mark[], width?: number, height?: number }} Plot */
+/** @typedef {{ title: string, x: Axis, y: Axis, series: Series[], marks?: Mark[], key?: string, width?: number, height?: number }} Plot earlier series lie on top */
 /** @typedef {{ at: (value: number) => number, ticks: number[] }} Scale */
 
 const PADDING = { left: 66, top: 46, bottom: 48, right: 22 };
@@ -41,9 +41,13 @@ function scaleOf(axis, values, from, to, spacing) {
   };
 }
 
+/** A ring lets what is beneath it show. @param {string} colour @param {boolean | undefined} isRing @param {number} scale @param {Theme} theme */
+const lookOf = (colour, isRing, scale, theme) =>
+  (isRing ? { fill: theme.paper, "fill-opacity": 0.35, stroke: colour, "stroke-width": 2.25 / scale } : { fill: colour, stroke: theme.paper, "stroke-width": 0.75 / scale });
+
 /** @param {Series} series @param {number} index @param {Scale} x @param {Scale} y @param {Theme} theme */
-function drawSeries({ name, points, style }, index, x, y, theme) {
-  const colour = style === "roof" ? theme.faint : PALETTE[index % PALETTE.length];
+function drawSeries({ name, points, style, isFaint }, index, x, y, theme) {
+  const colour = style === "roof" || isFaint ? theme.faint : PALETTE[index % PALETTE.length];
   const path = points.map((point, i) => `${i ? "L" : "M"}${x.at(point.x)} ${y.at(point.y)}`).join("");
   const pieces = [];
   if (style !== "points" && style !== "bars") pieces.push(svg("path", { d: path, fill: "none", stroke: colour, "stroke-width": style === "roof" ? 1.25 : 2 }));
@@ -55,7 +59,7 @@ function drawSeries({ name, points, style }, index, x, y, theme) {
     const text = { x: isFlat ? -8 : 12 + 84 * (index % 3), y: -4, fill: colour, "font-size": 11, "text-anchor": isFlat ? "end" : "start", ...halo };
     return svg("g", {}, pieces, svg("text", { ...text, transform: `translate(${isFlat ? to : from}) rotate(${angle})` }, name));
   }
-  for (const { x: across, y: up, low, high, tip } of points) {
+  for (const { x: across, y: up, low, high, scale = 1, isRing, tip } of points) {
     const tips = tip ? tipped(() => tip) : {};
     const width = Math.min(0.8 * (x.at(across + 1) - x.at(across)), 70);
     if (style === "bars") {
@@ -64,21 +68,23 @@ function drawSeries({ name, points, style }, index, x, y, theme) {
     }
     if (low !== undefined && high !== undefined)
       pieces.push(svg("path", { d: `M${x.at(across)} ${y.at(low)}V${y.at(high)}m-3 0h6M${x.at(across) - 3} ${y.at(low)}h6`, stroke: colour, opacity: 0.7 }));
-    const look = style === "line" ? { "fill-opacity": 0 } : { fill: colour, stroke: theme.paper, "stroke-width": 0.75 };
-    pieces.push(svg("path", { class: "point", d: SHAPES[index % SHAPES.length], transform: `translate(${x.at(across)} ${y.at(up)})`, ...look, ...tips }));
+    const look = style === "line" ? { "fill-opacity": 0 } : lookOf(colour, isRing, scale, theme);
+    const transform = `translate(${x.at(across)} ${y.at(up)})${scale === 1 ? "" : ` scale(${scale.toFixed(2)})`}`;
+    pieces.push(svg("path", { class: isRing ? "point ring" : "point", d: SHAPES[index % SHAPES.length], transform, ...look, ...tips }));
   }
-  return svg("g", {}, pieces);
+  return svg("g", { opacity: isFaint ? 0.55 : null }, pieces);
 }
 
-/** @param {Series[]} named @param {number} left @param {number} width */
-const drawLegend = (named, left, width) =>
-  named.map(({ name, style }, i) =>
+/** @param {Series[]} named @param {number} left @param {number} width @param {Theme} theme */
+const drawLegend = (named, left, width, theme) =>
+  named.map(({ name, style, points, isFaint }, i) =>
     svg("g", { transform: `translate(${left + 8} ${PADDING.top + 10 + 19 * i})` },
-      svg("path", { d: style === "line" ? "M-7-1.5h14v3h-14z" : SHAPES[style === "bars" ? 1 : i % SHAPES.length], fill: PALETTE[i % PALETTE.length] }),
+      svg("path", { d: style === "line" ? "M-7-1.5h14v3h-14z" : SHAPES[style === "bars" ? 1 : i % SHAPES.length],
+        ...lookOf(isFaint ? theme.faint : PALETTE[i % PALETTE.length], points[0]?.isRing, 1, theme) }),
       svg("text", { x: 13, y: 4 }, fitted(name, width - 24))));
 
 /** @param {Plot} plot @param {Theme} theme */
-function drawPlot({ title, x: across, y: up, series, marks = [], width = 640, height = 360 }, theme) {
+function drawPlot({ title, x: across, y: up, series, marks = [], key, width = 640, height = 360 }, theme) {
   const named = series.filter(({ style }) => style !== "roof");
   const hasLegend = named.some(({ name }) => name);
   const legendWidth = hasLegend ? Math.min(7 * Math.max(...named.map(({ name }) => name.length)) + 30, width / 3) : 0;
@@ -91,6 +97,7 @@ function drawPlot({ title, x: across, y: up, series, marks = [], width = 640, he
   return svg("svg", { width, height, viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": title, "font-family": FONT, "font-size": 12, fill: theme.ink },
     svg("rect", { width, height, fill: theme.paper }),
     svg("text", { x: left, y: 20, "font-size": 14, "font-weight": 600 }, title),
+    key && svg("text", { x: right, y: top - 8, fill: theme.faint, "text-anchor": "end", style: "white-space: pre" }, key),
     x.ticks.map((tick) => svg("g", {},
       svg("path", { d: `M${x.at(tick)} ${top}V${bottom}`, stroke: theme.grid }),
       svg("text", { ...label, x: x.at(tick), y: bottom + 17 }, (across.write ?? plain)(tick)))),
@@ -109,8 +116,9 @@ function drawPlot({ title, x: across, y: up, series, marks = [], width = 640, he
         svg("text", { x: Math.min(Math.max(x.at(mark.x), half), width - half), y: top + (isCrowded ? 13 : -5), "text-anchor": "middle" }, mark.label));
     }),
     svg("svg", { x: left, y: top, width: right - left, height: bottom - top, viewBox: `${left} ${top} ${right - left} ${bottom - top}` },
-      series.map((one, i) => drawSeries(one, one.style === "roof" ? i : named.indexOf(one), x, y, theme))),
-    hasLegend && drawLegend(named, right + 14, legendWidth));
+      series.map((one, i) => one.style === "roof" && drawSeries(one, i, x, y, theme)),
+      named.map((one, i) => drawSeries(one, i, x, y, theme)).reverse()),
+    hasLegend && drawLegend(named, right + 14, legendWidth, theme));
 }
 
 /** @param {string} name of a saved file @param {Plot} plot */

@@ -65,6 +65,9 @@ interface Profile extends MeasuredRow {
   ranks: SpreadRow[];
   by_rank: RankRow[];
   roofline?: RooflineRow[];
+  loops: LoopRow[];
+  omitted_loops: number;
+  counting: { mode: "off" | "bursts" | "exact"; notes: string[] };
   /** GB/s by level, for "threads sharers". */
   ceilings?: Record<string, Record<string, number>>;
   marks: { ops: Mark<OperationRow>[]; regions: Mark<RegionRow>[]; roofline: Mark<RooflineRow>[] };
@@ -254,6 +257,37 @@ interface RooflineRow extends WorkRow {
   extrapolated: boolean;
 }
 
+interface LoopRow {
+  function: string;
+  file: string;
+  line: number;
+  seconds: number;
+  share: number;
+  share_low: number;
+  share_high: number;
+  flops: number | null;
+  gflop_per_s: number | null;
+  gbyte_per_s: number | null;
+  rate_margin: number | null;
+  intensity: number | null;
+  precision: string | null;
+  vector_bits: number | null;
+  trips: number | null;
+  footprint_bytes: number | null;
+  threads: number;
+  roof: string | null;
+  roof_gflop_per_s: number | null;
+  scalar_roof_gflop_per_s: number | null;
+  share_of_roof: number | null;
+  share_of_scalar_roof: number | null;
+  saving_s: number | null;
+  limit: string | null;
+  verdict: string | null;
+  evidence: string | null;
+  /** Those of the text report; empty if unknown. */
+  phrases: Record<"title" | "place" | "nest" | "width" | "access" | "level", string>;
+}
+
 type CoreSet = "one_core" | "all_cores";
 type Bandwidth = { bytes: number; gbyte_per_s: Record<string, number | null> };
 
@@ -276,6 +310,7 @@ interface Machine {
   memory: MemoryLevel;
   line: { measured_bytes: number | null; reported_bytes: number | null };
   peaks: { instructions: string; mix: string; precision: string; gflop_per_s: Record<CoreSet, number> }[];
+  costs_ns?: Record<string, number | null>;
   warnings: string[];
   curves: { latency: { bytes: number; latency_ns: number }[]; bandwidth: Record<CoreSet, Bandwidth[]> };
 }

@@ -8,6 +8,12 @@ import { counted, figure, size } from "#page/model/format.js";
 /** @typedef {import("#page/draw/plot.js").Plot} Plot */
 
 const MIXES = /** @type {Record<string, string>} */ ({ mul_add: "multiply and add", fma: "FMA", fma_add: "FMA and add" });
+const COSTS = /** @type {Record<string, string>} */ ({
+  dependent_add: "add, in a dependent chain", dependent_multiply: "multiply or FMA, in a dependent chain", dependent_divide: "divide, in a dependent chain",
+  store_to_load: "store and then load, in a dependent chain", single_divide: "divide, single", double_divide: "divide, double",
+  single_vector_divide: "divide, single, in a vector", double_vector_divide: "divide, double, in a vector", instruction: "simple instruction",
+  load: "load from L1", random_load: "random load from memory",
+});
 
 /** @param {number} bytes @param {number} value @param {string} unit @returns {import("#page/draw/plot.js").Point} */
 const pointAt = (bytes, value, unit) => ({ x: bytes, y: value, tip: { title: size(bytes), facts: [[unit, figure(value)]] } });
@@ -62,5 +68,9 @@ export function machineView(page, into) {
       textColumn("Mix", (row) => MIXES[row.mix] ?? row.mix),
       textColumn("Precision", (row) => row.precision),
       ...coreSets.map(([coreSet, cores]) => numberColumn(`GFLOP/s on ${counted(cores, "core")}`, (/** @type {Machine["peaks"][0]} */ row) => row.gflop_per_s[coreSet], figure)),
-    ])));
+    ])),
+    machine.costs_ns ? section("Costs on one core", table(page, "costs", Object.entries(machine.costs_ns), [
+      textColumn("Operation", ([key]) => COSTS[key] ?? key),
+      numberColumn("Each (ns)", ([, ns]) => ns, figure),
+    ])) : "");
 }
