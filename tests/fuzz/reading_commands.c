@@ -133,6 +133,8 @@ void try_reading_commands(const char *path) {
         {report_command, "report @ --view ranks --json", OUTPUT_JSON},
         {report_command, "report @ --view roofline", OUTPUT_TEXT},
         {report_command, "report @ --view roofline --json", OUTPUT_JSON},
+        {report_command, "report @ --view loops --by-thread --sort total", OUTPUT_TEXT},
+        {report_command, "report @ --view loops -s 0.01 --no-inlined --json", OUTPUT_JSON},
         {annotate_command, "annotate @ *", OUTPUT_TEXT},
         {export_command, "export @ --to folded --lines", OUTPUT_TEXT},
         {export_command, "export @ --to pprof", OUTPUT_BINARY},

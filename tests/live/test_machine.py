@@ -42,6 +42,17 @@ class Machine(Case):
             self.assertLessEqual(wanted, {peak["instructions"] for peak in measured["peaks"] if peak["precision"] == precision})
         saved = json.loads(self.machine("--saved", "--json").stdout)
         self.assertEqual((saved["curves"], saved["peaks"]), (measured["curves"], measured["peaks"]))
+        self.assertEqual(saved["costs_ns"], measured["costs_ns"])
+        self.assertTrue(all(measured["costs_ns"].values()), measured["costs_ns"])
+
+    def test_the_costs_of_instructions_are_optional(self):
+        self.assertNotIn("ns each", self.machine("--from", STORED).stdout)
+        self.assertNotIn("costs_ns", json.loads(self.machine("--from", STORED, "--json").stdout))
+        path = self.changed(lambda machine: machine.update(costs_ns={"dependent_add": 0.75, "load": None, "later": 1}))
+        self.assertRegex(self.machine("--from", path).stdout, r"dependent chain\n +add +0\.75\n +multiply or FMA +-\n")
+        self.assertIn("\ncost,dependent_add,1,,0.75,ns\n", self.machine("--from", path, "--csv").stdout)
+        path = self.changed(lambda machine: machine.update(costs_ns={"load": -1}))
+        self.assertIn('"load" is missing or impossible', self.machine("--from", path, status=1).stderr)
 
     def test_it_keeps_to_the_affinity_mask_and_shows_progress_on_a_terminal(self):
         screen, terminal = pty.openpty()

@@ -23,6 +23,40 @@ TEST(the_check_passes_each_kernel_and_no_miscounted_one) {
     }
 }
 
+/* With every accumulator at 1, and both operands 2. */
+static double operations_done(const CostKernel *kernel) {
+    Numbers lanes;
+    Numbers operands;
+    const bool is_single = kernel->precision == PRECISION_SINGLE;
+    const size_t count = is_single ? G_N_ELEMENTS(lanes.singles) : G_N_ELEMENTS(lanes.doubles);
+    for (size_t i = 0; i < count; i++)
+        if (is_single) {
+            lanes.singles[i] = 1;
+            operands.singles[i] = 2;
+        } else {
+            lanes.doubles[i] = 1;
+            operands.doubles[i] = kernel->cost == COST_DEPENDENT_MULTIPLY && i >= count / 2 ? 0 : 2;
+        }
+    kernel->run(&lanes, &operands, 2);
+    double done = 0;
+    for (size_t i = 0; i < count; i++) {
+        const double lane = is_single ? lanes.singles[i] : lanes.doubles[i];
+        if (kernel->cost <= COST_STORE_TO_LOAD && i > 0) assert_exact(lane, 1);
+        done += kernel->cost == COST_DEPENDENT_ADD ? (lane - 1) / 2 : fabs(log2(lane));
+    }
+    return done;
+}
+
+TEST(cost_kernels_do_the_arithmetic_that_they_are_credited_with) {
+    CostKernel kernels[COST_COUNT];
+    assert_int_equal(probe_cost_kernels(kernels), COST_RANDOM_LOAD);
+    for (CoreCost cost = 0; cost < COST_INSTRUCTION; cost++) {
+        assert_int_equal(kernels[cost].cost, cost);
+        assert_exact(operations_done(&kernels[cost]),
+                     cost == COST_STORE_TO_LOAD ? 0 : 2.0 * kernels[cost].each_round);
+    }
+}
+
 enum { BYTES = 3 * TRAFFIC_GRAIN_BYTES, HALF = BYTES / 2 };
 
 static uint8_t after_odd_passes(Traffic traffic, const uint8_t *before, size_t at) {
@@ -96,6 +130,7 @@ TEST(working_sets_pass_the_caches_and_keep_within_the_allowance) {
 }
 
 RUN_TESTS(CASE(the_check_passes_each_kernel_and_no_miscounted_one),
+          CASE(cost_kernels_do_the_arithmetic_that_they_are_credited_with),
           CASE(traffic_kernels_change_every_byte_that_they_should_and_no_other),
           CASE(a_chase_visits_every_node_with_no_steady_stride),
           CASE(the_tightest_group_sets_the_allowance),
