@@ -31,6 +31,12 @@ suite("views", () => {
     }
   });
 
+  it("says why a recording has no loops", () =>
+    visit(html(PARTICLES), "", async (page) => {
+      await page.keyboard.press("l");
+      assert.match(await page.textContent("main.loops .empty"), /Record it again/);
+    }));
+
   it("says how to fill each empty view", async () => {
     const accumulated = save("totals.txt", "# mode: pm_accum\n# clocks_per_sec: 1000\nstep : 500 : 2 : 0 : 0\n");
     await visit(html(accumulated), "", async (page) => {

@@ -79,7 +79,7 @@ static void add_loops(json_t *data, const Report *report) {
             add_ceilings(json_object_get(data, "ceilings"), report->machine, 1, limits.threads);
     }
     json_object_update_new(data, json_pack("{so si so}", "loops", list, "omitted_loops",
-                                           (int)omitted.count, "counting",
+                                           (int)omitted.count, "coverage",
                                            json_loop_coverage(selection, &loops, report->machine)));
 }
 

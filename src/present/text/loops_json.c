@@ -121,11 +121,8 @@ json_t *json_loop(const Selection *selection, const LoopRow *row, const LoopLimi
 
 json_t *json_loop_coverage(const Selection *selection, const Loops *loops,
                            const MachineFacts *machine) {
-    static const char *const modes[] = {"off", "bursts", "exact"};
     const bool is_on = loops->counting != COUNTING_OFF;
-    json_t *object = json_pack("{ss}", "mode", modes[MIN(loops->counting, COUNTING_EXACT)]);
-    set_figure(object, "counted_share", is_on, loops->counted_share);
-    set_estimate(object, "flops", is_on, loops->flops, 1);
+    json_t *object = json_object();
     set_figure(object, "not_measured_s", is_on, loops_gap_s(loops));
     json_t *gaps = json_object();
     for (unsigned gap = 0; gap < GAP_KINDS; gap++)
@@ -157,6 +154,6 @@ void loops_add_json(const Report *report, json_t *whole) {
     for_each_part(report, add_rows, list);
     json_object_set_new(whole, "loops", list);
     g_auto(Loops) loops = loops_build(report->selection);
-    json_object_set_new(whole, "counting",
+    json_object_set_new(whole, "coverage",
                         json_loop_coverage(report->selection, &loops, report->machine));
 }

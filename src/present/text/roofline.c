@@ -258,7 +258,7 @@ static void add_loops(const Report *report, json_t *whole) {
         json_array_append_new(list, json_loop(selection, rows->pdata[i], &limits));
     }
     json_object_set_new(whole, "loops", list);
-    json_object_set_new(whole, "counting", json_loop_coverage(selection, &loops, report->machine));
+    json_object_set_new(whole, "coverage", json_loop_coverage(selection, &loops, report->machine));
 }
 
 void roofline_add_json(const Report *report, json_t *whole) {

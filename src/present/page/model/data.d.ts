@@ -67,7 +67,7 @@ interface Profile extends MeasuredRow {
   roofline?: RooflineRow[];
   loops: LoopRow[];
   omitted_loops: number;
-  counting: { mode: "off" | "bursts" | "exact"; notes: string[] };
+  coverage: { notes: string[] };
   /** GB/s by level, for "threads sharers". */
   ceilings?: Record<string, Record<string, number>>;
   marks: { ops: Mark<OperationRow>[]; regions: Mark<RegionRow>[]; roofline: Mark<RooflineRow>[] };

@@ -45,15 +45,15 @@ const columnsOf = (page) => [
 
 /** @param {Page} page @param {HTMLElement} into */
 export function loopsView(page, into) {
-  const { loops, omitted_loops: omitted, counting, time } = page.profile;
+  const { loops, omitted_loops: omitted, coverage, time } = page.profile;
   if (loops.length === 0) {
-    into.append(empty("No loops", counting.notes.join(" ")));
+    into.append(empty("No loops", coverage.notes.join(" ")));
     return;
   }
   into.append(
     wholeRunNote(page),
     note(`Flops and bytes are measured, and leave out inner loops. Time is ${time === "cpu" ? "CPU" : "elapsed"} time, summed over the threads, and rates are for each thread.`),
-    ...counting.notes.map(note),
+    ...coverage.notes.map(note),
     table(page, "loops", loops, columnsOf(page)),
     omitted ? note(`\`flopwatch report --view loops --json\` has ${count(omitted)} more, which took less time or are hidden.`) : "");
 }

@@ -123,11 +123,11 @@ const measuredTable = (page, rows) => [
 ];
 
 /** @param {Profile} profile */
-function nothingToShow({ roofline, counting }) {
+function nothingToShow({ roofline, counting, coverage }) {
   if (!roofline)
     return empty("The machine has not been measured", "Run `flopwatch machine` there once, while it is idle, and write this page again. `--machine FILE` takes the output of `flopwatch machine --json` from another computer.");
-  return empty("Nothing has a count of its work", counting.mode === "off"
-    ? "The roofline needs measured loops, BLAS, LAPACK or FFTW calls, or regions that declare their flops or bytes in `FW_END`." : counting.notes.join(" "));
+  return empty("Nothing has a count of its work", !counting
+    ? "The roofline needs measured loops, BLAS, LAPACK or FFTW calls, or regions that declare their flops or bytes in `FW_END`." : coverage.notes.join(" "));
 }
 
 /** @param {Page} page @param {HTMLElement} into */
