@@ -2,6 +2,7 @@
    layout is private and may change freely; ChannelVersion keeps unlike ones apart. */
 #pragma once
 
+#include "abi/copies.h"
 #include "abi/ledger.h"
 #include "abi/operations.h"
 #include "abi/ring.h"
@@ -30,6 +31,8 @@ enum {
     OPTION_NO_HOOKS = 4,
     OPTION_NO_REGIONS = 8,
     OPTION_NO_TRACE = 16,
+    OPTION_LOOPS = 32,
+    OPTION_EXACT_LOOPS = 64, /* along with OPTION_LOOPS */
 };
 
 /* Descriptors sent on connecting. The /proc ones stay tied to the address space that opened them,
@@ -44,6 +47,9 @@ typedef enum {
     MESSAGE_CALL,
     MESSAGE_SERVED, /* a SampleMessage with the stack of a call that workers serve */
     MESSAGE_WARM,   /* the program has warmed up, and holds still until this is read */
+    MESSAGE_COPY_REQUEST,
+    MESSAGE_BURST,
+    MESSAGE_SNAPSHOT,
 } MessageType;
 
 typedef struct {
@@ -164,4 +170,5 @@ typedef struct {
     Operations operations;
     Ledger ledger;
     Scripts scripts;
+    CopyHeader copies; /* last */
 } Channel;

@@ -61,7 +61,8 @@ typedef struct {
     _Alignas(CPU_PAGE) _Atomic uint32_t refusal; /* a CopiesRefusal */
     _Atomic uint32_t made_writable;              /* how often code has been, by mprotect */
     _Atomic uint32_t bursts_lost;
-    uint64_t address; /* of CopySpace in the process */
+    _Atomic uint32_t last_cost_ns; /* the CPU time of the recorder's last answer, and of asking */
+    uint64_t address;              /* of CopySpace in the process */
     /* The code is mapped once for each stretch of addresses, so that copies lie near their data. */
     _Atomic uint32_t view_count;
     uint64_t views[MAX_COPY_VIEWS];
@@ -105,10 +106,10 @@ typedef enum {
 /* The thread holds still until this is read. */
 typedef struct {
     uint64_t address, end; /* `end` is also that of the hook's stub around `address`, if any */
-    uint64_t waited_ns;    /* for all the thread's requests since this was last not 0 */
+    uint64_t waited_ns;    /* for the thread's last request */
     uint32_t tid;
     uint32_t purpose;
-    uint32_t view;
+    uint32_t view; /* MAX_COPY_VIEWS if there is no room for one */
 } CopyRequest;
 
 enum {
@@ -127,6 +128,10 @@ typedef struct {
     uint64_t ran_ns;        /* CPU time, without that of making and checking copies */
     uint32_t entered, left; /* points, or 0 where it went on from another burst or into one */
     uint32_t count;
+} BurstHead;
+
+typedef struct {
+    BurstHead head;
     CounterValue values[]; /* those that are not 0, in order */
 } BurstMessage;
 
@@ -145,7 +150,11 @@ typedef struct {
     uint32_t tid;
     uint32_t count;
     uint64_t time_ns;
-    uint64_t ran_ns;  /* as in a BurstMessage, since the thread began */
+    uint64_t ran_ns;  /* as in a BurstHead, since the thread began */
     uint32_t in_copy; /* for some of the time since its last snapshot */
+} SnapshotHead;
+
+typedef struct {
+    SnapshotHead head;
     FrameSnapshot frames[];
 } SnapshotMessage;

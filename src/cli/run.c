@@ -62,6 +62,7 @@ int run_command(char **argv) {
     g_autofree char *rate = NULL;
     g_autofree char *regions = NULL;
     g_autofree char *trace_limit = NULL;
+    g_autofree char *loops = NULL;
     gboolean quiet = false;
     gboolean no_perf = false;
     gboolean no_ptrace = false;
@@ -77,6 +78,8 @@ int run_command(char **argv) {
         {"quiet", 'q', 0, G_OPTION_ARG_NONE, &quiet, "Print no summary", NULL},
         {"no-ops", 0, 0, G_OPTION_ARG_NONE, &no_ops,
          "Hook no library: count no calls, and tie no workers to them", NULL},
+        {"loops", 0, 0, G_OPTION_ARG_FILENAME, &loops,
+         "Count flops in bursts (the default), exact (all the time, slower) or off", "MODE"},
         {"regions", 0, 0, G_OPTION_ARG_FILENAME, &regions,
          "trace (the default), accumulate (totals only) or off", "MODE"},
         {"trace-limit", 0, 0, G_OPTION_ARG_FILENAME, &trace_limit,
@@ -99,6 +102,7 @@ int run_command(char **argv) {
     double rate_hz = DEFAULT_RATE_HZ;
     double trace_mb = DEFAULT_TRACE_MB;
     int mode = 0;
+    int counting = 0;
     if (command && (!command[0] || !*command[0]))
         fail(&error, "name a program, as in `flopwatch run -- ./solver`");
     else if (output && !*output)
@@ -108,22 +112,26 @@ int run_command(char **argv) {
         !options_number("--rate", rate, 1, HIGHEST_RATE_HZ, &rate_hz, &error) ||
         !options_number("--trace-limit", trace_limit, 1, 1e9, &trace_mb, &error) ||
         (mode = options_choice("--regions", regions,
-                               (const char *[]){"trace", "accumulate", "off", NULL}, &error)) < 0)
+                               (const char *[]){"trace", "accumulate", "off", NULL}, &error)) < 0 ||
+        (counting = options_choice("--loops", loops,
+                                   (const char *[]){"bursts", "exact", "off", NULL}, &error)) < 0)
         return complain(error, EXIT_RUN_FAILED);
     if (!output) {
         g_autofree char *name = g_path_get_basename(command[0]);
         output = g_strconcat(name, RECORDING_SUFFIX, NULL);
     }
 
-    const RecorderSettings settings = {command,
-                                       output,
-                                       (unsigned)rate_hz,
-                                       no_perf,
-                                       no_ptrace,
-                                       no_ops,
-                                       {no_source, source_map},
-                                       (RegionMode)mode,
-                                       (uint64_t)(trace_mb * 1e6)};
+    const RecorderSettings settings = {
+        command,
+        output,
+        (unsigned)rate_hz,
+        no_perf,
+        no_ptrace,
+        no_ops,
+        {no_source, source_map},
+        (RegionMode)mode,
+        (uint64_t)(trace_mb * 1e6),
+        (CountingMode[]){COUNTING_BURSTS, COUNTING_EXACT, COUNTING_OFF}[counting]};
     const RecorderResult result = record(&settings, &error);
     print_ending(output, &result, quiet);
     g_free(result.moved_to);

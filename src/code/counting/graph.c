@@ -74,6 +74,7 @@ static Block read_block(const Search *search, uint64_t start) {
     } while (flow.end == END_NONE && may_enter(search, flow.next) &&
              !(*mark(search, flow.next) & STARTS_BLOCK));
     block.end = flow.end;
+    block.is_unknown = flow.is_unknown;
     block.target = flow.target;
     block.next = flow.falls_through ? 0 : NO_BLOCK;
     return block;
@@ -133,4 +134,21 @@ bool graph_loop_has(const FlowGraph *graph, int32_t loop, int32_t block) {
     int32_t around = block == NO_BLOCK ? NO_LOOP : graph_block(graph, block)->loop;
     while (around > loop) around = graph_loop(graph, around)->parent;
     return around == loop;
+}
+
+int32_t graph_usual_successor(const FlowGraph *graph, const uint64_t *executions, int32_t loop,
+                              int32_t block) {
+    const int32_t ways[] = {graph_block(graph, block)->next, graph_block(graph, block)->taken};
+    int32_t best = NO_BLOCK;
+    for (size_t i = 0; i < G_N_ELEMENTS(ways); i++)
+        if (ways[i] != NO_BLOCK && graph_block(graph, ways[i])->loop == loop &&
+            (best == NO_BLOCK || executions[ways[i]] > executions[best]))
+            best = ways[i];
+    /* A block that is skipped over runs less often than the one after it, even if it mostly runs.
+     */
+    const int32_t other = best == ways[0] ? ways[1] : ways[0];
+    if (best != NO_BLOCK && other != NO_BLOCK && graph_block(graph, other)->loop == loop &&
+        2 * executions[other] > executions[block])
+        best = other;
+    return best;
 }

@@ -24,6 +24,7 @@ typedef struct {
     int32_t next, taken; /* the blocks that it falls and jumps into, where they are in the graph */
     int32_t loop;        /* the innermost */
     bool has_arithmetic;
+    bool is_unknown; /* its one instruction cannot be decoded */
     bool is_seed;
     bool is_orphan; /* nothing names it, so it is a case of a switch or a landing pad */
 } Block;
@@ -66,6 +67,11 @@ int32_t graph_block_at(const FlowGraph *graph, uint64_t address);
 /* Whether `block`, which may be NO_BLOCK, is in `loop` or in a loop inside it. */
 bool graph_loop_has(const FlowGraph *graph, int32_t loop, int32_t block);
 
+/* The successor of a block that has run most often, of those in `loop`; or NO_BLOCK. `executions`
+   has a count for each block. */
+int32_t graph_usual_successor(const FlowGraph *graph, const uint64_t *executions, int32_t loop,
+                              int32_t block);
+
 /* nesting.c. Fills `loops`, and each block's `loop`. */
 void graph_find_loops(FlowGraph *graph);
 
@@ -76,6 +82,7 @@ typedef struct {
     BlockEnd end;
     bool falls_through;
     bool has_arithmetic;
+    bool is_unknown;
 } InstructionFlow;
 
 InstructionFlow instruction_flow(const Code *code, uint64_t address);

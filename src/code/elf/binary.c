@@ -243,3 +243,14 @@ const char *binary_import(Binary *binary, uint64_t pointer) {
     }
     return g_hash_table_lookup(binary->imports, KEY(pointer));
 }
+
+bool binary_has_section(const Binary *binary, const char *name) {
+    size_t names = 0;
+    GElf_Shdr header;
+    if (elf_getshdrstrndx(binary->elf, &names) != 0) return false;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->elf, section));)
+        if (gelf_getshdr(section, &header) &&
+            g_strcmp0(elf_strptr(binary->elf, names, header.sh_name), name) == 0)
+            return true;
+    return false;
+}

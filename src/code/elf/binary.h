@@ -42,6 +42,8 @@ const Code *binary_code(const Binary *binary, uint64_t address);
 /* The address of the executable page that starts `offset` bytes into the file. */
 bool binary_address_of_offset(const Binary *binary, uint64_t offset, uint64_t *address);
 
+bool binary_has_section(const Binary *binary, const char *name);
+
 Rule binary_table_rule(const Binary *binary, uint64_t address);
 
 /* The symbol that the dynamic linker stores at `pointer`, or NULL. */

@@ -9,6 +9,7 @@ typedef struct {
     uint64_t offset;
     ino_t inode;
     Module *module;
+    bool is_writable;
     bool has_bias;
     uint64_t bias; /* the process's addresses minus the file's */
 } Mapping;
@@ -66,6 +67,7 @@ static bool parse_executable_mapping(char *line, Mapping *mapping, char **path) 
     if (*line != '-') return false;
     mapping->range.end = g_ascii_strtoull(line + 1, &line, 16);
     if (strlen(line) < sizeof " rwxp " || line[3] != 'x') return false;
+    mapping->is_writable = line[2] == 'w';
     mapping->offset = g_ascii_strtoull(line + 5, &line, 16);
     line = *line ? strchr(line + 1, ' ') : NULL;
     if (!line) return false;
@@ -139,6 +141,11 @@ Module *address_space_first_module(const AddressSpace *space, uint64_t address) 
 Range address_space_mapping(const AddressSpace *space, const Module *module, uint64_t address) {
     const Mapping *mapping = find_mapping(space, address);
     return mapping && mapping->module == module ? mapping->range : (Range){0};
+}
+
+bool address_space_is_writable(const AddressSpace *space, uint64_t address) {
+    const Mapping *mapping = find_mapping(space, address);
+    return mapping && mapping->is_writable;
 }
 
 CodePoint address_space_locate(AddressSpace *space, Site site) {

@@ -61,4 +61,6 @@ Module *address_space_first_module(const AddressSpace *space, uint64_t address);
 /* The mapping of `module` around `address`; empty if there is none. */
 Range address_space_mapping(const AddressSpace *space, const Module *module, uint64_t address);
 
+bool address_space_is_writable(const AddressSpace *space, uint64_t address);
+
 CodePoint address_space_locate(AddressSpace *space, Site site);

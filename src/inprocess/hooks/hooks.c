@@ -3,6 +3,7 @@
 #include "inprocess/families/arguments.h"
 #include "inprocess/families/fft_plans.h"
 #include "inprocess/sampler/connection.h"
+#include "inprocess/sampler/nearby.h"
 
 #include <errno.h>
 #include <link.h>
@@ -11,7 +12,7 @@
 
 #pragma GCC diagnostic error "-Wswitch" /* see handlers_of */
 
-enum { MAX_MODULES = 8192, PATIENCE_S = 5, NEARBY_TRIES = 1024, NEARBY_STEP = 1 << 20 };
+enum { MAX_MODULES = 8192, PATIENCE_S = 5 };
 
 _Atomic bool main_has_started;
 static Library *_Atomic libraries;
@@ -40,20 +41,12 @@ void hooks_translate(Frame *frame) {
     }
 }
 
-/* A jump reaches 2 GiB. The room above a program is its heap's, so the search goes downwards. */
-static Stub *map_stubs_near(const PlannedModule *module, size_t size) {
-    uint64_t hint = 0;
-    for (uint64_t i = 1; i <= NEARBY_TRIES; i++) {
-        const long got = KERNEL_CALL(SYS_mmap, hint, size, PROT_READ | PROT_WRITE,
-                                     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        if (got < 0) return NULL;
-        const uint64_t distance = (uint64_t)got < module->start ? module->end - (uint64_t)got
-                                                                : (uint64_t)got - module->start;
-        if (distance < INT32_MAX / 4 * 3) return (Stub *)got;
-        KERNEL_CALL(SYS_munmap, got, size);
-        hint = (module->start - size - i * NEARBY_STEP) & -(uint64_t)CPU_PAGE;
+uint64_t hooks_stub_end(uint64_t address) {
+    for (const Library *library = libraries; library; library = library->next) {
+        const uint64_t index = (address - (uint64_t)library->stubs) / sizeof(Stub);
+        if (index < library->hook_count) return (uint64_t)&library->stubs[index].hook;
     }
-    return NULL;
+    return 0;
 }
 
 /* A debugger's breakpoint, or another tool's hook, makes the code differ from the file's. */
@@ -140,7 +133,7 @@ static uint32_t install(const PlannedModule *module, uint64_t load_bias, const H
     Library *library =
         map_memory(sizeof *library + module->plan_count * (sizeof(Hook) + sizeof(Jump)),
                    PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
-    Stub *stubs = library ? map_stubs_near(module, stub_bytes) : NULL;
+    Stub *stubs = library ? map_near(module->start, module->end, stub_bytes) : NULL;
     if (!stubs) return 0;
     *library = (Library){.next = libraries,
                          .start = module->start,

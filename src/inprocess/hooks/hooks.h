@@ -12,3 +12,5 @@ const Library *hooks_library_at(uint64_t address);
 void hooks_update(void);
 /* Takes a frame that was interrupted in a hook's stub to the function that the stub stands for. */
 void hooks_translate(Frame *frame);
+/* Where the code ends of the stub around `address`; 0 if that is in none. */
+uint64_t hooks_stub_end(uint64_t address);

@@ -13,6 +13,8 @@ typedef struct {
     __typeof__(sigaltstack) *sigaltstack;
     __attribute__((noreturn)) void (*exit)(int status);
     int (*dlclose)(void *handle);
+    __typeof__(sigaction) *sigaction;
+    __typeof__(signal) *signal, *sysv_signal;
 } Libc;
 
 const Libc *libc(void);

@@ -16,6 +16,10 @@ REAL(sigaltstack);
 REAL(dlclose);
 REAL(_exit) __attribute__((noreturn));
 
+/* These go by glibc's other names for them, so that a link command without their --wrap works. */
+extern __typeof__(sigaction) aliased_sigaction __asm__("__sigaction");
+extern __typeof__(signal) aliased_signal __asm__("bsd_signal");
+
 extern const char code_start[] __asm__("__start_flopwatch_code");
 extern const char code_end[] __asm__("__stop_flopwatch_code");
 
@@ -23,7 +27,8 @@ const char *const runtime_code[2] = {code_start, code_end};
 
 const Libc *libc(void) {
     static const Libc real = {real_pthread_create, real_pthread_cancel, real_thrd_create,
-                              real_sigaltstack,    real__exit,          real_dlclose};
+                              real_sigaltstack,    real__exit,          real_dlclose,
+                              aliased_sigaction,   aliased_signal,      sysv_signal};
     return &real;
 }
 

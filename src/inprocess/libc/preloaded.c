@@ -22,6 +22,9 @@ const Libc *libc(void) {
         next.pthread_cancel = dlsym(RTLD_NEXT, "pthread_cancel");
         next.thrd_create = dlsym(RTLD_NEXT, "thrd_create");
         next.sigaltstack = dlsym(RTLD_NEXT, "sigaltstack");
+        next.sigaction = dlsym(RTLD_NEXT, "sigaction");
+        next.signal = dlsym(RTLD_NEXT, "signal");
+        next.sysv_signal = dlsym(RTLD_NEXT, "__sysv_signal");
         next.exit = dlsym(RTLD_NEXT, "_exit");
         real_exit = dlsym(RTLD_NEXT, "exit");
         next.dlclose = dlsym(RTLD_NEXT, "dlclose");

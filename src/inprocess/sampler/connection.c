@@ -44,6 +44,7 @@ void connection_send_maps(void) {
         size += (uint32_t)got;
     KERNEL_CALL(SYS_close, fd);
 
+    const uint64_t mask = block_signals();
     MapsMessage *message = ring_reserve(&runtime.channel->ring, sizeof *message + size, NULL);
     if (message) {
         message->size = size;
@@ -51,6 +52,7 @@ void connection_send_maps(void) {
         kernel_copy(message->text, text, size);
         ring_commit(message, MESSAGE_MAPS);
     }
+    restore_signals(mask);
     KERNEL_CALL(SYS_munmap, text, MAX_MAPS_BYTES);
 }
 
@@ -112,13 +114,15 @@ static uint32_t count_cpus(void) {
 }
 
 static Channel *make_channel(int fd) {
-    if (!file_size_limit_allows(sizeof(Channel)) ||
-        KERNEL_CALL(SYS_ftruncate, fd, sizeof(Channel)) < 0)
-        return NULL;
+    const size_t with_copies =
+        offsetof(Channel, copies) + copy_space_at(NULL, runtime.options & OPTION_EXACT_LOOPS).bytes;
+    const size_t size = file_size_limit_allows(with_copies) ? with_copies : sizeof(Channel);
+    if (!file_size_limit_allows(size) || KERNEL_CALL(SYS_ftruncate, fd, size) < 0) return NULL;
     Channel *channel = map_memory(sizeof *channel, PROT_READ | PROT_WRITE, MAP_SHARED, fd);
     if (!channel) return NULL;
     KERNEL_CALL(SYS_madvise, channel, sizeof *channel, MADV_DONTDUMP);
     channel->version = (ChannelVersion)CHANNEL_VERSION;
+    channel->copies.refusal = size < with_copies ? COPIES_NO_ROOM : COPIES_ALLOWED;
     channel->pid = runtime.pid;
     channel->parent_pid = (int32_t)KERNEL_CALL(SYS_getppid);
     channel->rank = rank;

@@ -1,5 +1,6 @@
 #include "inprocess/sampler/process.h"
 
+#include "inprocess/bursts/bursts.h"
 #include "inprocess/hooks/hooks.h"
 #include "inprocess/hooks/thread_calls.h"
 #include "inprocess/hooks/workers.h"
@@ -26,11 +27,13 @@ static void start_recording(void) {
 
 static void restart_in_child(void) {
     sampler_forget_thread();
+    bursts_restart_in_child();
     calls_restart_in_child();
     workers_restart_in_child();
     ledger_open(NULL, false);
     start_recording();
     regions_restart_in_child();
+    bursts_resume();
 }
 
 void runtime_start(char **environment) {
@@ -39,10 +42,12 @@ void runtime_start(char **environment) {
     pthread_atfork(NULL, NULL, restart_in_child);
     start_recording();
     if (!(runtime.options & OPTION_NO_HOOKS)) hooks_update();
+    bursts_resume();
 }
 
 __attribute__((destructor)) static void finish(void) {
     if (!runtime_is_recording()) return;
+    bursts_stop_process();
     connection_send_maps();
     sampler_report_thread(THREAD_ALIVE);
 }
@@ -59,6 +64,7 @@ EXPORTED int dlclose(void *handle) {
     connection_send_maps();
     const int result = libc()->dlclose(handle);
     runtime.channel->generation++;
+    bursts_check_code();
     connection_send_maps();
     return result;
 }

@@ -38,6 +38,13 @@ static inline uint64_t clock_ns(clockid_t clock) {
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
+/* The kernel's encoding of a thread's CPU clocks; see MAKE_THREAD_CPUCLOCK in its source. */
+enum { CLOCK_TICKED_TOTAL = 0, CLOCK_TICKED_USER = 1, CLOCK_EXACT = 2, CLOCK_OF_THREAD = 4 };
+
+static inline clockid_t thread_clock(pid_t tid, unsigned kind) {
+    return (clockid_t)(~(unsigned)tid << 3 | CLOCK_OF_THREAD | kind);
+}
+
 /* CLOCK_MONOTONIC as the recorder sees it. Async-signal-safe. */
 static inline uint64_t recorder_time_ns(void) {
     return clock_ns(CLOCK_MONOTONIC) - (uint64_t)runtime.clock_lead_ns;

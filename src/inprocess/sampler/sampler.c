@@ -1,5 +1,7 @@
 #include "inprocess/sampler/sampler.h"
 
+#include "inprocess/bursts/bursts.h"
+#include "inprocess/hooks/hooks.h"
 #include "inprocess/hooks/workers.h"
 #include "inprocess/sampler/connection.h"
 #include "inprocess/sampler/threads.h"
@@ -8,9 +10,6 @@
 #include <pthread.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-
-/* The kernel's encoding of a thread's CPU clocks; see MAKE_THREAD_CPUCLOCK in its source. */
-enum { CLOCK_TICKED_TOTAL = 0, CLOCK_TICKED_USER = 1, CLOCK_EXACT = 2, CLOCK_OF_THREAD = 4 };
 
 enum {
     EVERY_TICK_NS = 100000, /* shorter than any tick */
@@ -49,10 +48,6 @@ static __thread Sampler self;
 static SignalHandler *_Atomic displaced_handler;
 
 extern void *__libc_stack_end; // NOLINT(bugprone-reserved-identifier): glibc's name
-
-static clockid_t thread_clock(pid_t tid, unsigned kind) {
-    return (clockid_t)(~(unsigned)tid << 3 | CLOCK_OF_THREAD | kind);
-}
 
 static uint64_t scramble(uint64_t number) {
     return number * UINT64_C(0x9e3779b97f4a7c15) >> 24;
@@ -138,7 +133,10 @@ void sampler_start_thread(void) {
 
 void sampler_stop_thread(void) {
     if (self.tid <= 0) return;
-    if (KERNEL_CALL(SYS_gettid) == self.tid) KERNEL_CALL(SYS_timer_delete, self.timer);
+    if (KERNEL_CALL(SYS_gettid) == self.tid) {
+        bursts_stop_thread();
+        KERNEL_CALL(SYS_timer_delete, self.timer);
+    }
     if (runtime_is_recording()) sampler_report_thread(THREAD_ENDED);
     self.tid = -1;
 }
@@ -151,8 +149,9 @@ static bool perf_is_active(void) {
     return self.clocks.user_ns < self.perf_expires_user_ns;
 }
 
-static void take_sample(Trigger trigger, uint64_t tick_ns, const ucontext_t *context) {
-    const Frame first = walk_first_frame(context);
+static void take_sample(Trigger trigger, uint64_t tick_ns, ucontext_t *context) {
+    Frame first = bursts_program_frame(context);
+    hooks_translate(&first);
     const SampleMessage sample = {.tid = (uint32_t)self.tid,
                                   .involvement = workers_on_sample(first.registers[CPU_SP]),
                                   .region = region_thread_current(ledger_thread),
@@ -163,7 +162,10 @@ static void take_sample(Trigger trigger, uint64_t tick_ns, const ucontext_t *con
                                   .generation = runtime.channel->generation,
                                   .clocks = self.clocks};
     self.lost_sample = !walk_and_send(MESSAGE_SAMPLE, &sample, &first, self.stack_top);
-    if (!self.lost_sample) return;
+    if (!self.lost_sample) {
+        bursts_on_sample(context, &first, &self.clocks);
+        return;
+    }
     runtime.channel->samples_lost++;
     /* A recorder that was killed could not say so. */
     if (runtime.recorder_pid > 0 && KERNEL_CALL(SYS_kill, runtime.recorder_pid, 0) == -ESRCH)
@@ -212,7 +214,7 @@ static uint64_t tick_weight(void) {
     return self.is_thinned && self.takes_ticks && since < longest_skip_ns() ? TICK_STRIDE : 1;
 }
 
-static void on_tick(const ucontext_t *context) {
+static void on_tick(ucontext_t *context) {
     const uint64_t user = self.clocks.user_ns - self.ticked_user_ns;
     const uint64_t system = self.clocks.system_ns - self.ticked_system_ns;
     self.ticked_user_ns = self.clocks.user_ns;
@@ -244,7 +246,7 @@ static bool skip_user_tick(void) {
     return true;
 }
 
-static void on_perf(const ucontext_t *context) {
+static void on_perf(ucontext_t *context) {
     self.perf_expires_user_ns =
         self.clocks.user_ns + PERF_SILENCE_PERIODS * (runtime.period_ns + LONGEST_TICK_NS);
     thin_ticks();
@@ -267,15 +269,18 @@ static void adopt_unseen_thread(void) {
 }
 
 static void on_signal(int number, siginfo_t *info, void *context) {
+    if (bursts_on_stop(info, context)) return;
     const void *mark = info->si_code == SI_TIMER ? info->si_ptr : NULL;
     const bool from_perf = info->si_code == POLL_IN;
     if (!from_perf && mark != &tick_timer_mark && mark != &adoption_timer_mark) {
         SignalHandler *const next = displaced_handler;
+        bursts_before_handler(number, info, context);
         if (next) next(number, info, context);
         return;
     }
     if (mark == &adoption_timer_mark) KERNEL_CALL(SYS_timer_delete, info->si_timerid);
     if (!runtime.channel || runtime.channel->closed) {
+        bursts_before_handler(number, info, context);
         sampler_stop_thread();
         return;
     }

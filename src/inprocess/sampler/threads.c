@@ -1,5 +1,6 @@
 #include "inprocess/sampler/threads.h"
 
+#include "inprocess/bursts/bursts.h"
 #include "inprocess/hooks/thread_calls.h"
 #include "inprocess/hooks/workers.h"
 #include "inprocess/libc/libc.h"
@@ -59,6 +60,7 @@ static void *run_pthread(void *prepared) {
     const SignalStack *own = prepared;
     workers_enter_thread(own->worker);
     enter_thread(prepared);
+    bursts_resume();
     return ((void *(*)(void *))own->routine)(own->argument);
 }
 
@@ -75,6 +77,7 @@ static int run_c11_thread(void *prepared) {
     const SignalStack *own = prepared;
     workers_enter_thread(own->worker);
     enter_thread(prepared);
+    bursts_resume();
     return ((thrd_start_t)own->routine)(own->argument);
 }
 

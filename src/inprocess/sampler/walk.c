@@ -1,16 +1,10 @@
 #include "inprocess/sampler/walk.h"
 
-#include "inprocess/hooks/hooks.h"
 #include "inprocess/hooks/languages.h"
 
 #include <linux/futex.h>
 
 enum { MAX_COPY_BYTES = 1 << 20, MAX_HOLD_NS = 500000000 };
-
-typedef struct {
-    StackMemory memory;
-    uint64_t readable_page;
-} LiveStack;
 
 static bool read_live(StackMemory *memory, uint64_t address, uint64_t *word) {
     LiveStack *stack = (LiveStack *)memory;
@@ -22,12 +16,8 @@ static bool read_live(StackMemory *memory, uint64_t address, uint64_t *word) {
     return true;
 }
 
-Frame walk_first_frame(const ucontext_t *context) {
-    LiveStack stack = {{read_live}, UINT64_MAX};
-    Frame frame = {0};
-    frame_from_context((uint64_t)context, &stack.memory, &frame);
-    hooks_translate(&frame);
-    return frame;
+LiveStack live_stack(void) {
+    return (LiveStack){{read_live}, UINT64_MAX};
 }
 
 typedef struct {
@@ -40,7 +30,7 @@ typedef struct {
    resumes one frame earlier: the miss may be a bad return address from that frame's rule. */
 static Walk walk(const Frame *first, uint32_t limit, Site *sites, uint64_t *sps) {
     const uint32_t generation = runtime.channel->generation;
-    LiveStack stack = {{read_live}, UINT64_MAX};
+    LiveStack stack = live_stack();
     Frame frames[2] = {*first};
     for (uint32_t depth = 0;; depth++) {
         const Frame *frame = &frames[depth % 2];

@@ -55,7 +55,9 @@ static int run_and_watch(Session *session, const RecorderSettings *settings, con
     const uint32_t options = preflight_options() | (settings->no_ptrace ? OPTION_PROC_PROXY : 0) |
                              (settings->no_ops ? OPTION_NO_HOOKS : 0) |
                              (settings->regions == REGIONS_OFF ? OPTION_NO_REGIONS : 0) |
-                             (settings->regions == REGIONS_ACCUMULATE ? OPTION_NO_TRACE : 0);
+                             (settings->regions == REGIONS_ACCUMULATE ? OPTION_NO_TRACE : 0) |
+                             (settings->counting != COUNTING_OFF ? OPTION_LOOPS : 0) |
+                             (settings->counting == COUNTING_EXACT ? OPTION_EXACT_LOOPS : 0);
     g_autofree char *channel_setting =
         g_strdup_printf("%" PRIu64 ",%u,%" PRIu64 ",%s", session->period_ns, options,
                         (uint64_t)time_namespace_lead_ns(), socket_name);
@@ -130,6 +132,7 @@ RecorderResult record(const RecorderSettings *settings, GError **error) {
                        .describer = describer_new(&folder, &settings->source),
                        .period_ns = 1000000000 / settings->rate_hz,
                        .use_perf = !settings->no_perf,
+                       .counting = settings->counting,
                        .use_hooks = !settings->no_ops,
                        .trace_limit_bytes = settings->trace_limit_bytes};
     result.exit_status = run_and_watch(&session, settings, runtime, error);

@@ -15,6 +15,7 @@ typedef struct {
     SourceSettings source;
     RegionMode regions;
     uint64_t trace_limit_bytes;
+    CountingMode counting;
 } RecorderSettings;
 
 typedef struct {

@@ -116,6 +116,11 @@ uint64_t stack_writer_location(StackWriter *writer, Site site) {
     return location_id(writer, &point);
 }
 
+uint64_t stack_writer_instruction(StackWriter *writer, Module *module, uint64_t address) {
+    const CodePoint point = {true, module, module_site(module, address | SITE_INTERRUPTED), false};
+    return location_id(writer, &point);
+}
+
 uint64_t stack_writer_marker(StackWriter *writer, const char *name) {
     uint64_t function = 0;
     uint64_t location = 0;

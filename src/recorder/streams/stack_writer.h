@@ -36,6 +36,9 @@ uint64_t stack_writer_add(StackWriter *writer, const GArray *sites, Ending endin
 /* Returns the id of the location, which it writes if it is new. */
 uint64_t stack_writer_location(StackWriter *writer, Site site);
 
+/* The same for an instruction of a module that need no longer be mapped. */
+uint64_t stack_writer_instruction(StackWriter *writer, Module *module, uint64_t address);
+
 /* Returns the id of a stack of one marker. `name` must be a constant. */
 uint64_t stack_writer_marker(StackWriter *writer, const char *name);
 

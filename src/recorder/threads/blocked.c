@@ -28,6 +28,13 @@ static bool has_not_run(Thread *thread, const SchedulerClocks *since) {
            now.cpu_ns == since->cpu_ns;
 }
 
+static TaskPosition read_position(const Process *process, Thread *thread, bool is_likely_running) {
+    TaskPosition position =
+        task_read_position(&thread->task, &process->channel->proc_proxy, is_likely_running);
+    position.pc = loops_original_pc(process->loops, position.pc);
+    return position;
+}
+
 static StackReading read_stack(Process *process, Thread *thread, TaskPosition position,
                                const SchedulerClocks *before) {
     const Frame frame = frame_of_blocked_thread(
@@ -80,8 +87,7 @@ static StackReading look(Process *process, Thread *thread, TaskPosition position
             g_array_set_size(process->sites, 1);
             return (StackReading){.position = position, .ending = STACK_MOVED};
         }
-        const TaskPosition again =
-            task_read_position(&thread->task, &process->channel->proc_proxy, false);
+        const TaskPosition again = read_position(process, thread, false);
         if (again.state == TASK_BLOCKED && again.sp == position.sp && again.pc == position.pc)
             reading = read_stack(process, thread, again, &clocks);
     }
@@ -152,6 +158,14 @@ void blocked_charge_to_us(Process *process, Thread *thread, uint64_t since_ns) {
         blocked_settle_with_us(process, thread, since_ns);
 }
 
+void blocked_charge_copying(Process *process, Thread *thread, uint64_t waited_ns) {
+    thread->copying_ns += MIN(waited_ns, monotonic_ns() - process->session->start_ns);
+    if (thread->copying_ns < process->session->period_ns) return;
+    charge_marker(process, thread, "[flopwatch: copying code]",
+                  monotonic_ns() - thread->copying_ns);
+    thread->copying_ns = 0;
+}
+
 void blocked_note_stop(Process *process, Thread *thread, uint64_t interval_ns) {
     /* A stop wakes even a sleeping thread, so one that has not run was not stopped. */
     if (thread->was_blocked && has_not_run(thread, &thread->polled) &&
@@ -170,8 +184,7 @@ bool blocked_poll(Process *process, Thread *thread, uint64_t interval_ns) {
                            thread->polled.cpu_ns == before.cpu_ns;
     const TaskPosition position =
         same_wait ? (TaskPosition){.state = TASK_BLOCKED}
-                  : task_read_position(&thread->task, &process->channel->proc_proxy,
-                                       thread->polled.arrivals == before.arrivals);
+                  : read_position(process, thread, thread->polled.arrivals == before.arrivals);
     if (position.state == TASK_GONE) return false;
 
     const uint64_t since_last = now - MIN(now, thread->polled_ns);

@@ -17,7 +17,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { MAX_ENDED_STREAMS = 16 };
+enum {
+    MAX_ENDED_STREAMS = 16,
+    LOOP_TOTALS = 25, /* that the facts of one loop are worth; see flush_delay_ns */
+};
 
 static bool load_maps_message(Process *process, const RingMessage *message) {
     const MapsMessage *maps = message->payload;
@@ -48,7 +51,7 @@ static void refresh_maps(void *context) {
 
 static Channel *map_channel(int fd) {
     struct stat file;
-    if (fstat(fd, &file) != 0 || file.st_size != sizeof(Channel)) return NULL;
+    if (fstat(fd, &file) != 0 || file.st_size < (off_t)sizeof(Channel)) return NULL;
     Channel *channel = mmap(NULL, sizeof *channel, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (channel == MAP_FAILED) return NULL;
     const ChannelVersion ours = CHANNEL_VERSION;
@@ -120,6 +123,9 @@ Process *process_open(Session *session, pid_t pid, const int fds[SENT_COUNT]) {
     refresh_maps(process);
     process->stacks =
         stack_writer_new(stream, process->space, process->runtimes, session->describer);
+    process->loops =
+        loops_new(&(LoopSettings){session->counting, &channel->copies, stream, process->stacks,
+                                  process->space, process->memory_fd, session->start_ns});
     return process;
 }
 
@@ -131,6 +137,8 @@ static void dispatch(Process *process, const RingMessage *message) {
         CallMessage call;
         WarmMessage warm;
         MapsMessage maps;
+        CopyRequest copying;
+        BurstHead burst;
     } copy = {.request = {0}};
     memcpy(&copy, message->payload, MIN(message->size, sizeof copy));
     switch (message->type) {
@@ -142,6 +150,7 @@ static void dispatch(Process *process, const RingMessage *message) {
         break;
     case MESSAGE_THREAD:
         thread_on_message(process, &copy.thread);
+        if (copy.thread.event == THREAD_ENDED) loops_on_thread_end(process->loops, copy.thread.tid);
         break;
     case MESSAGE_HOOK_REQUEST:
         hook_plans_answer(process, &copy.request);
@@ -156,6 +165,18 @@ static void dispatch(Process *process, const RingMessage *message) {
         runtimes_update(process->runtimes);
         if (load_maps_message(process, message))
             operations_define_new(process, copy.maps.counter_count);
+        break;
+    case MESSAGE_COPY_REQUEST:
+        loops_on_request(process->loops, &copy.copying);
+        blocked_charge_copying(process, thread_by_tid(process, (pid_t)copy.copying.tid),
+                               copy.copying.waited_ns);
+        break;
+    case MESSAGE_BURST:
+        process->damaged_messages += !loops_on_burst(
+            process->loops, message, thread_by_tid(process, (pid_t)copy.burst.tid)->id);
+        break;
+    case MESSAGE_SNAPSHOT:
+        process->damaged_messages += !loops_on_snapshot(process->loops, message);
         break;
     default:
         process->damaged_messages++;
@@ -175,7 +196,8 @@ void process_drain(Process *process) {
                              message.size >= sizeof(SampleMessage) &&
                              ((const SampleMessage *)message.payload)->rest == REST_HELD;
         ring_release(ring, process->cursor);
-        if (is_held || message.type == MESSAGE_WARM || message.type == MESSAGE_MAPS)
+        if (is_held || message.type == MESSAGE_WARM || message.type == MESSAGE_MAPS ||
+            message.type == MESSAGE_COPY_REQUEST)
             syscall(SYS_futex, &ring->tail, FUTEX_WAKE, INT32_MAX);
     }
     operations_define_new(process, counters);
@@ -218,6 +240,9 @@ void process_flush(Process *process) {
     }
     operations_flush(process, false);
     regions_flush(process, false);
+    if (monotonic_ns() >= process->next_loops_flush_ns)
+        process->next_loops_flush_ns =
+            monotonic_ns() + flush_delay_ns(LOOP_TOTALS * (uint64_t)loops_flush(process->loops));
     stream_flush(process->stream);
 }
 
@@ -225,6 +250,7 @@ void process_close(Process *process) {
     process_drain(process);
     operations_flush(process, true);
     regions_flush(process, true);
+    loops_close(process->loops);
     hook_plans_note_gaps(process);
     languages_note_gaps(process);
     GHashTableIter walk;

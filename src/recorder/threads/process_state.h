@@ -4,6 +4,7 @@
 
 #include "abi/channel.h"
 #include "format/transcript.h"
+#include "recorder/loops/loops.h"
 #include "recorder/streams/stack_writer.h"
 #include "recorder/threads/session.h"
 
@@ -44,6 +45,8 @@ typedef struct {
     uint64_t damaged_messages;
     CounterLog counters;
     RegionLog regions;
+    Loops *loops;
+    uint64_t next_loops_flush_ns;
 
     GHashTable *threads;      /* tid -> Thread */
     GHashTable *unknown_tids; /* tids that the last scan of /proc found and we did not know */

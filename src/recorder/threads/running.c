@@ -131,6 +131,7 @@ void running_on_sample(Process *process, const SampleMessage *shared, uint32_t s
     const Site innermost = process->sites->len ? *AT(process->sites, Site, 0) : 0;
     describer_count_sample(process->session->describer,
                            address_space_module(process->space, site_instruction(innermost)));
+    loops_on_sample(process->loops, innermost);
     thread_write_sample(process, thread, &pending, charge.state, charge.delay);
 
     thread->has_runtime = true;

@@ -35,6 +35,7 @@ typedef struct {
     SchedulerClocks polled; /* at the last poll */
     uint64_t polled_ns, start_queued_ns;
     bool was_blocked;
+    uint64_t copying_ns;       /* spent waiting for copies, and yet to be recorded */
     PendingSample wait_sample; /* of the wait that it is in */
 } Thread;
 

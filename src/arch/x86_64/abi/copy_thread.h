@@ -11,19 +11,16 @@ enum {
     /* A computed jump or a return goes through the entry for its target's low bits. */
     COPY_TABLE_ENTRIES = 1 << 16,
     COPY_TABLE_BYTES = 8 * COPY_TABLE_ENTRIES, /* and it is aligned to that */
-    COPY_REACH_BYTES = INT32_MAX,              /* from a copy to the data that its original names */
     CPU_COPY_TARGET = RAX,                     /* see POINT_IN_TRANSIT */
     CPU_SYSCALL_NUMBER = RAX,
     CPU_SYSCALL_RETURN = RCX, /* see POINT_AFTER_SYSCALL */
 };
 
-typedef struct CopyThread CopyThread;
-struct CopyThread {
+typedef struct {
     uint64_t
         saved[CPU_REGISTERS]; /* the program's values of registers that the copy has borrowed */
     uint64_t target;          /* see POINT_STOPPING */
-    uint64_t has_stopped;     /* it has left the copy by itself, or is about to */
-    CopyThread *self;
+    uint64_t has_stopped;     /* the signal was not taken, so it has left the copy by itself */
 
     /* To stop, a copy sends its own thread this signal. */
     uint64_t pid, tid, signal;
@@ -32,10 +29,9 @@ struct CopyThread {
     uint8_t is_checked_syscall[256]; /* by the low byte of the number */
     uint8_t bit_counts[4][256];      /* of a byte's lowest 1, 2, 4 and 8 bits */
     _Alignas(64) uint64_t counters[];
-};
+} CopyThread;
 
 static inline void copy_thread_init(CopyThread *thread) {
-    thread->self = thread;
     for (unsigned width = 0; width < 4; width++)
         for (unsigned byte = 0; byte < 256; byte++) {
             uint8_t count = 0;
@@ -105,4 +101,8 @@ extern SignalHandler *_Atomic wrapped_handlers[WRAPPER_COUNT];
 /* The context of a signal whose handler has not yet run its first instruction. */
 static inline ucontext_t *cpu_context_beneath(const ucontext_t *context) {
     return (ucontext_t *)context->uc_mcontext.gregs[REG_RDX];
+}
+
+static inline bool cpu_context_has_signal_beneath(const ucontext_t *context) {
+    return context->uc_mcontext.gregs[REG_RDX] == context->uc_mcontext.gregs[REG_RSP] + 8;
 }

@@ -233,8 +233,8 @@ static void emit_stop(Assembler *out, CopyStop kind) {
     for (size_t i = 0; i < G_N_ELEMENTS(arguments); i++)
         emit_on_field(out, LOAD, encoded_register(borrowed[i]), arguments[i]);
     emit_constant(out, RAX, SYS_rt_tgsigqueueinfo);
-    emit_on_field(out, STORE, 0, FIELD(has_stopped));
     EMIT(out, 0x0f, 0x05);
+    emit_on_field(out, STORE, encoded_register(RCX), FIELD(has_stopped)); /* which is not 0 */
     for (unsigned number = 0; number < CPU_REGISTERS; number++)
         if (out->state.saved >> number & 1) emit_restore(out, number);
     EMIT(out, GS, 0xff, 0x24, 0x25, BYTES_32(FIELD(target))); /* jmp gs:[target] */

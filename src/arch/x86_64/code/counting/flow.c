@@ -46,9 +46,13 @@ InstructionFlow instruction_flow(const Code *code, uint64_t address) {
         [FLOW_NEXT] = END_NONE, [FLOW_CALL] = END_CALL,     [FLOW_BRANCH] = END_BRANCH,
         [FLOW_JUMP] = END_JUMP, [FLOW_RETURN] = END_RETURN, [FLOW_STOP] = END_UNSAFE};
     Instruction instruction;
-    decode_flow(code, address, &instruction);
-    InstructionFlow flow = {instruction.next, instruction.target.address, ends[instruction.flow],
-                            falls_through(&instruction), is_arithmetic(&instruction)};
+    const bool is_known = decode_flow(code, address, &instruction);
+    InstructionFlow flow = {instruction.next,
+                            instruction.target.address,
+                            ends[instruction.flow],
+                            falls_through(&instruction),
+                            is_arithmetic(&instruction),
+                            !is_known};
     if (flow.end == END_JUMP && !instruction.info.raw.imm[0].is_relative)
         flow.end = END_COMPUTED_JUMP;
     if (instruction.info.mnemonic == ZYDIS_MNEMONIC_SYSCALL) flow.end = END_SYSCALL;

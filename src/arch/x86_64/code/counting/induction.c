@@ -89,19 +89,13 @@ static void scan_instruction(Scan *scan, int32_t block, const Instruction *instr
     g_array_append_val(scan->candidates, found);
 }
 
-static bool is_preserved(unsigned number) {
-    for (unsigned i = 0; i < CPU_PRESERVED; i++)
-        if (cpu_preserved_register(i) == number) return true;
-    return false;
-}
-
 /* 0 for one that will not do. */
 static unsigned merit(const Scan *scan, int32_t index, const Induction *candidate) {
     const Loop *loop = graph_loop(scan->graph, index);
     const uint64_t own = variable(candidate->is_in_memory, candidate->base, candidate->offset);
     if (g_hash_table_lookup(scan->writes, KEY(own)) != KEY(1) ||
         graph_block(scan->graph, candidate->block)->loop != index ||
-        (!loop->is_closed && !candidate->is_in_memory && !is_preserved(candidate->base)))
+        (!loop->is_closed && !candidate->is_in_memory && !is_preserved_register(candidate->base)))
         return 0;
     const bool is_always_run = candidate->block == loop->header || candidate->block == loop->latch;
     return 1 + 4 * is_always_run + 2 * !candidate->is_in_memory + (candidate->bits == 64);

@@ -25,6 +25,12 @@ static inline int general_register(ZydisRegister part) {
     return code < G_N_ELEMENTS(numbers) ? numbers[code] : (int)code;
 }
 
+static inline bool is_preserved_register(unsigned number) {
+    for (unsigned i = 0; i < CPU_PRESERVED; i++)
+        if (cpu_preserved_register(i) == number) return true;
+    return false;
+}
+
 static inline bool is_written(const ZydisDecodedOperand *operand) {
     return operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
 }

@@ -1,0 +1,256 @@
+#include "inprocess/bursts/bursts.h"
+
+#include "inprocess/bursts/counting.h"
+#include "inprocess/bursts/handlers.h"
+#include "inprocess/bursts/snapshot.h"
+#include "inprocess/bursts/syscalls.h"
+
+enum {
+    START_AFTER_NS = 10000000,   /* of a thread's CPU time, so that brief programs pay nothing */
+    SHORTEST_BURST_NS = 2000000, /* at a high rate, a burst spans several samples */
+    EXACT_FLUSH_NS = 32000000,
+    LONGEST_TICK_NS = 10000000,
+    /* The intervals after a burst show how fast the original code gets on. */
+    SNAPSHOTS_AFTER_BURST = 10,
+    /* Samples in code without a copy are told apart by this much of their address. */
+    UNCOPIED_BYTES = 512,
+};
+
+static __thread struct {
+    Counting *counting;
+    bool is_stopped;
+    bool was_in_copy; /* since the last sample */
+    uint32_t snapshots_left;
+    uint64_t spent_ns;  /* see schedule_can_afford */
+    uint64_t system_ns; /* at the burst's start */
+} self;
+
+static bool is_exact(void) {
+    return runtime.options & OPTION_EXACT_LOOPS;
+}
+
+static uint64_t cpu_time_ns(void) {
+    return clock_ns(thread_clock(0, CLOCK_EXACT));
+}
+
+static Moment moment_at(uint64_t time_ns, uint64_t cpu_ns) {
+    return (Moment){time_ns, cpu_ns - self.counting->own_ns};
+}
+
+static Moment moment_now(void) {
+    return moment_at(recorder_time_ns(), cpu_time_ns());
+}
+
+static const CopyPoint *point_of(const ucontext_t *context) {
+    const CopyPoint *point = copy_point_at(&copy_space, cpu_context_pc(context));
+    return point && self.counting ? point : NULL;
+}
+
+Frame bursts_program_frame(ucontext_t *context) {
+    /* One of the program's signals came at the same moment, and its handler is yet to start. */
+    if (is_wrapper(cpu_context_pc(context)) && cpu_context_has_signal_beneath(context))
+        bursts_before_handler(0, NULL, cpu_context_beneath(context));
+    Frame frame = cpu_context_frame(context);
+    const CopyPoint *point = point_of(context);
+    if (point) copy_point_recover(point, self.counting->thread, &frame);
+    return frame;
+}
+
+static bool is_ready(uint64_t cpu_ns) {
+    if (!(runtime.options & OPTION_LOOPS) || self.is_stopped) return false;
+    if (!self.counting && (is_exact() || copy_space.header || cpu_ns >= START_AFTER_NS) &&
+        space_open())
+        self.counting = counting_new();
+    return self.counting != NULL;
+}
+
+static bool can_afford(CopyPurpose purpose, uint64_t cpu_ns) {
+    return is_exact() || schedule_can_afford(self.spent_ns, cpu_ns, purpose == COPY_FOR_SAMPLE);
+}
+
+static CopyLookUp request_copy(CopyPurpose purpose, uint64_t pc) {
+    const uint64_t start_ns = clock_ns(CLOCK_MONOTONIC);
+    space_request(purpose, pc);
+    /* On a crowded machine, most of a long wait is for a CPU that the thread would have lacked too.
+     */
+    const uint64_t waited_ns = clock_ns(CLOCK_MONOTONIC) - start_ns;
+    const uint64_t cost_ns = copy_space.header->last_cost_ns;
+    self.spent_ns += waited_ns < cost_ns ? waited_ns : cost_ns;
+    return space_find(pc, POINT_IS_ENTRY);
+}
+
+/* `found` is for the context's pc. */
+static bool start(ucontext_t *context, CopyLookUp found, Moment at, bool is_at_sample) {
+    Counting *counting = self.counting;
+    const uint64_t start_ns = cpu_time_ns();
+    if (!found.point && !found.is_refused)
+        found = request_copy(COPY_FOR_SAMPLE, cpu_context_pc(context));
+    const uint64_t copied_ns = cpu_time_ns();
+    const bool is_sound = found.point && space_check_originals();
+    if (is_sound) handlers_wrap_all();
+    if (is_sound && counting_prepare(counting, context)) {
+        const Frame frame = cpu_context_frame(context);
+        counting->start = at;
+        counting->began_at_sample = is_at_sample;
+        counting->entered_ran_ns = moment_at(0, start_ns).ran_ns;
+        counting_enter(counting, context, &frame, found);
+        self.was_in_copy = true;
+    }
+    const uint64_t end_ns = cpu_time_ns();
+    self.spent_ns += end_ns - copied_ns;
+    counting->own_ns += end_ns - start_ns;
+    return counting->is_active;
+}
+
+static bool start_if_due(ucontext_t *context, Moment now, uint64_t cpu_ns, bool may_start) {
+    const uint64_t pc = cpu_context_pc(context);
+    const CopyLookUp found = space_find(pc, POINT_IS_ENTRY);
+    if (is_exact()) return start(context, found, now, true);
+    Schedule *schedule = &self.counting->schedule;
+    LoopHistory *loop = schedule_note_sample(
+        schedule, found.point ? found.point->loop : ~(uint32_t)(pc / UNCOPIED_BYTES));
+    if (!may_start || found.is_refused || !schedule_wants_burst(schedule, loop) ||
+        (!found.point && loop->samples < 2) || !can_afford(COPY_FOR_SAMPLE, cpu_ns))
+        return false;
+    schedule_note_burst(schedule, loop);
+    return start(context, found, now, true);
+}
+
+/* The thread could not signal as it left. It is not known when that was, but if it cannot have been
+   long ago, what was counted still covers the time. */
+static void close_unnoticed(Moment now) {
+    const bool is_recent = now.ran_ns < self.counting->entered_ran_ns + 2 * EXACT_FLUSH_NS;
+    counting_close(self.counting, now, is_exact() && is_recent ? 0 : BURST_HAS_NO_TIME);
+}
+
+static void end_if_due(ucontext_t *context, const CopyPoint *point, Moment now,
+                       const ThreadClocks *clocks) {
+    Counting *counting = self.counting;
+    const uint64_t ran_ns = now.ran_ns - counting->start.ran_ns;
+    if (is_exact() && !runtime.channel->copies.refusal) {
+        const Frame frame = bursts_program_frame(context);
+        if (ran_ns >= EXACT_FLUSH_NS) counting_flush(counting, &frame, point, now);
+    } else if (ran_ns >= SHORTEST_BURST_NS) {
+        /* A long system call has samples of its own, and must not dilute the rate of this code. */
+        const bool was_in_kernel =
+            clocks->system_ns - self.system_ns > runtime.period_ns + LONGEST_TICK_NS;
+        counting_leave(counting, context, point, now,
+                       was_in_kernel ? BURST_HAS_NO_TIME : BURST_ENDED_AT_SAMPLE);
+    }
+}
+
+void bursts_on_sample(ucontext_t *context, const Frame *first, const ThreadClocks *clocks) {
+    if (!is_ready(clocks->cpu_ns)) return;
+    Counting *counting = self.counting;
+    const Moment now = moment_at(clocks->time_ns, clocks->cpu_ns);
+    const bool was_in_copy = self.was_in_copy;
+    const CopyPoint *point = point_of(context);
+    if (point) end_if_due(context, point, now, clocks);
+    /* Otherwise a handler that we could not wrap is running, and will return into the copy. */
+    else if (counting->is_active && counting->thread->has_stopped)
+        close_unnoticed(now);
+    self.was_in_copy = counting->is_active;
+    if (!counting->is_active && !runtime.channel->copies.refusal &&
+        start_if_due(context, now, clocks->cpu_ns, !was_in_copy))
+        self.system_ns = clocks->system_ns;
+    if (counting->is_active) self.snapshots_left = SNAPSHOTS_AFTER_BURST;
+    if (!self.snapshots_left) return;
+    self.snapshots_left--;
+    snapshot_send(
+        (SnapshotHead){(uint32_t)counting->thread->tid, 0, now.time_ns, now.ran_ns, was_in_copy},
+        first, is_exact() ? 1 : MAX_SNAPSHOT_FRAMES);
+}
+
+/* Where a thread that has stopped at `pc` can go on in a copy. */
+static CopyLookUp find_way_on(CopyStop stop, const Frame *frame, uint64_t pc, uint64_t cpu_ns) {
+    if (self.is_stopped || runtime.channel->closed || runtime.channel->copies.refusal)
+        return (CopyLookUp){0};
+    if (stop == STOP_SYSCALL && syscall_may_stay(frame)) return space_find(pc, POINT_AT_SYSCALL);
+    /* Even if there is a copy, it needs an entry in the table. */
+    if (stop == STOP_NOT_COPIED && can_afford(COPY_FOR_JUMP, cpu_ns) &&
+        !space_find(pc, POINT_IS_ENTRY).is_refused)
+        return request_copy(COPY_FOR_JUMP, pc);
+    return (CopyLookUp){0};
+}
+
+static void on_stop_in_copy(ucontext_t *context, const CopyPoint *point) {
+    Counting *counting = self.counting;
+    const uint64_t cpu_ns = cpu_time_ns();
+    const Moment now = moment_at(recorder_time_ns(), cpu_ns);
+    Frame frame = cpu_context_frame(context);
+    const uint64_t pc = copy_point_recover(point, counting->thread, &frame);
+    const CopyLookUp way_on = find_way_on((CopyStop)point->origin, &frame, pc, cpu_ns);
+    if (way_on.point)
+        counting_enter(counting, context, &frame, way_on);
+    else
+        counting_leave(counting, context, point, now, 0);
+    counting->own_ns += cpu_time_ns() - cpu_ns;
+}
+
+bool bursts_on_stop(const siginfo_t *info, ucontext_t *context) {
+    if (!counting_is_stop(info)) return false;
+    const CopyPoint *point = point_of(context);
+    if (point && point->flags & POINT_STOPPING) on_stop_in_copy(context, point);
+    if (point || !runtime_is_recording() || !is_ready(0)) return true;
+    Counting *counting = self.counting;
+    if (counting->is_active && counting->thread->has_stopped) {
+        close_unnoticed(moment_now());
+        if (is_exact()) request_copy(COPY_FOR_JUMP, counting->thread->target);
+    }
+    if (is_exact() && !counting->is_active && !runtime.channel->copies.refusal)
+        start(context, space_find(cpu_context_pc(context), POINT_IS_ENTRY), moment_now(), false);
+    return true;
+}
+
+void bursts_before_handler(int number, siginfo_t *info, ucontext_t *context) {
+    const uint64_t pc = cpu_context_pc(context);
+    if (!point_of(context)) return;
+    const uint64_t mask = block_signals();
+    const CopyPoint *point = point_of(context);
+    if (point) counting_leave(self.counting, context, point, moment_now(), 0);
+    if ((number == SIGFPE || number == SIGILL || number == SIGTRAP) &&
+        (uint64_t)info->si_addr == pc)
+        info->si_addr = (void *)cpu_context_pc(context);
+    if (number == SIGSYS && (uint64_t)info->si_call_addr == pc)
+        info->si_call_addr = (void *)cpu_context_pc(context);
+    restore_signals(mask);
+}
+
+void bursts_resume(void) {
+    if (is_exact() && runtime_is_recording()) counting_signal_self();
+}
+
+void bursts_stop_thread(void) {
+    self.is_stopped = true;
+    cpu_leave_copy();
+    Counting *counting = self.counting;
+    if (!counting) return;
+    const uint64_t mask = block_signals();
+    if (counting->is_active && counting->thread->has_stopped) close_unnoticed(moment_now());
+    if (!counting->is_active) {
+        self.counting = NULL;
+        counting_release(counting);
+    }
+    restore_signals(mask);
+}
+
+void bursts_stop_process(void) {
+    bursts_stop_thread();
+    if (!is_exact()) return;
+    const uint64_t mask = block_signals();
+    counting_flush_others();
+    restore_signals(mask);
+}
+
+void bursts_restart_in_child(void) {
+    self = (__typeof__(self)){0};
+    counting_restart_in_child();
+    space_restart_in_child();
+}
+
+void bursts_check_code(void) {
+    if (!copy_space.header) return;
+    const uint64_t mask = block_signals();
+    space_check_originals();
+    restore_signals(mask);
+}

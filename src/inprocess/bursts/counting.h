@@ -1,0 +1,55 @@
+/* One thread's stay in the counting copies: moves it in and out, and sends what it counted.
+   Everything here is async-signal-safe, with signals blocked. */
+#pragma once
+
+#include "inprocess/bursts/schedule.h"
+#include "inprocess/bursts/space.h"
+
+/* A moment in a thread's run. */
+typedef struct {
+    uint64_t time_ns;
+    uint64_t ran_ns; /* as in a BurstMessage */
+} Moment;
+
+typedef struct Counting Counting;
+struct Counting {
+    Counting *next;
+    _Atomic bool is_taken; /* by a thread; they are reused, never unmapped */
+    bool is_active;        /* the thread is in a copy, or has left one unnoticed */
+    bool began_at_sample;
+    uint32_t entered;
+    Moment start;
+    uint64_t entered_ran_ns; /* later than `start` by the rest of the sample's handler */
+    uint64_t own_ns;         /* CPU time that has gone on making and checking copies */
+    siginfo_t stop_info;
+    Schedule schedule;
+    CopyThread *thread;
+};
+
+/* For the calling thread. NULL if there is no memory. */
+Counting *counting_new(void);
+void counting_release(Counting *counting);
+void counting_restart_in_child(void);
+
+/* Whether `info` is that of a copy that has stopped, or of counting_signal_self. */
+bool counting_is_stop(const siginfo_t *info);
+void counting_signal_self(void);
+
+/* Whether the thread can be moved into a copy. If it never can, the process is refused. */
+bool counting_prepare(Counting *counting, const ucontext_t *context);
+
+/* Moves the thread, whose own registers `frame` has, to a point. */
+void counting_enter(Counting *counting, ucontext_t *context, const Frame *frame, CopyLookUp to);
+
+/* Takes the thread from `point` back to the original code, and sends the counts. */
+void counting_leave(Counting *counting, ucontext_t *context, const CopyPoint *point, Moment now,
+                    uint32_t flags);
+
+/* The same for a thread that has gone back by itself, since it could not signal. */
+void counting_close(Counting *counting, Moment now, uint32_t flags);
+
+/* Sends the counts so far, and lets the thread go on at `point`. */
+void counting_flush(Counting *counting, const Frame *frame, const CopyPoint *point, Moment now);
+
+/* Sends what all other threads have counted, as the process ends. */
+void counting_flush_others(void);

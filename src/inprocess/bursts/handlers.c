@@ -1,0 +1,53 @@
+#include "inprocess/bursts/handlers.h"
+
+#include "inprocess/bursts/space.h"
+
+SignalHandler *_Atomic wrapped_handlers[WRAPPER_COUNT];
+
+bool is_wrapper(uint64_t address) {
+    const uint64_t offset = address - (uint64_t)handler_wrappers;
+    return offset < sizeof handler_wrappers && offset % WRAPPER_BYTES == 0;
+}
+
+SignalHandler *handler_unwrapped(SignalHandler *handler) {
+    const uint64_t address = (uint64_t)handler;
+    return is_wrapper(address)
+               ? wrapped_handlers[(address - (uint64_t)handler_wrappers) / WRAPPER_BYTES]
+               : handler;
+}
+
+/* A wrapper stands for one handler for good, so one that the program gets hold of still works. */
+SignalHandler *handler_wrapped(SignalHandler *handler) {
+    const uint64_t address = (uint64_t)handler;
+    if (!copy_space.header || (int64_t)address < CPU_PAGE || is_wrapper(address)) return handler;
+    for (unsigned i = 0; i < WRAPPER_COUNT; i++) {
+        SignalHandler *known = NULL;
+        if (atomic_compare_exchange_strong(&wrapped_handlers[i], &known, handler) ||
+            known == handler)
+            return (SignalHandler *)handler_wrappers[i];
+    }
+    copy_space.header->refusal = COPIES_NO_ROOM;
+    return handler;
+}
+
+static bool is_same(const KernelAction *a, const KernelAction *b) {
+    return a->handler == b->handler && a->flags == b->flags && a->mask == b->mask;
+}
+
+void handlers_wrap_all(void) {
+    for (int number = 1; number <= 8 * KERNEL_SIGSET_SIZE; number++) {
+        KernelAction found = {0};
+        if (number == SAMPLE_SIGNAL ||
+            KERNEL_CALL(SYS_rt_sigaction, number, NULL, &found, KERNEL_SIGSET_SIZE) < 0)
+            continue;
+        KernelAction wrapped = found;
+        wrapped.handler = handler_wrapped(found.handler);
+        if (wrapped.handler == found.handler) continue;
+        KernelAction replaced = found;
+        KERNEL_CALL(SYS_rt_sigaction, number, &wrapped, &replaced, KERNEL_SIGSET_SIZE);
+        if (is_same(&replaced, &found)) continue;
+        /* Another thread has just installed this one. */
+        replaced.handler = handler_wrapped(replaced.handler);
+        KERNEL_CALL(SYS_rt_sigaction, number, &replaced, NULL, KERNEL_SIGSET_SIZE);
+    }
+}

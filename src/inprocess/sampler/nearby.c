@@ -1,0 +1,34 @@
+#include "inprocess/sampler/nearby.h"
+
+#include "inprocess/sampler/runtime.h"
+
+#include <sys/mman.h>
+
+enum { NEAR_BYTES = INT32_MAX / 4 * 3, TRIES = 1024, STEP = 1 << 20, LOWEST_ADDRESS = 1 << 16 };
+
+extern void *__libc_stack_end; // NOLINT(bugprone-reserved-identifier): glibc's name
+
+bool is_near(uint64_t start, uint64_t end, uint64_t address) {
+    return (address < start ? end - address : address - start) < NEAR_BYTES;
+}
+
+/* The room above a program is its heap's, so the search goes downwards, or else from as far above
+   as will do. But what lies beneath a vDSO may be the stack's. */
+static uint64_t hint_for(uint64_t start, size_t size, uint64_t distance) {
+    if (start > (uint64_t)__libc_stack_end) return start + distance;
+    return start >= LOWEST_ADDRESS + size + distance ? start - size - distance
+                                                     : start + NEAR_BYTES - size - distance;
+}
+
+void *map_near(uint64_t start, uint64_t end, size_t size) {
+    uint64_t hint = 0;
+    for (uint64_t i = 1; i <= TRIES; i++) {
+        const long got = KERNEL_CALL(SYS_mmap, hint, size, PROT_READ | PROT_WRITE,
+                                     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (got < 0) return NULL;
+        if (is_near(start, end, (uint64_t)got)) return (void *)got;
+        KERNEL_CALL(SYS_munmap, got, size);
+        hint = hint_for(start, size, i * STEP) & -(uint64_t)CPU_PAGE;
+    }
+    return NULL;
+}
