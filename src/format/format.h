@@ -18,6 +18,8 @@ enum {
     MAX_STACK_DEPTH = 65536,
     MAX_INLINE_DEPTH = 1024,
     MAX_CALL_DEPTH = 16,
+    /* Threaded interpreters would otherwise nest a loop for each of their instructions. */
+    MAX_LOOP_DEPTH = 24,
     MAX_CODE_BYTES = 512 << 10, /* of one record */
 };
 

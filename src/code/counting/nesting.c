@@ -3,8 +3,9 @@
    which optimisers and assembly both have. */
 #include "code/counting/graph.h"
 
-/* Threaded interpreters would otherwise nest a loop for each of their instructions. */
-enum { MAX_LOOP_DEPTH = 24, UNSEEN = -1 };
+#include "format/format.h"
+
+enum { UNSEEN = -1 };
 
 /* A node is a block, or the one after the last: that joins every computed jump to every orphan. */
 typedef struct {

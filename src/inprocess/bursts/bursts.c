@@ -9,7 +9,6 @@ enum {
     START_AFTER_NS = 10000000,   /* of a thread's CPU time, so that brief programs pay nothing */
     SHORTEST_BURST_NS = 2000000, /* at a high rate, a burst spans several samples */
     EXACT_FLUSH_NS = 32000000,
-    LONGEST_TICK_NS = 10000000,
     /* The intervals after a burst show how fast the original code gets on. */
     SNAPSHOTS_AFTER_BURST = 10,
     /* Samples in code without a copy are told apart by this much of their address. */
@@ -132,14 +131,15 @@ static void end_if_due(ucontext_t *context, const CopyPoint *point, Moment now,
         if (ran_ns >= EXACT_FLUSH_NS) counting_flush(counting, &frame, point, now);
     } else if (ran_ns >= SHORTEST_BURST_NS) {
         /* A long system call has samples of its own, and must not dilute the rate of this code. */
-        const bool was_in_kernel =
-            clocks->system_ns - self.system_ns > runtime.period_ns + LONGEST_TICK_NS;
+        const bool was_in_kernel = cpu_context_follows_syscall(context) &&
+                                   2 * (clocks->system_ns - self.system_ns) > 3 * runtime.period_ns;
         counting_leave(counting, context, point, now,
                        was_in_kernel ? BURST_HAS_NO_TIME : BURST_ENDED_AT_SAMPLE);
     }
 }
 
-void bursts_on_sample(ucontext_t *context, const Frame *first, const ThreadClocks *clocks) {
+void bursts_on_sample(ucontext_t *context, const Frame *first, const SampleMessage *sample) {
+    const ThreadClocks *clocks = &sample->clocks;
     if (!is_ready(clocks->cpu_ns)) return;
     Counting *counting = self.counting;
     const Moment now = moment_at(clocks->time_ns, clocks->cpu_ns);
@@ -151,7 +151,8 @@ void bursts_on_sample(ucontext_t *context, const Frame *first, const ThreadClock
         close_unnoticed(now);
     self.was_in_copy = counting->is_active;
     if (!counting->is_active && !runtime.channel->copies.refusal &&
-        start_if_due(context, now, clocks->cpu_ns, !was_in_copy))
+        start_if_due(context, now, clocks->cpu_ns,
+                     !was_in_copy && sample->trigger != TRIGGER_KERNEL_TICK))
         self.system_ns = clocks->system_ns;
     if (counting->is_active) self.snapshots_left = SNAPSHOTS_AFTER_BURST;
     if (!self.snapshots_left) return;

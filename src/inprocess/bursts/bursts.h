@@ -10,7 +10,7 @@
 /* The thread's registers as the program would have them. */
 Frame bursts_program_frame(ucontext_t *context);
 /* After a sample has been sent. `first` is its innermost frame. */
-void bursts_on_sample(ucontext_t *context, const Frame *first, const ThreadClocks *clocks);
+void bursts_on_sample(ucontext_t *context, const Frame *first, const SampleMessage *sample);
 /* Returns whether the signal is one that a copy sent as it stopped, which it then deals with. */
 bool bursts_on_stop(const siginfo_t *info, ucontext_t *context);
 

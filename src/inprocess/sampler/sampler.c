@@ -163,7 +163,7 @@ static void take_sample(Trigger trigger, uint64_t tick_ns, ucontext_t *context) 
                                   .clocks = self.clocks};
     self.lost_sample = !walk_and_send(MESSAGE_SAMPLE, &sample, &first, self.stack_top);
     if (!self.lost_sample) {
-        bursts_on_sample(context, &first, &self.clocks);
+        bursts_on_sample(context, &first, &sample);
         return;
     }
     runtime.channel->samples_lost++;

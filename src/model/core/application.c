@@ -1,5 +1,7 @@
 #include "model/core/application.h"
 
+#include "code/names/mpi_names.h"
+
 /* main lies beneath _start and two frames of the C library. */
 enum { DEPTH_OF_MAIN = 4, LEAST_PERCENT = 60 };
 
@@ -31,7 +33,7 @@ static bool is_service(const Profile *profile, const Sample *sample, uint32_t en
     const char *library = AT(profile->modules, ProfileModule, function->module)->name;
     const int32_t caller = AT(profile->operations, ProfileOperation, sample->operation)->caller;
     return g_str_has_prefix(library, "libc.") || g_str_has_prefix(library, "libm.") ||
-           g_ascii_strncasecmp(function->name + (function->name[0] == 'P'), "MPI_", 4) == 0 ||
+           spelling_of_mpi(function->name) != SPELT_AS_NO_MPI ||
            (sample->operation && caller != NO_LOCATION &&
             AT(profile->modules, ProfileModule, module_of(profile, (uint32_t)caller))->is_program);
 }

@@ -135,6 +135,15 @@ uint32_t profile_module(Profile *profile, const char *path, const char *build_id
     return index;
 }
 
+uint32_t profile_loop(Profile *profile, ProfileLoop loop) {
+    const uint32_t index = index_for(profile,
+                                     g_strdup_printf("loop\n%" PRIu32 "\n%" PRIu32 "\n%" PRIx64,
+                                                     loop.location, loop.depth, loop.header),
+                                     profile->loops->len);
+    if (index == profile->loops->len) g_array_append_val(profile->loops, loop);
+    return index;
+}
+
 bool module_is_library(const ProfileModule *module) {
     if (module->is_application) return false;
     if (module->language || module->is_installed) return !module->is_generated;

@@ -217,6 +217,8 @@ uint32_t profile_place(Profile *profile, ProfilePlace place); /* sets `own` and 
 
 uint32_t profile_operation(Profile *profile, ProfileOperation operation); /* sets `depth` */
 
+uint32_t profile_loop(Profile *profile, ProfileLoop loop);
+
 uint32_t profile_region(Profile *profile, ProfileRegion region); /* and this, `title` too */
 ProcessRegions *process_regions(ProfileProcess *process);
 

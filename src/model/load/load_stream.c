@@ -276,6 +276,12 @@ static void on_record(Record *record, void *context) {
         [RECORD_TRACE] = {on_trace, STREAM_OF_PROCESS},
         [RECORD_COUNTER] = {on_counter, STREAM_OF_PROCESS},
         [RECORD_WARM] = {on_warm, STREAM_OF_PROCESS},
+        [RECORD_COUNTING] = {on_counting, STREAM_OF_PROCESS},
+        [RECORD_LOOP] = {on_loop, STREAM_OF_PROCESS},
+        [RECORD_LOOP_SITE] = {on_loop_site, STREAM_OF_PROCESS},
+        [RECORD_BURST] = {on_burst, STREAM_OF_PROCESS},
+        [RECORD_LOOP_FACTS] = {on_loop_facts, STREAM_OF_PROCESS},
+        [RECORD_LOOP_BLOCKS] = {on_loop_blocks, STREAM_OF_PROCESS},
         [RECORD_MACHINE] = {on_machine, STREAM_OF_RUN},
     };
     Loader *loader = context;
@@ -350,6 +356,7 @@ bool load_stream(Profile *profile, const char *path, RecordingTotals *totals, GE
                      .totals = totals,
                      .kind = STREAM_UNKNOWN,
                      .served = number_table_new(NULL),
+                     .loops = loop_records_new(),
                      .threads = ARRAY_OF(PendingThread)};
     GArray **ids[] = {&loader.modules, &loader.functions, &loader.locations, &loader.stacks,
                       &loader.waits,   &loader.files,     &loader.places,    &loader.operations};
@@ -363,11 +370,16 @@ bool load_stream(Profile *profile, const char *path, RecordingTotals *totals, GE
     totals->open_processes += loader.lacks_code_end;
     totals->open_processes +=
         loader.kind & (STREAM_UNKNOWN | STREAM_OF_PROCESS) && !loader.process_ended;
+    const uint32_t first_thread = profile->threads->len;
     add_threads(&loader);
-    if (is_unwanted_rank(&loader)) g_array_set_size(profile->calls, first_calls);
+    if (is_unwanted_rank(&loader))
+        g_array_set_size(profile->calls, first_calls);
+    else
+        finish_loops(&loader, first_thread);
 
     for (size_t i = 0; i < G_N_ELEMENTS(ids); i++) g_array_unref(*ids[i]);
     g_array_unref(loader.threads);
     g_hash_table_unref(loader.served);
+    loop_records_clear(&loader.loops);
     return result != STREAM_FAILED;
 }

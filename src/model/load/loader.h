@@ -2,6 +2,7 @@
 #pragma once
 
 #include "format/reader.h"
+#include "model/load/bursts.h"
 #include "model/load/load_stream.h"
 #include "model/load/weights.h"
 
@@ -20,6 +21,13 @@ typedef struct {
 } RegionState;
 
 typedef struct {
+    GArray *ids;
+    GHashTable *at_location; /* -> loop */
+    GHashTable *facts;       /* the stream's id of a loop -> its latest LoopFacts */
+    GArray *bursts, *parts;
+} LoopRecords;
+
+typedef struct {
     Profile *profile;
     RecordingTotals *totals;
     StreamKind kind;
@@ -31,6 +39,7 @@ typedef struct {
     GArray *threads;
     GHashTable *served; /* thread and serial -> stack */
     RegionState regions;
+    LoopRecords loops;
 } Loader;
 
 static inline double take_seconds(Record *record) {
@@ -79,6 +88,19 @@ void on_file_text(Loader *loader, Record *record);
 void on_source_function(Loader *loader, Record *record);
 void on_place(Loader *loader, Record *record);
 void on_code(Loader *loader, Record *record);
+
+/* load_loops.c */
+
+LoopRecords loop_records_new(void);
+void loop_records_clear(LoopRecords *records);
+void on_counting(Loader *loader, Record *record);
+void on_loop(Loader *loader, Record *record);
+void on_loop_site(Loader *loader, Record *record);
+void on_burst(Loader *loader, Record *record);
+void on_loop_facts(Loader *loader, Record *record);
+void on_loop_blocks(Loader *loader, Record *record);
+/* Once the stream's threads, from `first_thread` on, have their samples. */
+void finish_loops(Loader *loader, uint32_t first_thread);
 
 /* load_regions.c */
 

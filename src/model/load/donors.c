@@ -1,0 +1,273 @@
+#include "model/load/donors.h"
+
+#include <math.h>
+
+enum {
+    SEARCH_WIDTH = 12, /* donors on either side */
+    /* A loop in which no burst starts is taken to run in turn with others, if it has few samples or
+       several bursts pass through it. */
+    FEW_SAMPLES = 8,
+    SEVERAL_BURSTS = 3,
+};
+
+/* A burst that was cut short is good for the nest that it started in, if it was nearly all there.
+ */
+static const double least_share_in_nest = 0.8, shortest_cut_burst_s = 40e-6;
+
+/* What is assumed of a copy's time over the original's, until samples show it. These are fitted to
+   the loops of bench/loops.py, by the share of instructions that the copy adds. */
+static const double slowdown_per_added = 0.5, least_slowdown_error = 0.04,
+                    slowdown_error_per_added = 0.5;
+/* The scatter of that ratio from one burst to the next, and the least error of its mean. */
+static const double slowdown_scatter = 0.08, least_shared_error = 0.01;
+
+typedef struct {
+    GPtrArray *started, *passed; /* Donors that start in the loop, and that ran it; by time */
+    uint32_t samples;
+} Group;
+
+struct Donors {
+    ProcessBursts *process;
+    GPtrArray *all;
+    GHashTable *groups;      /* see group_key -> Group */
+    GHashTable *whole_nests; /* those in which a burst starts that is not cut short */
+    GHashTable *cut_nests;   /* those that are measured without one */
+};
+
+static uint32_t nest_of(const Profile *profile, uint32_t loop) {
+    while (profile_loop_at(profile, loop)->parent) loop = profile_loop_at(profile, loop)->parent;
+    return loop;
+}
+
+bool interval_stays(const Profile *profile, const Sample *sample, const Sample *next) {
+    return !next || nest_of(profile, sample->loop) == nest_of(profile, next->loop);
+}
+
+static const ProfileStack *stack_of(const Profile *profile, const Sample *sample) {
+    return AT(profile->stacks, ProfileStack, sample->stack);
+}
+
+/* A sample in our own hooks has no loop, and goes by the line that called them. */
+static gpointer group_key(const Donors *donors, const Sample *sample) {
+    const Profile *profile = donors->process->profile;
+    if (!sample->loop) return pair_key(1, stack_of(profile, sample)->location);
+    const uint32_t nest = nest_of(profile, sample->loop);
+    return KEY(g_hash_table_contains(donors->cut_nests, KEY(nest)) ? nest : sample->loop);
+}
+
+static void group_free(void *pointer) {
+    Group *group = pointer;
+    g_ptr_array_unref(group->started);
+    g_ptr_array_unref(group->passed);
+    g_free(group);
+}
+
+static Group *group_for(Donors *donors, gpointer key) {
+    Group *group = g_hash_table_lookup(donors->groups, key);
+    if (group) return group;
+    group = g_memdup2(&(Group){g_ptr_array_new(), g_ptr_array_new(), 0}, sizeof *group);
+    g_hash_table_insert(donors->groups, key, group);
+    return group;
+}
+
+/* Time, in microseconds as it is recorded, and thread. */
+static gpointer moment_key(const ProcessBursts *process, uint32_t thread, double time_s) {
+    return KEY((uint64_t)llround(fmin(fabs(time_s), 1e7) * 1e6) << 20 ^
+               (thread - process->first_thread));
+}
+
+static GHashTable *samples_by_moment(const ProcessBursts *process) {
+    const Profile *profile = process->profile;
+    GHashTable *samples = number_table_new(NULL);
+    for (unsigned i = 0; i < process->bursts->len; i++) {
+        const RecordedBurst *burst = AT(process->bursts, RecordedBurst, i);
+        g_hash_table_insert(samples, moment_key(process, burst->thread, burst->start_s), NULL);
+        g_hash_table_insert(samples, moment_key(process, burst->thread, burst->end_s), NULL);
+    }
+    for (uint32_t t = process->first_thread; t < profile->threads->len; t++) {
+        const ProfileThread *thread = AT(profile->threads, ProfileThread, t);
+        for (uint32_t i = 0; i < thread->sample_count; i++) {
+            Sample *sample = AT(profile->samples, Sample, thread->first_sample + i);
+            gpointer key = moment_key(process, t, sample->time_s);
+            if (sample_is_running(sample) && g_hash_table_contains(samples, key))
+                g_hash_table_insert(samples, key, sample);
+        }
+    }
+    return samples;
+}
+
+static bool is_mostly_in(const ProcessBursts *process, const RecordedBurst *burst, uint32_t nest) {
+    double instructions = 0;
+    for (uint32_t i = 0; i < burst->part_count; i++)
+        if (nest_of(process->profile, burst_part(process, burst, i)->loop) == nest)
+            instructions += burst_part(process, burst, i)->instructions;
+    return instructions >= least_share_in_nest * burst->instructions && instructions > 0;
+}
+
+static void add_donors(Donors *donors) {
+    const ProcessBursts *process = donors->process;
+    g_autoptr(GHashTable) samples = samples_by_moment(process);
+    for (unsigned i = 0; i < process->bursts->len; i++) {
+        const RecordedBurst *burst = AT(process->bursts, RecordedBurst, i);
+        const Sample *start =
+            g_hash_table_lookup(samples, moment_key(process, burst->thread, burst->start_s));
+        const Sample *end =
+            g_hash_table_lookup(samples, moment_key(process, burst->thread, burst->end_s));
+        if (!start || burst->flags & BURST_UNTIMED || burst->ran_s < shortest_cut_burst_s) continue;
+        const uint32_t nest = nest_of(process->profile, start->loop);
+        Donor donor = {burst, start, .stays = interval_stays(process->profile, start, end)};
+        if (burst->flags & BURST_TO_SAMPLE)
+            g_hash_table_add(donors->whole_nests, KEY(nest));
+        else if (nest && is_mostly_in(process, burst, nest))
+            donor.nest = nest;
+        else
+            continue;
+        g_ptr_array_add(donors->all, g_memdup2(&donor, sizeof donor));
+    }
+}
+
+static void group_donors(Donors *donors) {
+    const ProcessBursts *process = donors->process;
+    for (unsigned i = 0; i < donors->all->len; i++) {
+        const Donor *donor = donors->all->pdata[i];
+        if (donor->nest && !g_hash_table_contains(donors->whole_nests, KEY(donor->nest)))
+            g_hash_table_add(donors->cut_nests, KEY(donor->nest));
+    }
+    for (unsigned i = 0; i < donors->all->len; i++) {
+        Donor *donor = donors->all->pdata[i];
+        if (donor->nest && !g_hash_table_contains(donors->cut_nests, KEY(donor->nest))) continue;
+        g_ptr_array_add(group_for(donors, group_key(donors, donor->start))->started, donor);
+        for (uint32_t j = 0; !donor->nest && j < donor->burst->part_count; j++)
+            g_ptr_array_add(
+                group_for(donors, KEY(burst_part(process, donor->burst, j)->loop))->passed, donor);
+    }
+}
+
+/* Each burst's own evidence and the group's, weighed by their precisions. */
+static void correct_for_slowdown(const GPtrArray *started) {
+    double added = 0, instructions = 1, ran = 0, native = 0, precision = 0;
+    for (unsigned i = 0; i < started->len; i++) {
+        const RecordedBurst *burst = ((const Donor *)started->pdata[i])->burst;
+        added += burst->added;
+        instructions += burst->instructions;
+        if (burst->native_error_s <= 0) continue;
+        const double weight =
+            1 / (pow(burst->native_error_s / burst->ran_s, 2) + pow(slowdown_scatter, 2));
+        ran += weight;
+        native += weight * burst->native_s / burst->ran_s;
+        precision += weight;
+    }
+    const double share = fmin(added / instructions, 2);
+    const double assumed = 1 / (1 + slowdown_per_added * share);
+    const double assumed_precision =
+        pow(assumed * (least_slowdown_error + slowdown_error_per_added * share * assumed), -2);
+    const double speed =
+        fmax((assumed * assumed_precision + native) / (assumed_precision + ran), 0.05);
+    const double speed_error = 1 / sqrt(assumed_precision + precision) / speed;
+    for (unsigned i = 0; i < started->len; i++) {
+        Donor *donor = started->pdata[i];
+        const RecordedBurst *burst = donor->burst;
+        const double scatter = pow(hypot(slowdown_scatter, speed_error) * speed * burst->ran_s, 2);
+        const double own =
+            burst->native_error_s > 0 ? scatter / (scatter + pow(burst->native_error_s, 2)) : 0;
+        donor->seconds =
+            fmax(own * burst->native_s + (1 - own) * speed * burst->ran_s, 0.05 * burst->ran_s);
+        donor->shared_error = hypot((1 - own) * speed_error, least_shared_error);
+    }
+}
+
+static void link_alike(const GPtrArray *started) {
+    Donor *last[2] = {NULL, NULL};
+    for (unsigned i = 0; i < started->len; i++) {
+        Donor *donor = started->pdata[i];
+        donor->before = last[donor->stays];
+        if (last[donor->stays]) last[donor->stays]->after = donor;
+        last[donor->stays] = donor;
+    }
+}
+
+static int compare_starts(const void *a, const void *b) {
+    const double left = ((const RecordedBurst *)a)->start_s;
+    const double right = ((const RecordedBurst *)b)->start_s;
+    return (left > right) - (left < right);
+}
+
+Donors *donors_new(ProcessBursts *process) {
+    Donors *donors = g_new(Donors, 1);
+    *donors =
+        (Donors){process, g_ptr_array_new_with_free_func(g_free), number_table_new(group_free),
+                 number_table_new(NULL), number_table_new(NULL)};
+    g_array_sort(process->bursts, compare_starts);
+    add_donors(donors);
+    group_donors(donors);
+    const Profile *profile = process->profile;
+    for (uint32_t i = AT(profile->threads, ProfileThread, process->first_thread)->first_sample;
+         i < profile->samples->len; i++) {
+        Group *group =
+            g_hash_table_lookup(donors->groups, KEY(AT(profile->samples, Sample, i)->loop));
+        if (group) group->samples++;
+    }
+    GHashTableIter walk;
+    gpointer group = NULL;
+    for (g_hash_table_iter_init(&walk, donors->groups);
+         g_hash_table_iter_next(&walk, NULL, &group);) {
+        correct_for_slowdown(((Group *)group)->started);
+        link_alike(((Group *)group)->started);
+    }
+    return donors;
+}
+
+void donors_free(Donors *donors) {
+    g_ptr_array_unref(donors->all);
+    g_hash_table_unref(donors->groups);
+    g_hash_table_unref(donors->whole_nests);
+    g_hash_table_unref(donors->cut_nests);
+    g_free(donors);
+}
+
+/* In order of importance: how it ends, who called the loop, the thread, and then time. */
+static unsigned unlikeness(const Profile *profile, const Donor *donor, uint32_t thread,
+                           const Sample *sample, bool stays) {
+    const Sample *start = donor->start;
+    const bool is_called_alike =
+        stack_of(profile, start)->parent == stack_of(profile, sample)->parent &&
+        start->region == sample->region && start->operation == sample->operation;
+    return 4 * (donor->stays != stays && !donor->nest) + 2 * !is_called_alike +
+           (donor->burst->thread != thread);
+}
+
+const Donor *donors_find(const Donors *donors, uint32_t thread, const Sample *sample,
+                         const Sample *next) {
+    const Group *group = g_hash_table_lookup(donors->groups, group_key(donors, sample));
+    if (!group) return NULL;
+    const bool is_passed_through =
+        group->samples <= FEW_SAMPLES || group->passed->len >= SEVERAL_BURSTS;
+    const GPtrArray *list =
+        group->started->len || !is_passed_through ? group->started : group->passed;
+    unsigned low = 0;
+    for (unsigned high = list->len; low < high;) {
+        const unsigned middle = (low + high) / 2;
+        if (((const Donor *)list->pdata[middle])->start->time_s < sample->time_s)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    const Profile *profile = donors->process->profile;
+    const bool stays = interval_stays(profile, sample, next);
+    const Donor *best = NULL;
+    double least = INFINITY;
+    for (unsigned i = low - MIN(low, SEARCH_WIDTH); i < MIN(list->len, low + SEARCH_WIDTH); i++) {
+        const Donor *donor = list->pdata[i];
+        const double apart = fabs(donor->start->time_s - sample->time_s);
+        const double distance =
+            unlikeness(profile, donor, thread, sample, stays) + apart / (1 + apart);
+        if (distance < least) best = donor;
+        least = fmin(least, distance);
+    }
+    return best;
+}
+
+bool donor_tells_of(const Donors *donors, const Donor *donor, uint32_t loop) {
+    const uint32_t nest = nest_of(donors->process->profile, loop);
+    return donor->nest ? nest == donor->nest : !g_hash_table_contains(donors->cut_nests, KEY(nest));
+}

@@ -1,0 +1,34 @@
+/* Most intervals between samples are not counted. Each takes its rates of work from a like interval
+   that was: its donor. */
+#pragma once
+
+#include "model/load/bursts.h"
+
+typedef struct Donor Donor;
+struct Donor {
+    const RecordedBurst *burst;
+    const Sample *start;
+    bool stays;    /* it ends in the nest of loops that it starts in */
+    uint32_t nest; /* if not 0, it was cut short, and tells only of this nest */
+    /* What its work takes in the original code, and the relative error of that which it shares with
+       the others that start in its loop. */
+    double seconds, shared_error;
+    const Donor *before, *after; /* among those, if they are alike in `stays` */
+};
+
+typedef struct Donors Donors;
+
+/* Sorts the bursts by time. */
+Donors *donors_new(ProcessBursts *process);
+void donors_free(Donors *donors);
+
+/* For the interval from `sample`, one of the thread's, to `next`, which may be NULL. NULL if no
+   burst is like it. */
+const Donor *donors_find(const Donors *donors, uint32_t thread, const Sample *sample,
+                         const Sample *next);
+
+/* Whether an interval ends in the nest that it starts in. */
+bool interval_stays(const Profile *profile, const Sample *sample, const Sample *next);
+
+/* Whether a donor's count for a loop is to be used. */
+bool donor_tells_of(const Donors *donors, const Donor *donor, uint32_t loop);
