@@ -123,8 +123,12 @@ TEST(thin_evidence_gives_a_marked_rate_or_none) {
     g_autofree char *text = printed(profile, summary_print);
     assert_non_null(strstr(text, "2.67  partly"));
     assert_non_null(strstr(text, "~5.0  short"));
-    assert_non_null(
-        strstr(text, "At least 1.29 GFLOP/s overall, from 12.0 GFLOP measured; 17% of"));
+    const char *loops = strstr(text, "  loop  ");
+    assert_true(loops && strstr(loops, "partly") && !strstr(loops, "brief") &&
+                !strstr(loops, "short"));
+    assert_non_null(strstr(
+        text,
+        "At least 1.29 GFLOP/s overall, from 12.0 GFLOP measured, without code that took 17% of"));
 }
 
 static Profile *with_worker(void) {

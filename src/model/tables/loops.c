@@ -178,28 +178,11 @@ static int compare_rows(gconstpointer a, gconstpointer b) {
     return by_time ? by_time : larger_first(left->flops.value, right->flops.value);
 }
 
-static void note_counting(const Selection *selection, Loops *loops) {
-    const Profile *profile = selection->profile;
-    g_autofree bool *is_selected = g_new0(bool, profile->processes->len + 1);
-    double counted_s = 0;
-    double cpu_s = 0;
-    for (unsigned i = 0; i < selection->processes->len; i++) {
-        is_selected[*AT(selection->processes, uint32_t, i)] = true;
-        loops->counting = MAX(loops->counting, selection_process(selection, i)->counting);
-        counted_s += selection_process(selection, i)->counted_s;
-    }
-    for (unsigned i = 0; counted_s > 0 && i < profile->threads->len; i++) {
-        const ProfileThread *thread = AT(profile->threads, ProfileThread, i);
-        for (unsigned j = 0; is_selected[thread->process] && j < thread->sample_count; j++)
-            cpu_s += AT(profile->samples, Sample, thread->first_sample + j)->cpu_s;
-    }
-    loops->counted_share = cpu_s > 0 ? fmin(counted_s / cpu_s, 1) : 0;
-}
-
 Loops loops_build(const Selection *selection) {
     const Profile *profile = selection->profile;
-    Loops loops = {.rows = ARRAY_OF(LoopRow)};
-    note_counting(selection, &loops);
+    Loops loops = {.rows = ARRAY_OF(LoopRow),
+                   .counting = selection->counting,
+                   .counted_share = selection_counted_share(selection)};
     if (loops.counting == COUNTING_OFF) return loops;
     g_autofree Sums *sums = g_new0(Sums, profile->loops->len);
     const Builder builder = {selection, sums, &loops};

@@ -143,13 +143,16 @@ void summary_print(const Report *report, Terminal *terminal) {
     g_auto(Overview) overview = overview_of(report->selection);
     print_overview(terminal, &overview, &report->selection->quality);
     for_each_section(report, print_section, terminal);
+    const bool has_loops = loops_print_brief(report, terminal);
     g_auto(OpTables) ops = op_tables_build(report->selection);
     g_auto(Roofline) roofline = report_roofline(report, ops.by_shape);
     bool has_rates = ops_print_brief(report, &ops, &roofline, terminal);
     has_rates |= regions_print_brief(report, &roofline, terminal);
-    if (has_rates && !report->machine)
+    if ((has_rates || has_loops) && !report->machine)
         terminal_paragraph(terminal, STYLE_DIM, "  ",
-                           "For the attainable rates, run `flopwatch machine` once.");
+                           has_loops
+                               ? "For limits and attainable rates, run `flopwatch machine` once."
+                               : "For the attainable rates, run `flopwatch machine` once.");
     g_autoptr(GArray) findings = findings_of(report->selection, &ops);
     if (findings->len) terminal_end_line(terminal);
     for (unsigned i = 0; i < findings->len; i++)

@@ -11,12 +11,14 @@
 /* The page shows these too. Each ends with a mark that has no key. */
 extern const MarkName operation_marks[], region_marks[], roofline_marks[];
 
-/* summary.c */
+/* summary.c and summary_loops.c */
 
 enum { SUMMARY_MIN_PERCENT = 1 };
 
 void summary_print(const Report *report, Terminal *terminal);
 void summary_add_json(const Report *report, json_t *rows);
+/* Returns whether it showed a loop. */
+bool loops_print_brief(const Report *report, Terminal *terminal);
 
 /* lines.c and source.c */
 

@@ -50,7 +50,8 @@ static void print_run_rate(Terminal *terminal, const RunWork *work) {
     if (margin >= 0.05) g_string_append_printf(text, " ±%.*f%%", margin < 0.95, margin);
     g_string_append_printf(text, " overall, from %s measured", flops);
     if (unmeasured >= 0.02)
-        g_string_append_printf(text, "; %.0f%% of CPU time was not", 100 * unmeasured);
+        g_string_append_printf(text, ", without code that took %.0f%% of CPU time",
+                               100 * unmeasured);
     terminal_paragraph(terminal, STYLE_BOLD, "", text->str);
 }
 

@@ -5,12 +5,14 @@ import { amount, count, counted, duration, figure, percent } from "#page/model/f
 import { measuredInterval, measuredText, selfMeasured, showsMeasured } from "#page/model/measured.js";
 import { operationTitle } from "#page/model/work.js";
 import { sourceLink, wholeRunNote } from "#page/views/controls.js";
+import { loopRateColumn } from "#page/views/loops.js";
 import { measuredCell, rateColumn } from "#page/views/rates.js";
 
 /** @typedef {import("#page/model/page.js").Page} Page */
 
 const PARTS = { main: "Where the time went", other_threads: "Other threads", other_programs: "Other programs" };
 const MOST_ROWS = 8;
+const MOST_LOOPS = 5;
 
 /** @param {SummaryRow} row */
 function describeActivities({ activities }) {
@@ -45,6 +47,19 @@ function regionsSection(page) {
     numberColumn("Of regions' time", (row) => row.self_s / total, percent),
     numberColumn("Self", (row) => row.self_s, duration),
     textColumn("Region", (row) => row.path.join(" › ")),
+  ]));
+}
+
+/** @param {Page} page */
+function loopsSection(page) {
+  const { loops, timeline } = page.profile;
+  const rows = loops.filter((row) => row.gflop_per_s && row.share >= 0.01).slice(0, MOST_LOOPS);
+  if (rows.length === 0 || !timeline.has_arithmetic) return "";
+  return section("The hottest loops", table(page, "hot-loops", rows, [
+    { title: "Loop", isText: true, value: (row) => row.phrases.title, show: (row) => el("a", { href: page.link({ view: "loops" }) }, row.phrases.title) },
+    numberColumn("Time", (row) => row.seconds, duration),
+    { ...loopRateColumn, title: page.profile.threads > 1 ? "GFLOP/s of one thread" : "GFLOP/s" },
+    textColumn("Limit", (row) => row.verdict ?? "–"),
   ]));
 }
 
@@ -114,7 +129,7 @@ export function overviewView(page, into) {
   for (const [part, title] of Object.entries(PARTS)) {
     const rows = profile.summary.filter((row) => row.part === part);
     if (rows.length) into.append(section(title, summaryTable(page, part, rows)));
-    if (part === "main") into.append(ratesSection(page));
+    if (part === "main") into.append(loopsSection(page), ratesSection(page));
   }
   into.append(section("The run", el("dl", { class: "facts" }, factsOf(page).flatMap(([label, value]) => (value ? [el("dt", {}, label), el("dd", {}, value)] : [])))));
 }
