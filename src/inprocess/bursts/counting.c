@@ -173,7 +173,8 @@ void counting_close(Counting *counting, Moment now, uint32_t flags) {
 }
 
 void counting_flush(Counting *counting, const Frame *frame, const CopyPoint *point, Moment now) {
-    if (has_ended) return;
+    /* A borrowed register may hold a counter that is about to be stored again. */
+    if (has_ended || point->saved) return;
     settle_induction(counting->thread, point, frame, 1);
     send_counts(counting, describe(counting, now, BURST_ENDED_AT_SAMPLE));
     settle_induction(counting->thread, point, frame, 0);

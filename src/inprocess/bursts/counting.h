@@ -48,7 +48,7 @@ void counting_leave(Counting *counting, ucontext_t *context, const CopyPoint *po
 /* The same for a thread that has gone back by itself, since it could not signal. */
 void counting_close(Counting *counting, Moment now, uint32_t flags);
 
-/* Sends the counts so far, and lets the thread go on at `point`. */
+/* Sends the counts so far, if the thread can go on at `point` without them. */
 void counting_flush(Counting *counting, const Frame *frame, const CopyPoint *point, Moment now);
 
 /* Sends what all other threads have counted, as the process ends. */
