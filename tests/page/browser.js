@@ -26,7 +26,7 @@ export const settle = (page) => page.evaluate(() => new Promise((done) => reques
 /** Calls `use(model, modules)` inside the page, with a model of its own that has the fragment's choices. */
 export const withModel = (page, fragment, use) =>
   page.evaluate(async ([choices, source]) => {
-    const modules = Object.assign({}, ...(await Promise.all(["page", "share", "lines", "stacks", "work"].map((name) => import(`#page/model/${name}.js`)))));
+    const modules = Object.assign({}, ...(await Promise.all(["page", "share", "lines", "measured", "stacks", "work"].map((name) => import(`#page/model/${name}.js`)))));
     const model = new modules.Page(await modules.unpack(document.getElementById("data").textContent), () => {});
     model.choices = new URLSearchParams(choices);
     const { default: used } = await import(`data:text/javascript,export default ${encodeURIComponent(source)}`);

@@ -70,5 +70,6 @@ foreach(mpi ompi mpich)
   program(ranks_${mpi} ranks.c LIBRARIES library PkgConfig::${mpi})
 endforeach()
 program(steps steps.c LIBRARIES library blas m)
+program(arithmetic arithmetic.c LIBRARIES library)
 
 add_library(wheel_blas MODULE wheel_blas.c)

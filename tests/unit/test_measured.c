@@ -1,5 +1,6 @@
 #include "invented.h"
 #include "model/code/lines.h"
+#include "model/compare/measures.h"
 #include "model/compare/work_change.h"
 #include "model/core/source.h"
 #include "model/tables/findings.h"
@@ -349,7 +350,7 @@ static WorkChange judged(double ratio, double error, double unmeasured_s) {
                             .unmeasured_s = unmeasured_s, .samples = 1000};
     const Contrast time = {
         .ratio = 2, .ratio_low = 1.9, .ratio_high = 2.1, .verdict = VERDICT_SLOWER};
-    WorkChange change = work_change_new((WorkInRun[]){{before, before}, {after, after}}, 2);
+    WorkChange change = work_change_new((Measured[]){before, after}, 2);
     work_changes_judge(&(Design){1, 1, 0.05, 0.5}, (WorkChange *[]){&change},
                        (const Contrast *[]){&time}, 1);
     g_clear_pointer(&change.gflop.runs, g_free);
@@ -365,10 +366,30 @@ TEST(more_work_is_told_from_slower_work) {
     assert_int_equal(judged(1.3, 0.02, 0).speed, VERDICT_SLOWER);
     assert_int_equal(judged(0.5, 0.02, 0).verdict, FLOPS_LESS);
     assert_int_equal(judged(1.4, 0.2, 0).verdict, FLOPS_UNDECIDED);
+    assert_int_equal(judged(1, 0.15, 0).verdict, FLOPS_UNDECIDED);
+    assert_int_equal(judged(1, 0.15, 0).speed, VERDICT_SLOWER);
     assert_int_equal(judged(1, 0.02, 0.8).verdict, FLOPS_UNDECIDED);
 }
 
-RUN_TESTS(CASE(a_rate_is_over_the_time_that_its_row_shows),
+TEST(only_a_part_of_a_loop_has_an_error_of_sampling) {
+    g_autoptr(Profile) profile = profile_new();
+    invent_samples(profile, "main;one;kernel", 25, STATE_USER);
+    invent_samples(profile, "main;other;kernel", 75, STATE_USER);
+    add_loop(profile, 0);
+    give_work(profile, (ThreadLoop){.flops = 1e9}, 0, 100);
+    invent_loop(profile, "main;apart", 100, (ThreadLoop){.flops = 1e9});
+    const Query query = query_everything();
+    g_autoptr(Selection) selection = select_all(profile, &query);
+    RunMeasures *run = run_measures_new(selection, NULL, BY_SHAPE);
+    const Measure *kernel = g_hash_table_lookup(run->measures[MEASURE_SELF], "kernel");
+    const Measure *one = g_hash_table_lookup(run->measures[MEASURE_TOTAL], "one");
+    assert_near(measured_flops_error(&kernel->measured), 0, 100);
+    assert_close(measured_flops_error(&one->measured), 1e7 * sqrt(100 * 0.25 * 0.75));
+    run_measures_free(run);
+}
+
+RUN_TESTS(CASE(only_a_part_of_a_loop_has_an_error_of_sampling),
+          CASE(a_rate_is_over_the_time_that_its_row_shows),
           CASE(thin_evidence_gives_a_marked_rate_or_none),
           CASE(workers_add_work_and_no_elapsed_time_to_their_caller),
           CASE(a_function_that_is_mostly_the_workers_has_no_rate_in_their_callers_time),

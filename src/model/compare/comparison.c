@@ -64,14 +64,13 @@ static bool repeats_self(const Comparison *comparison, const char *name) {
 
 /* Of a row, or of the whole if `change` is NULL. */
 static WorkChange measured_change(const Comparison *comparison, const Change *change) {
-    g_autofree WorkInRun *runs = g_new0(WorkInRun, comparison->runs->len);
+    g_autofree Measured *runs = g_new0(Measured, comparison->runs->len);
     bool has_arithmetic = false;
     for (unsigned i = 0; i < comparison->runs->len; i++) {
         const RunMeasures *run = comparison_run(comparison, i);
         const Measure *measure =
             change ? measure_in(comparison, i, change->kind, change->name) : NULL;
-        if (measure || !change)
-            runs[i] = (WorkInRun){measure ? measure->measured : run->whole_work, run->all_work};
+        if (measure || !change) runs[i] = measure ? measure->measured : run->whole_work;
         has_arithmetic |= run->has_arithmetic;
     }
     return has_arithmetic ? work_change_new(runs, comparison->runs->len) : (WorkChange){0};
@@ -178,6 +177,9 @@ static void warn_of_mismatches(Comparison *comparison) {
                     MAX(first->ranks, 1), first->paths[0], MAX(run->ranks, 1), run->paths[0]));
         }
         hosts_differ |= *run->hosts && *first->hosts && !g_str_equal(run->hosts, first->hosts);
+        if (run->is_slowed != first->is_slowed)
+            warn(comparison, g_strdup("Only some of the runs had --loops exact, which slows a "
+                                      "program, so a change in time may be that."));
         if (run->exit_status > 0)
             warn(comparison, g_strdup_printf("%s: The program's exit status was %" PRId64 ".",
                                              run->paths[0], run->exit_status));

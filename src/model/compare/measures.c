@@ -1,5 +1,6 @@
 #include "model/compare/measures.h"
 
+#include "model/compare/shared_loops.h"
 #include "model/core/source.h"
 #include "model/tables/overview.h"
 #include "model/tables/region_work.h"
@@ -9,6 +10,7 @@
 /* The functions that share a name. */
 typedef struct {
     Tally self, total;
+    uint32_t number;
     uint32_t last_path; /* plus 1 */
     bool is_own;
 } Named;
@@ -74,6 +76,26 @@ static bool is_own_code(const Profile *profile, const ProfileFunction *function)
             !AT(profile->modules, ProfileModule, function->module)->has_debug_info);
 }
 
+static void add_split_variances(const Selection *selection, Named *const *named_at,
+                                const bool *wanted, uint32_t count) {
+    const unsigned functions = selection->profile->functions->len;
+    g_autofree uint32_t *row_of = g_new(uint32_t, functions + 1);
+    for (unsigned i = 0; i < functions; i++) row_of[i] = named_at[i]->number;
+    g_autofree SplitVariance *variances = split_variances(selection, row_of, wanted, count);
+    for (unsigned i = 0; i < functions; i++) {
+        named_at[i]->self.measured.own_variance += variances[row_of[i]].self;
+        named_at[i]->total.measured.own_variance += variances[row_of[i]].total;
+        variances[row_of[i]] = (SplitVariance){0};
+    }
+}
+
+/* For rows that may share any of their loops with others. */
+static Measured with_sampling_error(const Selection *selection, Measured work) {
+    work.own_variance +=
+        pow(work.flops * measured_time_error(&work, &selection->population.tally.measured), 2);
+    return work;
+}
+
 /* Names are all that two builds have in common. A stack counts once for each. Returns the sum. */
 static Tally tally_by_name(const Selection *selection, const char *pattern, GHashTable *names) {
     const Profile *profile = selection->profile;
@@ -83,8 +105,10 @@ static Tally tally_by_name(const Selection *selection, const char *pattern, GHas
         const ProfileFunction *function = AT(profile->functions, ProfileFunction, i);
         wanted[i] = !pattern || function_matches(pattern, function->name);
         named_at[i] = g_hash_table_lookup(names, function->name);
-        if (!named_at[i])
-            g_hash_table_insert(names, g_strdup(function->name), named_at[i] = g_new0(Named, 1));
+        if (!named_at[i]) {
+            named_at[i] = g_memdup2(&(Named){.number = g_hash_table_size(names)}, sizeof(Named));
+            g_hash_table_insert(names, g_strdup(function->name), named_at[i]);
+        }
         named_at[i]->is_own |= is_own_code(profile, function);
     }
     Tally sum = {0};
@@ -103,6 +127,8 @@ static Tally tally_by_name(const Selection *selection, const char *pattern, GHas
         tally_add(&named->self, &path->tally);
         tally_add(&sum, &path->tally);
     }
+    if (selection_has_arithmetic(selection))
+        add_split_variances(selection, named_at, wanted, g_hash_table_size(names));
     return sum;
 }
 
@@ -151,7 +177,8 @@ static void measure_ops(RunMeasures *run, const Selection *selection, Grouping g
         add_timed(measure_named(run, MEASURE_OP, title), totals->seconds,
                   (long double[]){totals->lacks_flops ? 0 : totals->flops,
                                   totals->lacks_flops ? 0 : totals->bytes, totals->calls});
-        measured_add(&measure_named(run, MEASURE_OP, title)->measured, &row->measured);
+        const Measured work = with_sampling_error(selection, row->measured);
+        measured_add(&measure_named(run, MEASURE_OP, title)->measured, &work);
     }
 }
 
@@ -167,7 +194,10 @@ static double measure_regions(RunMeasures *run, const Selection *selection) {
         if (region->kind == REGION_INSTANT) continue;
         Measure *measure = measure_named(run, MEASURE_REGION, region->title);
         const bool is_counted = region_row_is_in_namesake(selection->profile, rows, row);
-        if (!is_counted) measured_add(&measure->measured, &row->measured);
+        if (!is_counted) {
+            measured_add(&measure->measured, &row->measured);
+            measure->measured.own_variance += row->split_variance;
+        }
         add_timed(measure, is_counted ? 0 : totals->seconds,
                   (long double[]){totals->flops, totals->bytes, totals->calls});
         if (row->parent < 0) outermost_s += totals->seconds;
@@ -216,8 +246,9 @@ RunMeasures *run_measures_new(const Selection *selection, const char *function, 
         measure_ops(run, selection, grouping);
     const double regions_s = function ? 0 : measure_regions(run, selection);
 
-    run->all_work = selection_work(selection);
-    run->whole_work = function ? sampled.measured : run->all_work;
+    run->whole_work =
+        function ? with_sampling_error(selection, sampled.measured) : selection_work(selection);
+    run->is_slowed = selection->counting == COUNTING_EXACT;
     run->has_arithmetic = selection_has_arithmetic(selection);
 
     const bool is_part = function || query->regions || query->threads;

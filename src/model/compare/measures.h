@@ -17,7 +17,7 @@ typedef enum { WORK_FLOPS, WORK_BYTES, WORK_CALLS, WORK_KINDS } WorkKind;
 typedef struct {
     Observation time;
     long double work[WORK_KINDS]; /* 0 if unknown */
-    Measured measured;            /* all 0 without counting */
+    Measured measured;            /* with the error of sampling; all 0 without counting */
 } Measure;
 
 /* What stands for the whole run. */
@@ -35,8 +35,8 @@ typedef struct {
     WholeKind whole_kind;
     Observation whole;
     Measured whole_work; /* in that time */
-    Measured all_work;   /* of the selection, which rows are parts of */
     bool has_arithmetic;
+    bool is_slowed; /* by --loops exact */
     double scale_s; /* what rows are small or large beside */
     /* A name -> its Measure. NULL for a kind that this run could not have shown. */
     GHashTable *measures[MEASURE_KINDS];

@@ -2,19 +2,19 @@
 
 #include <math.h>
 
-WorkChange work_change_new(const WorkInRun *runs, unsigned count) {
+WorkChange work_change_new(const Measured *runs, unsigned count) {
     const double least_flop_per_s = 1e6;
     g_autofree Observation *observed = g_new(Observation, count);
     bool has_flops = false;
     for (unsigned i = 0; i < count; i++) {
-        const Measured *part = &runs[i].part;
-        /* Over one second, the rate's interval is that of the flops. Sampling is in it, since the
-           samples divide a loop's work among its callers. */
-        const MeasuredRate flops = measured_rate(part, &runs[i].whole, 1);
-        if (!flops.is_known || flops.is_lower_bound) return (WorkChange){0};
-        has_flops |= part->flops > least_flop_per_s * part->cpu_s;
-        observed[i] = (Observation){.seconds = part->flops / 1e9,
-                                    .error_s = (flops.high - part->flops) / 1.96 / 1e9};
+        const Measured *work = &runs[i];
+        const MeasuredRate rate = measured_rate(work, work, work->cpu_s);
+        if (!rate.is_known || rate.is_lower_bound) return (WorkChange){0};
+        has_flops |= rate.flop_per_s > least_flop_per_s;
+        /* Time that was not measured may have done as much as the rest. */
+        const double missed = work->flops * (1 / measured_share(work) - 1);
+        observed[i] = (Observation){.seconds = work->flops / 1e9,
+                                    .error_s = (measured_flops_error(work) + missed / 2) / 1e9};
     }
     return (WorkChange){.gflop.runs = has_flops ? g_steal_pointer(&observed) : NULL};
 }
@@ -23,6 +23,7 @@ WorkChange work_change_new(const WorkInRun *runs, unsigned count) {
    solver among thousands. */
 static void settle(WorkChange *change, const Contrast *time) {
     const double least_ratio = 1.01;
+    const double same_ratio = 1.25; /* a wider interval does not show that the work is the same */
     const Contrast *flops = &change->gflop.contrast;
     if (time->verdict && time->ratio_low > flops->ratio_high) change->speed = VERDICT_SLOWER;
     if (time->verdict && time->ratio_high < flops->ratio_low) change->speed = VERDICT_FASTER;
@@ -30,7 +31,8 @@ static void settle(WorkChange *change, const Contrast *time) {
         change->verdict = FLOPS_MORE;
     else if (flops->ratio_high < 1 / least_ratio)
         change->verdict = FLOPS_LESS;
-    else if (time->verdict && (time->ratio > flops->ratio_high || time->ratio < flops->ratio_low))
+    else if (time->verdict && flops->ratio_low > 1 / same_ratio && flops->ratio_high < same_ratio &&
+             (time->ratio > flops->ratio_high || time->ratio < flops->ratio_low))
         change->verdict = FLOPS_SAME;
     if (change->verdict == FLOPS_SAME) change->speed = time->verdict;
 }

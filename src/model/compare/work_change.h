@@ -9,7 +9,7 @@ typedef enum {
     FLOPS_UNDECIDED,
     FLOPS_MORE,
     FLOPS_LESS,
-    FLOPS_SAME, /* within their uncertainty, which is too small to explain the change in time */
+    FLOPS_SAME, /* within their uncertainty, which is small, and cannot explain the time */
 } FlopsVerdict;
 
 typedef struct {
@@ -19,12 +19,7 @@ typedef struct {
     Verdict speed; /* of the work: whether the time changed by more than the flops can explain */
 } WorkChange;
 
-/* One run's work in a row, and all that it is a part of. */
-typedef struct {
-    Measured part, whole;
-} WorkInRun;
-
-WorkChange work_change_new(const WorkInRun *runs, unsigned count);
+WorkChange work_change_new(const Measured *runs, unsigned count);
 
 /* Sets the verdicts. times[i] belongs to changes[i], and the first is the whole run's. */
 void work_changes_judge(const Design *design, WorkChange *const *changes,

@@ -18,6 +18,11 @@ typedef struct {
     unsigned last_group; /* a serial number */
 } Bounds;
 
+/* A region's part of one loop in one thread. */
+typedef struct {
+    double flops, squares; /* summed over samples */
+} Part;
+
 typedef struct {
     const Selection *selection;
     GArray *rows;
@@ -28,7 +33,7 @@ typedef struct {
     /* Of the thread in hand: */
     GArray *groups;
     GHashTable *pair_ids, *group_ids;
-    GHashTable *flops_at; /* row and loop -> double */
+    GHashTable *flops_at; /* row and loop -> Part */
 } Builder;
 
 static void add_sample(Builder *builder, const Sample *sample, bool is_selected) {
@@ -58,19 +63,23 @@ static void add_to_nest(Builder *builder, const Group *group, uint32_t region) {
         measured_add(&AT(builder->rows, RegionRow, row)->measured, &group->work);
         if (group->work.flops <= 0) continue;
         gpointer key = pair_key((uint32_t)row, group->loop);
-        double *flops = g_hash_table_lookup(builder->flops_at, key);
-        if (!flops) g_hash_table_insert(builder->flops_at, key, flops = g_new0(double, 1));
-        *flops += group->work.flops;
+        Part *part = g_hash_table_lookup(builder->flops_at, key);
+        if (!part) g_hash_table_insert(builder->flops_at, key, part = g_new0(Part, 1));
+        part->flops += group->work.flops;
+        part->squares += pow(group->work.flops, 2) / fmax(group->work.samples, 1);
     }
 }
 
 static gboolean add_to_bounds(gpointer key, gpointer value, gpointer context) {
     const Builder *builder = context;
-    const double flops = *(double *)value;
+    const Part *part = value;
+    const double flops = part->flops;
     const double all = fmax(work_reader_flops(&builder->reader, (uint32_t)(uintptr_t)key), flops);
     Bounds *bounds = &builder->bounds[(uintptr_t)key >> 32];
     bounds->least_flops += flops * flops / all;
     bounds->most_flops += all;
+    AT(builder->rows, RegionRow, (uintptr_t)key >> 32)->split_variance +=
+        part->squares * (1 - flops / all);
     return true;
 }
 

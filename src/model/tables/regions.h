@@ -17,7 +17,8 @@ typedef struct {
     /* See region_work.h. */
     Measured measured;
     MeasuredRate measured_rate;
-    bool is_misdeclared; /* its declared flops are far from the measured */
+    double split_variance; /* of its measured flops, from sampling loops that also run elsewhere */
+    bool is_misdeclared;   /* its declared flops are far from the measured */
 } RegionRow;
 
 /* Each row is followed by those inside it, the longest first. Instants are rows too. */

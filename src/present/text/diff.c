@@ -104,7 +104,8 @@ static void print_work(const Table *table, const Change *change) {
 
 static const char *describe_work_change(const WorkChange *change) {
     static const char *const phrases[][3] = {
-        [FLOPS_UNDECIDED] = {"", "", ""},
+        [FLOPS_UNDECIDED] = {"", "is slower than any change in its work explains",
+                             "is faster than any change in its work explains"},
         [FLOPS_MORE] = {"does more work", "does more work, and more slowly",
                         "does more work, but more quickly"},
         [FLOPS_LESS] = {"does less work", "does less work, but more slowly",
@@ -122,7 +123,7 @@ static void print_measured(const Table *table, const WorkChange *change, const C
     print_amount(table->terminal, 1e9 * gflop->before_s);
     print_amount(table->terminal, 1e9 * gflop->after_s);
     print_ratio(table->terminal, gflop->ratio, gflop->ratio_low, gflop->ratio_high, VERDICT_NONE);
-    if (!change->verdict) return;
+    if (!change->verdict && !change->speed) return;
     terminal_print(table->terminal, STYLE_BOLD, "    → %s", describe_work_change(change));
     terminal_end_line(table->terminal);
 }

@@ -243,7 +243,7 @@ static void print_counters(Terminal *terminal, const Selection *selection) {
     }
 }
 
-static void print_notes(Terminal *terminal, const Selection *selection) {
+static void print_notes(Terminal *terminal, const Selection *selection, bool has_measured) {
     const double cost_s = regions_marker_cost_s(selection);
     bool has_any = false;
     bool has_first_counts = false;
@@ -257,6 +257,8 @@ static void print_notes(Terminal *terminal, const Selection *selection) {
                   "one thread's calls. Work is as the program declared it."
                 : "No region was recorded. Mark them with FW_BEGIN and FW_END from <flopwatch.h>, "
                   "and link with `pkg-config --libs flopwatch`.");
+    if (has_measured)
+        g_string_insert(text, (gssize)text->len - 1, ", unless it has a " MEASURED_SIGN);
     if (cost_s > 0)
         g_string_append_printf(text, " A pair of markers costs %.0f ns, which is not taken out.",
                                1e9 * cost_s);
@@ -275,7 +277,7 @@ void regions_print(const Report *report, Terminal *terminal) {
     for_each_part(report, print_part, &table);
     print_mark_meanings(terminal, region_marks, table.marks_used);
     print_counters(terminal, report->selection);
-    print_notes(terminal, report->selection);
+    print_notes(terminal, report->selection, table.marks_used & 1U << MARK_MEASURED);
     print_warnings(terminal, &overview);
 }
 

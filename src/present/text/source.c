@@ -46,7 +46,13 @@ static void for_each_line(const Report *report, const Selection *selection, int6
                           ShowLine *show, void *context) {
     g_autoptr(GPtrArray) files =
         file_lines_build(selection, report->rows.function, report->rows.file);
-    g_autoptr(LineWorks) works = line_works_new(selection, LINES_OF_FILES);
+    Query query = *selection->query;
+    query.by_line = true;
+    g_autoptr(Selection) by_line =
+        selection->counting && !selection->by_loop
+            ? selection_new(selection->profile, &query, selection->threads)
+            : NULL;
+    g_autoptr(LineWorks) works = line_works_new(by_line ? by_line : selection, LINES_OF_FILES);
     for (unsigned f = 0; f < files->len; f++) {
         const FileLines *file = files->pdata[f];
         const uint32_t line_count =
