@@ -52,7 +52,8 @@ typedef struct {
     uint64_t start, end; /* of the original */
     uint64_t checksum;   /* of that, as it was copied */
     uint32_t first_point, point_count;
-    uint32_t view;
+    uint16_t view;
+    bool has_arithmetic; /* somewhere in its function */
 } CopiedCode;
 
 /* The last page of the channel. The rest of CopySpace follows it in the file, and is mapped only in
@@ -61,8 +62,9 @@ typedef struct {
     _Alignas(CPU_PAGE) _Atomic uint32_t refusal; /* a CopiesRefusal */
     _Atomic uint32_t made_writable;              /* how often code has been, by mprotect */
     _Atomic uint32_t bursts_lost;
-    _Atomic uint32_t last_cost_ns; /* the CPU time of the recorder's last answer, and of asking */
-    uint64_t address;              /* of CopySpace in the process */
+    _Atomic uint32_t last_cost_ns;   /* the CPU time of the recorder's last answer, and of asking */
+    _Atomic uint32_t last_slowed_ns; /* how much longer than the original the last burst took */
+    uint64_t address;                /* of CopySpace in the process */
     /* The code is mapped once for each stretch of addresses, so that copies lie near their data. */
     _Atomic uint32_t view_count;
     uint64_t views[MAX_COPY_VIEWS];
@@ -135,26 +137,20 @@ typedef struct {
     CounterValue values[]; /* those that are not 0, in order */
 } BurstMessage;
 
-enum { MAX_SNAPSHOT_FRAMES = 12, SNAPSHOT_STACK_BYTES = 512 };
-
-typedef struct {
-    Frame frame;
-    uint64_t caller_sp;
-    uint64_t address; /* of `stack`: the part of the frame nearest to sp */
-    uint32_t size;
-    uint8_t stack[SNAPSHOT_STACK_BYTES];
-} FrameSnapshot;
-
-/* The values in a sample's innermost frames, which show how far its loops have got. */
+/* A sample's registers and innermost frames, which show how far its loops have got. */
 typedef struct {
     uint32_t tid;
-    uint32_t count;
+    uint32_t generation; /* of the rule cache */
     uint64_t time_ns;
-    uint64_t ran_ns;  /* as in a BurstHead, since the thread began */
-    uint32_t in_copy; /* for some of the time since its last snapshot */
+    uint64_t ran_ns;         /* as in a BurstHead, since the thread began */
+    uint32_t in_copy;        /* for some of the time since its last snapshot */
+    uint32_t shows_progress; /* if not, it is only for the addresses that its loop touches */
+    Frame frame;
+    uint64_t stack_address;
+    uint32_t stack_bytes;
 } SnapshotHead;
 
 typedef struct {
     SnapshotHead head;
-    FrameSnapshot frames[];
+    uint8_t stack[];
 } SnapshotMessage;

@@ -55,3 +55,9 @@ bool assign_id(GHashTable *table, const void *key, uint64_t *id) {
     g_hash_table_insert(table, (gpointer)key, KEY(*id));
     return true;
 }
+
+void *table_entry(GHashTable *table, const void *key, size_t size) {
+    void *entry = g_hash_table_lookup(table, key);
+    if (!entry) g_hash_table_insert(table, (gpointer)key, entry = g_malloc0(size));
+    return entry;
+}

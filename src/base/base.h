@@ -35,6 +35,9 @@ static inline gpointer pair_key(uint32_t high, uint32_t low) {
 /* Gives `key` the next id in `table`, from 1, if it has none. Returns whether it was new. */
 bool assign_id(GHashTable *table, const void *key, uint64_t *id);
 
+/* The value for `key`, which is added as `size` zeros if it is new. The table frees it. */
+void *table_entry(GHashTable *table, const void *key, size_t size);
+
 #define ARRAY_OF(type) g_array_new(false, true, sizeof(type))
 #define AT(array, type, index) (&g_array_index(array, type, index))
 

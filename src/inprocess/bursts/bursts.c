@@ -11,6 +11,7 @@ enum {
     EXACT_FLUSH_NS = 32000000,
     /* The intervals after a burst show how fast the original code gets on. */
     SNAPSHOTS_AFTER_BURST = 10,
+    SNAPSHOT_BYTES = 8192,
     /* Samples in code without a copy are told apart by this much of their address. */
     UNCOPIED_BYTES = 512,
 };
@@ -20,8 +21,8 @@ static __thread struct {
     bool is_stopped;
     bool was_in_copy; /* since the last sample */
     uint32_t snapshots_left;
-    uint64_t spent_ns;  /* see schedule_can_afford */
-    uint64_t system_ns; /* at the burst's start */
+    bool is_for_arithmetic; /* the burst began in a function that has some */
+    uint64_t system_ns;     /* at the burst's start */
 } self;
 
 static bool is_exact(void) {
@@ -63,8 +64,9 @@ static bool is_ready(uint64_t cpu_ns) {
     return self.counting != NULL;
 }
 
-static bool can_afford(CopyPurpose purpose, uint64_t cpu_ns) {
-    return is_exact() || schedule_can_afford(self.spent_ns, cpu_ns, purpose == COPY_FOR_SAMPLE);
+static bool can_afford_copy(uint64_t cpu_ns) {
+    return is_exact() ||
+           schedule_can_copy(&self.counting->schedule, self.is_for_arithmetic, cpu_ns);
 }
 
 static CopyLookUp request_copy(CopyPurpose purpose, uint64_t pc) {
@@ -74,14 +76,18 @@ static CopyLookUp request_copy(CopyPurpose purpose, uint64_t pc) {
      */
     const uint64_t waited_ns = clock_ns(CLOCK_MONOTONIC) - start_ns;
     const uint64_t cost_ns = copy_space.header->last_cost_ns;
-    self.spent_ns += waited_ns < cost_ns ? waited_ns : cost_ns;
-    return space_find(pc, POINT_IS_ENTRY);
+    const CopyLookUp found = space_find(pc, POINT_IS_ENTRY);
+    if (purpose == COPY_FOR_SAMPLE) self.is_for_arithmetic = found.has_arithmetic;
+    self.counting->schedule.copying_ns[self.is_for_arithmetic] +=
+        waited_ns < cost_ns ? waited_ns : cost_ns;
+    return found;
 }
 
 /* `found` is for the context's pc. */
 static bool start(ucontext_t *context, CopyLookUp found, Moment at, bool is_at_sample) {
     Counting *counting = self.counting;
     const uint64_t start_ns = cpu_time_ns();
+    self.is_for_arithmetic = found.has_arithmetic;
     if (!found.point && !found.is_refused)
         found = request_copy(COPY_FOR_SAMPLE, cpu_context_pc(context));
     const uint64_t copied_ns = cpu_time_ns();
@@ -96,7 +102,7 @@ static bool start(ucontext_t *context, CopyLookUp found, Moment at, bool is_at_s
         self.was_in_copy = true;
     }
     const uint64_t end_ns = cpu_time_ns();
-    self.spent_ns += end_ns - copied_ns;
+    counting->schedule.copying_ns[self.is_for_arithmetic] += end_ns - copied_ns;
     counting->own_ns += end_ns - start_ns;
     return counting->is_active;
 }
@@ -108,10 +114,12 @@ static bool start_if_due(ucontext_t *context, Moment now, uint64_t cpu_ns, bool 
     Schedule *schedule = &self.counting->schedule;
     LoopHistory *loop = schedule_note_sample(
         schedule, found.point ? found.point->loop : ~(uint32_t)(pc / UNCOPIED_BYTES));
-    if (!may_start || found.is_refused || !schedule_wants_burst(schedule, loop) ||
-        (!found.point && loop->samples < 2) || !can_afford(COPY_FOR_SAMPLE, cpu_ns))
+    if (!may_start || found.is_refused || !schedule_wants_burst(schedule, loop, cpu_ns) ||
+        (!found.point && loop->samples < 2) ||
+        !schedule_can_start(schedule, loop, found.has_arithmetic, cpu_ns))
         return false;
-    schedule_note_burst(schedule, loop);
+    loop->bursts++;
+    schedule->slowed_ns += copy_space.header->last_slowed_ns;
     return start(context, found, now, true);
 }
 
@@ -157,9 +165,9 @@ void bursts_on_sample(ucontext_t *context, const Frame *first, const SampleMessa
     if (counting->is_active) self.snapshots_left = SNAPSHOTS_AFTER_BURST;
     if (!self.snapshots_left) return;
     self.snapshots_left--;
-    snapshot_send(
-        (SnapshotHead){(uint32_t)counting->thread->tid, 0, now.time_ns, now.ran_ns, was_in_copy},
-        first, is_exact() ? 1 : MAX_SNAPSHOT_FRAMES);
+    snapshot_send((SnapshotHead){(uint32_t)counting->thread->tid, sample->generation, now.time_ns,
+                                 now.ran_ns, was_in_copy, !is_exact(), *first, 0, 0},
+                  SNAPSHOT_BYTES);
 }
 
 /* Where a thread that has stopped at `pc` can go on in a copy. */
@@ -168,7 +176,7 @@ static CopyLookUp find_way_on(CopyStop stop, const Frame *frame, uint64_t pc, ui
         return (CopyLookUp){0};
     if (stop == STOP_SYSCALL && syscall_may_stay(frame)) return space_find(pc, POINT_AT_SYSCALL);
     /* Even if there is a copy, it needs an entry in the table. */
-    if (stop == STOP_NOT_COPIED && can_afford(COPY_FOR_JUMP, cpu_ns) &&
+    if (stop == STOP_NOT_COPIED && can_afford_copy(cpu_ns) &&
         !space_find(pc, POINT_IS_ENTRY).is_refused)
         return request_copy(COPY_FOR_JUMP, pc);
     return (CopyLookUp){0};

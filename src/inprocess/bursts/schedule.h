@@ -1,7 +1,7 @@
 /* Decides when a thread starts a burst, and how much it may spend on getting copies. Each loop gets
    bursts in proportion to the square root of its samples: enough for a short phase, and ever fewer
    in a long run. The choice depends only on where samples have fallen, never on what follows, so it
-   does not bias the counts. Pure functions of their state. */
+   does not bias the counts. These functions touch nothing but their arguments. */
 #pragma once
 
 #include <stdbool.h>
@@ -14,7 +14,8 @@ typedef struct {
 } LoopHistory;
 
 typedef struct {
-    uint32_t samples, bursts;
+    uint64_t slowed_ns;     /* what its bursts are thought to have cost, by running more slowly */
+    uint64_t copying_ns[2]; /* waiting for copies and checking them, by whether for arithmetic */
     LoopHistory loops[SCHEDULE_SLOTS];
 } Schedule;
 
@@ -22,37 +23,35 @@ static inline LoopHistory *schedule_note_sample(Schedule *schedule, uint32_t key
     LoopHistory *loop = &schedule->loops[(key * UINT32_C(0x9e3779b1) >> 16) % SCHEDULE_SLOTS];
     if (loop->key != key) *loop = (LoopHistory){.key = key};
     loop->samples++;
-    schedule->samples++;
     return loop;
 }
 
-/* Whether `bursts` is still short of sqrt(squared_factor * samples) + samples / stride. */
-static inline bool is_short_of(uint64_t bursts, uint64_t samples, uint64_t squared_factor,
-                               uint64_t stride) {
-    const uint64_t wanted = bursts + 1;
-    const uint64_t beyond = wanted > samples / stride ? wanted - samples / stride : 0;
-    return beyond * beyond <= squared_factor * samples;
+/* While bursts have cost little, a loop with 100 samples gets 14 of them; otherwise 5. */
+static inline bool schedule_wants_burst(const Schedule *schedule, const LoopHistory *loop,
+                                        uint64_t cpu_ns) {
+    enum { LEAST_GAP = 4, LONGEST_GAP = 256, ALLOWANCE_NS = 4000000, ONE_PART_IN = 300 };
+    const uint64_t wanted = loop->bursts + 1;
+    if (LEAST_GAP * loop->bursts >= loop->samples) return false;
+    if (LONGEST_GAP * wanted <= loop->samples) return true;
+    const bool is_cheap = schedule->slowed_ns < ALLOWANCE_NS + cpu_ns / ONE_PART_IN;
+    return is_cheap ? wanted * wanted <= 2 * (uint64_t)loop->samples
+                    : 4 * wanted * wanted <= loop->samples;
 }
 
-static inline bool schedule_wants_burst(const Schedule *schedule, const LoopHistory *loop) {
-    enum { LEAST_GAP = 3, FEW_BURSTS = 4 };
-    if (LEAST_GAP * loop->bursts >= loop->samples ||
-        !is_short_of(loop->bursts, loop->samples, 1, 256))
-        return false;
-    /* With many loops in turn, a burst that starts in one counts the others too. */
-    return is_short_of(schedule->bursts, schedule->samples, 4, 64) ||
-           (loop->bursts < FEW_BURSTS && loop->samples >= 8 * (loop->bursts + 1)) ||
-           is_short_of(2 * (uint64_t)loop->bursts, loop->samples, 1, 256);
+/* Most of the allowance is for bursts that start in arithmetic, so that a program's start-up does
+   not use it up. */
+static inline bool schedule_can_copy(const Schedule *schedule, bool is_for_arithmetic,
+                                     uint64_t cpu_ns) {
+    enum { ALLOWANCE_NS = 8000000, ONE_PART_IN = 400, OTHERS_SHARE = 4 };
+    const uint64_t allowed_ns = ALLOWANCE_NS + cpu_ns / ONE_PART_IN;
+    return schedule->copying_ns[is_for_arithmetic] <
+           (is_for_arithmetic ? allowed_ns : allowed_ns / OTHERS_SHARE);
 }
 
-static inline void schedule_note_burst(Schedule *schedule, LoopHistory *loop) {
-    schedule->bursts++;
-    loop->bursts++;
-}
-
-/* `spent_ns` has gone on waiting for copies and on checking them. Code in which samples fall comes
-   before code that a burst merely passes through. */
-static inline bool schedule_can_afford(uint64_t spent_ns, uint64_t cpu_ns, bool is_for_sample) {
-    enum { ALLOWANCE_NS = 2000000, ONE_PART_IN = 400 };
-    return spent_ns < (ALLOWANCE_NS + cpu_ns / ONE_PART_IN) * (is_for_sample ? 2 : 1);
+/* A loop with enough samples gets its own code copied, and a few bursts, whatever else has cost. */
+static inline bool schedule_can_start(const Schedule *schedule, const LoopHistory *loop,
+                                      bool is_for_arithmetic, uint64_t cpu_ns) {
+    enum { HOT_SAMPLES = 4 };
+    return schedule_can_copy(schedule, is_for_arithmetic, cpu_ns) ||
+           loop->samples >= HOT_SAMPLES * (loop->bursts + 1) * (loop->bursts + 1);
 }

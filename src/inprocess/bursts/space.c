@@ -84,7 +84,8 @@ CopyLookUp space_find(uint64_t origin, uint8_t flag) {
         const CopyPoint *point = &copy_space.points[copy->first_point];
         for (const CopyPoint *end = point + copy->point_count; point < end; point++)
             if (point->origin == origin && point->flags & flag)
-                return (CopyLookUp){point, header->views[copy->view] + point->offset, false};
+                return (CopyLookUp){point, header->views[copy->view] + point->offset, false,
+                                    copy->has_arithmetic};
     }
     return found;
 }

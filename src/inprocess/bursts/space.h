@@ -16,6 +16,7 @@ typedef struct {
     const CopyPoint *point; /* NULL if the address has none */
     uint64_t address;       /* of the point */
     bool is_refused;        /* so there is no use in asking */
+    bool has_arithmetic;
 } CopyLookUp;
 
 /* The point for `origin` that has `flag`. */

@@ -6,6 +6,11 @@
 
 enum { MAX_COPY_BYTES = 1 << 20, MAX_HOLD_NS = 500000000 };
 
+typedef struct {
+    StackMemory memory;
+    uint64_t readable_page;
+} LiveStack;
+
 static bool read_live(StackMemory *memory, uint64_t address, uint64_t *word) {
     LiveStack *stack = (LiveStack *)memory;
     const uint64_t page = address / CPU_PAGE;
@@ -14,10 +19,6 @@ static bool read_live(StackMemory *memory, uint64_t address, uint64_t *word) {
     stack->readable_page = page;
     *word = *(const volatile uint64_t *)address;
     return true;
-}
-
-LiveStack live_stack(void) {
-    return (LiveStack){{read_live}, UINT64_MAX};
 }
 
 typedef struct {
@@ -30,7 +31,7 @@ typedef struct {
    resumes one frame earlier: the miss may be a bad return address from that frame's rule. */
 static Walk walk(const Frame *first, uint32_t limit, Site *sites, uint64_t *sps) {
     const uint32_t generation = runtime.channel->generation;
-    LiveStack stack = live_stack();
+    LiveStack stack = {{read_live}, UINT64_MAX};
     Frame frames[2] = {*first};
     for (uint32_t depth = 0;; depth++) {
         const Frame *frame = &frames[depth % 2];

@@ -4,14 +4,6 @@
 
 #include "inprocess/sampler/runtime.h"
 
-/* Reads this process's memory, and checks each page first. */
-typedef struct {
-    StackMemory memory;
-    uint64_t readable_page;
-} LiveStack;
-
-LiveStack live_stack(void);
-
 /* Sends `sample` with the thread's stack from `first`. False if the ring is full. */
 bool walk_and_send(MessageType type, const SampleMessage *sample, const Frame *first,
                    uint64_t stack_top);

@@ -32,15 +32,8 @@ const BurstPart *burst_part_of(const ProcessBursts *process, const RecordedBurst
     return NULL;
 }
 
-/* The value of `size` bytes for a key, which is added as zeros if it is new. */
-static void *entry_for(GHashTable *table, const void *key, size_t size) {
-    void *entry = g_hash_table_lookup(table, key);
-    if (!entry) g_hash_table_insert(table, (gpointer)key, entry = g_malloc0(size));
-    return entry;
-}
-
 static Sum *sum_for(GHashTable *sums, uint32_t loop) {
-    return entry_for(sums, KEY(loop), sizeof(Sum));
+    return table_entry(sums, KEY(loop), sizeof(Sum));
 }
 
 /* A loop's work is shared among its samples by the rates of the bursts that they go by. */
@@ -132,10 +125,10 @@ static void estimate_thread(const ProcessBursts *process, const Donors *donors, 
                         donor ? donor->seconds : 0);
         last = donor;
         if (!donor) continue;
-        Taken *own = entry_for(taken, donor, sizeof *own);
+        Taken *own = table_entry(taken, donor, sizeof *own);
         own->seconds += sample->cpu_s;
         own->squared_seconds += pow(sample->cpu_s, 2);
-        if (i == 0 || !next || (donor->stays && !interval_stays(profile, sample, next)))
+        if (i == 0 || !next || (donor->stays && !interval_stays(donors, sample, next)))
             own->squared_leaving += pow(sample->cpu_s, 2);
     }
     GHashTableIter walk;

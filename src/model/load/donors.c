@@ -1,5 +1,7 @@
 #include "model/load/donors.h"
 
+#include "code/isa/slowdown.h"
+
 #include <math.h>
 
 enum {
@@ -8,27 +10,37 @@ enum {
        several bursts pass through it. */
     FEW_SAMPLES = 8,
     SEVERAL_BURSTS = 3,
+    MOST_MIXES = 256,
 };
 
 /* A burst that was cut short is good for the nest that it started in, if it was nearly all there.
  */
 static const double least_share_in_nest = 0.8, shortest_cut_burst_s = 40e-6;
 
-/* What is assumed of a copy's time over the original's, until samples show it. These are fitted to
-   the loops of bench/loops.py, by the share of instructions that the copy adds. */
-static const double slowdown_per_added = 0.5, least_slowdown_error = 0.04,
-                    slowdown_error_per_added = 0.5;
-/* The scatter of that ratio from one burst to the next, and the least error of its mean. */
+/* Of a cut burst's time, about this much goes on signals and on cold caches. */
+static const double cut_burst_overhead_s = 8e-6;
+/* Loops are taken to run in turn when this much of their bursts' instructions is the same. */
+static const double least_overlap = 0.8;
+/* The scatter of a copy's slowdown from one burst to the next, and the least error of its mean. */
 static const double slowdown_scatter = 0.08, least_shared_error = 0.01;
 
+/* Loops that take turns much faster than a burst lasts, so that it matters little which of them a
+   burst starts in. A loop that runs for long on its own is a mix by itself. */
+typedef struct {
+    GHashTable *shares; /* loop -> its share of the instructions */
+    GPtrArray *donors;
+} Mix;
+
+/* The samples in one loop. */
 typedef struct {
     GPtrArray *started, *passed; /* Donors that start in the loop, and that ran it; by time */
     uint32_t samples;
+    const Mix *mix; /* NULL if no burst starts in it */
 } Group;
 
 struct Donors {
     ProcessBursts *process;
-    GPtrArray *all;
+    GPtrArray *all, *mixes;
     GHashTable *groups;      /* see group_key -> Group */
     GHashTable *whole_nests; /* those in which a burst starts that is not cut short */
     GHashTable *cut_nests;   /* those that are measured without one */
@@ -37,10 +49,6 @@ struct Donors {
 static uint32_t nest_of(const Profile *profile, uint32_t loop) {
     while (profile_loop_at(profile, loop)->parent) loop = profile_loop_at(profile, loop)->parent;
     return loop;
-}
-
-bool interval_stays(const Profile *profile, const Sample *sample, const Sample *next) {
-    return !next || nest_of(profile, sample->loop) == nest_of(profile, next->loop);
 }
 
 static const ProfileStack *stack_of(const Profile *profile, const Sample *sample) {
@@ -55,6 +63,27 @@ static gpointer group_key(const Donors *donors, const Sample *sample) {
     return KEY(g_hash_table_contains(donors->cut_nests, KEY(nest)) ? nest : sample->loop);
 }
 
+static const Mix *mix_of(const Donors *donors, const Sample *sample) {
+    const Group *group = g_hash_table_lookup(donors->groups, group_key(donors, sample));
+    return group ? group->mix : NULL;
+}
+
+bool interval_stays(const Donors *donors, const Sample *sample, const Sample *next) {
+    if (!next || next->loop == sample->loop) return true;
+    const Mix *own = mix_of(donors, sample);
+    const Mix *other = mix_of(donors, next);
+    if (own && other) return own == other;
+    const Mix *known = own ? own : other;
+    return known && g_hash_table_contains(known->shares, KEY(own ? next->loop : sample->loop));
+}
+
+static void mix_free(void *pointer) {
+    Mix *mix = pointer;
+    g_hash_table_unref(mix->shares);
+    g_ptr_array_unref(mix->donors);
+    g_free(mix);
+}
+
 static void group_free(void *pointer) {
     Group *group = pointer;
     g_ptr_array_unref(group->started);
@@ -65,7 +94,7 @@ static void group_free(void *pointer) {
 static Group *group_for(Donors *donors, gpointer key) {
     Group *group = g_hash_table_lookup(donors->groups, key);
     if (group) return group;
-    group = g_memdup2(&(Group){g_ptr_array_new(), g_ptr_array_new(), 0}, sizeof *group);
+    group = g_memdup2(&(Group){g_ptr_array_new(), g_ptr_array_new(), 0, NULL}, sizeof *group);
     g_hash_table_insert(donors->groups, key, group);
     return group;
 }
@@ -115,7 +144,7 @@ static void add_donors(Donors *donors) {
             g_hash_table_lookup(samples, moment_key(process, burst->thread, burst->end_s));
         if (!start || burst->flags & BURST_UNTIMED || burst->ran_s < shortest_cut_burst_s) continue;
         const uint32_t nest = nest_of(process->profile, start->loop);
-        Donor donor = {burst, start, .stays = interval_stays(process->profile, start, end)};
+        Donor donor = {.burst = burst, .start = start, .end = end};
         if (burst->flags & BURST_TO_SAMPLE)
             g_hash_table_add(donors->whole_nests, KEY(nest));
         else if (nest && is_mostly_in(process, burst, nest))
@@ -143,26 +172,83 @@ static void group_donors(Donors *donors) {
     }
 }
 
-/* Each burst's own evidence and the group's, weighed by their precisions. */
+static GHashTable *shares_of(const ProcessBursts *process, const GPtrArray *started) {
+    GHashTable *shares = number_table_new(g_free);
+    for (unsigned i = 0; i < started->len; i++) {
+        const RecordedBurst *burst = ((const Donor *)started->pdata[i])->burst;
+        for (uint32_t j = 0; j < burst->part_count; j++) {
+            const BurstPart *part = burst_part(process, burst, j);
+            *(double *)table_entry(shares, KEY(part->loop), sizeof(double)) +=
+                part->instructions / fmax(burst->instructions, 1) / started->len;
+        }
+    }
+    return shares;
+}
+
+static bool do_overlap(GHashTable *own, GHashTable *others) {
+    double common = 0;
+    double total = 0;
+    GHashTableIter walk;
+    gpointer loop = NULL;
+    gpointer share = NULL;
+    for (g_hash_table_iter_init(&walk, own); g_hash_table_iter_next(&walk, &loop, &share);) {
+        const double *other = g_hash_table_lookup(others, loop);
+        common += other ? fmin(*other, *(double *)share) : 0;
+        total += *(double *)share;
+    }
+    return common >= least_overlap * total && total > 0;
+}
+
+static int compare_donors(const void *a, const void *b) {
+    const RecordedBurst *left = (*(const Donor *const *)a)->burst;
+    const RecordedBurst *right = (*(const Donor *const *)b)->burst;
+    return (left > right) - (left < right);
+}
+
+/* Those with most bursts first, since their shares are the best known. */
+static int compare_groups(const void *a, const void *b) {
+    const GPtrArray *left = ((const Group *)a)->started;
+    const GPtrArray *right = ((const Group *)b)->started;
+    if (left->len != right->len || !left->len) return (int)right->len - (int)left->len;
+    return compare_donors(left->pdata, right->pdata);
+}
+
+static void find_mixes(Donors *donors) {
+    g_autoptr(GList) groups = g_list_sort(g_hash_table_get_values(donors->groups), compare_groups);
+    for (const GList *item = groups; item && ((Group *)item->data)->started->len;
+         item = item->next) {
+        Group *group = item->data;
+        g_autoptr(GHashTable) shares = shares_of(donors->process, group->started);
+        for (unsigned i = 0; i < MIN(donors->mixes->len, MOST_MIXES) && !group->mix; i++)
+            if (do_overlap(shares, ((Mix *)donors->mixes->pdata[i])->shares))
+                group->mix = donors->mixes->pdata[i];
+        if (!group->mix) {
+            group->mix =
+                g_memdup2(&(Mix){g_hash_table_ref(shares), g_ptr_array_new()}, sizeof(Mix));
+            g_ptr_array_add(donors->mixes, (gpointer)group->mix);
+        }
+        g_ptr_array_extend(group->mix->donors, group->started, NULL, NULL);
+    }
+}
+
+/* Each burst's own evidence and that of its mix, weighed by their precisions. */
 static void correct_for_slowdown(const GPtrArray *started) {
-    double added = 0, instructions = 1, ran = 0, native = 0, precision = 0;
+    double added = 0, instructions = 1, native = 0, precision = 0;
     for (unsigned i = 0; i < started->len; i++) {
         const RecordedBurst *burst = ((const Donor *)started->pdata[i])->burst;
         added += burst->added;
         instructions += burst->instructions;
         if (burst->native_error_s <= 0) continue;
         const double weight =
-            1 / (pow(burst->native_error_s / burst->ran_s, 2) + pow(slowdown_scatter, 2));
-        ran += weight;
+            1 / (pow(burst->native_error_s / burst->ran_s, 2) +
+                 pow(slowdown_scatter / assumed_slowdown(burst->added, burst->instructions), 2));
         native += weight * burst->native_s / burst->ran_s;
         precision += weight;
     }
-    const double share = fmin(added / instructions, 2);
-    const double assumed = 1 / (1 + slowdown_per_added * share);
-    const double assumed_precision =
-        pow(assumed * (least_slowdown_error + slowdown_error_per_added * share * assumed), -2);
+    const double assumed = 1 / assumed_slowdown(added, instructions);
+    const double assumed_precision = pow(assumed * assumed_slowdown_error(added, instructions), -2);
     const double speed =
-        fmax((assumed * assumed_precision + native) / (assumed_precision + ran), 0.05);
+        fmax((assumed * assumed_precision + native) / (assumed_precision + precision), 0.05);
     const double speed_error = 1 / sqrt(assumed_precision + precision) / speed;
     for (unsigned i = 0; i < started->len; i++) {
         Donor *donor = started->pdata[i];
@@ -173,13 +259,17 @@ static void correct_for_slowdown(const GPtrArray *started) {
         donor->seconds =
             fmax(own * burst->native_s + (1 - own) * speed * burst->ran_s, 0.05 * burst->ran_s);
         donor->shared_error = hypot((1 - own) * speed_error, least_shared_error);
+        if (!donor->nest) continue;
+        donor->seconds *= 1 - cut_burst_overhead_s / burst->ran_s;
+        donor->shared_error = hypot(donor->shared_error, 2 * cut_burst_overhead_s / burst->ran_s);
     }
 }
 
-static void link_alike(const GPtrArray *started) {
+static void link_alike(const Donors *donors, const GPtrArray *started) {
     Donor *last[2] = {NULL, NULL};
     for (unsigned i = 0; i < started->len; i++) {
         Donor *donor = started->pdata[i];
+        donor->stays = donor->nest || interval_stays(donors, donor->start, donor->end);
         donor->before = last[donor->stays];
         if (last[donor->stays]) last[donor->stays]->after = donor;
         last[donor->stays] = donor;
@@ -194,9 +284,12 @@ static int compare_starts(const void *a, const void *b) {
 
 Donors *donors_new(ProcessBursts *process) {
     Donors *donors = g_new(Donors, 1);
-    *donors =
-        (Donors){process, g_ptr_array_new_with_free_func(g_free), number_table_new(group_free),
-                 number_table_new(NULL), number_table_new(NULL)};
+    *donors = (Donors){process,
+                       g_ptr_array_new_with_free_func(g_free),
+                       g_ptr_array_new_with_free_func(mix_free),
+                       number_table_new(group_free),
+                       number_table_new(NULL),
+                       number_table_new(NULL)};
     g_array_sort(process->bursts, compare_starts);
     add_donors(donors);
     group_donors(donors);
@@ -207,18 +300,19 @@ Donors *donors_new(ProcessBursts *process) {
             g_hash_table_lookup(donors->groups, KEY(AT(profile->samples, Sample, i)->loop));
         if (group) group->samples++;
     }
-    GHashTableIter walk;
-    gpointer group = NULL;
-    for (g_hash_table_iter_init(&walk, donors->groups);
-         g_hash_table_iter_next(&walk, NULL, &group);) {
-        correct_for_slowdown(((Group *)group)->started);
-        link_alike(((Group *)group)->started);
+    find_mixes(donors);
+    for (unsigned i = 0; i < donors->mixes->len; i++) {
+        GPtrArray *own = ((Mix *)donors->mixes->pdata[i])->donors;
+        g_ptr_array_sort(own, compare_donors);
+        correct_for_slowdown(own);
+        link_alike(donors, own);
     }
     return donors;
 }
 
 void donors_free(Donors *donors) {
     g_ptr_array_unref(donors->all);
+    g_ptr_array_unref(donors->mixes);
     g_hash_table_unref(donors->groups);
     g_hash_table_unref(donors->whole_nests);
     g_hash_table_unref(donors->cut_nests);
@@ -253,7 +347,7 @@ const Donor *donors_find(const Donors *donors, uint32_t thread, const Sample *sa
             high = middle;
     }
     const Profile *profile = donors->process->profile;
-    const bool stays = interval_stays(profile, sample, next);
+    const bool stays = interval_stays(donors, sample, next);
     const Donor *best = NULL;
     double least = INFINITY;
     for (unsigned i = low - MIN(low, SEARCH_WIDTH); i < MIN(list->len, low + SEARCH_WIDTH); i++) {

@@ -7,11 +7,11 @@
 typedef struct Donor Donor;
 struct Donor {
     const RecordedBurst *burst;
-    const Sample *start;
-    bool stays;    /* it ends in the nest of loops that it starts in */
-    uint32_t nest; /* if not 0, it was cut short, and tells only of this nest */
+    const Sample *start, *end; /* `end` may be NULL */
+    bool stays;                /* see interval_stays */
+    uint32_t nest;             /* if not 0, it was cut short, and tells only of this nest */
     /* What its work takes in the original code, and the relative error of that which it shares with
-       the others that start in its loop. */
+       those that start in the same loops. */
     double seconds, shared_error;
     const Donor *before, *after; /* among those, if they are alike in `stays` */
 };
@@ -27,8 +27,9 @@ void donors_free(Donors *donors);
 const Donor *donors_find(const Donors *donors, uint32_t thread, const Sample *sample,
                          const Sample *next);
 
-/* Whether an interval ends in the nest that it starts in. */
-bool interval_stays(const Profile *profile, const Sample *sample, const Sample *next);
+/* Whether an interval ends in the loop that it starts in, or in one that takes quick turns with it.
+ */
+bool interval_stays(const Donors *donors, const Sample *sample, const Sample *next);
 
 /* Whether a donor's count for a loop is to be used. */
 bool donor_tells_of(const Donors *donors, const Donor *donor, uint32_t loop);

@@ -116,7 +116,8 @@ static void install(Copier *copier, const Copy *copy, MadeCopy made, uint32_t vi
     gsize size = 0;
     const uint8_t *original = g_bytes_get_data(made.original, &size);
     publish(copier, (CopiedCode){made.range.start, made.range.end, code_checksum(original, size),
-                                 made.first_point, copy->points->len, view});
+                                 made.first_point, copy->points->len, (uint16_t)view,
+                                 made.function && made.function->has_arithmetic});
     for (unsigned i = 0; i < copy->exits->len; i++)
         add_exit(copier, AT(copy->exits, CopyExit, i), view);
     for (unsigned i = 0; i < copy->entries->len; i++)

@@ -1,6 +1,7 @@
 #include "recorder/loops/loops.h"
 
 #include "abi/scripts.h"
+#include "code/isa/slowdown.h"
 #include "recorder/loops/burst_counts.h"
 #include "recorder/loops/snapshots.h"
 
@@ -155,6 +156,9 @@ bool loops_on_burst(Loops *loops, const RingMessage *message, uint64_t thread_id
     ThreadBursts *thread = thread_for(loops, head.tid);
     Burst burst = burst_from_counters(&loops->copier, head, shared->values);
     burst.thread = thread_id;
+    const double slowdown = assumed_slowdown((double)burst.added, (double)burst.instructions);
+    loops->settings.header->last_slowed_ns =
+        (uint32_t)fmin((double)head.ran_ns * (1 - 1 / slowdown), UINT32_MAX);
     g_array_append_val(thread->bursts, burst);
     write_bursts(loops, thread, !loops->copier.is_exact);
     return true;
@@ -164,10 +168,12 @@ bool loops_on_snapshot(Loops *loops, const RingMessage *message) {
     const SnapshotMessage *shared = message->payload;
     if (!loops || message->size < sizeof *shared) return false;
     const SnapshotHead head = shared->head;
-    if (head.count > (message->size - sizeof *shared) / sizeof(FrameSnapshot)) return false;
+    if (head.stack_bytes > message->size - sizeof *shared) return false;
     ThreadBursts *thread = thread_for(loops, head.tid);
-    const Position position = snapshot_read(&loops->table, loops->settings.addresses,
-                                            loops->settings.memory_fd, head, shared->frames);
+    const LoopSettings *own = &loops->settings;
+    const Position position =
+        snapshot_read(&(SnapshotReader){&loops->table, own->addresses, own->rules, own->memory_fd},
+                      &head, shared->stack);
     if (thread->positions->len == MAX_POSITIONS) g_array_remove_index(thread->positions, 0);
     g_array_append_val(thread->positions, position);
     write_bursts(loops, thread, true);

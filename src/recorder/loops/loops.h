@@ -4,6 +4,7 @@
 
 #include "abi/copies.h"
 #include "abi/ring.h"
+#include "abi/rule_cache.h"
 #include "recorder/streams/stack_writer.h"
 
 typedef struct Loops Loops;
@@ -14,6 +15,7 @@ typedef struct {
     StreamWriter *stream;
     StackWriter *stacks;
     AddressSpace *addresses;
+    const RuleCache *rules;
     int memory_fd;
     uint64_t start_ns; /* recorded times count from here */
 } LoopSettings;

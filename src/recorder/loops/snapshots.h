@@ -1,10 +1,18 @@
-/* Reads the registers and stack words that came with a sample. */
+/* Reads the registers and the stack that came with a sample. */
 #pragma once
 
+#include "abi/rule_cache.h"
 #include "recorder/loops/loop_table.h"
 #include "recorder/loops/progress.h"
 
-/* The induction variables of the loops that the frames are in. Also notes which memory the
-   innermost one touches, reading from `memory_fd` what the frame lacks. */
-Position snapshot_read(LoopTable *table, AddressSpace *addresses, int memory_fd, SnapshotHead head,
-                       const FrameSnapshot *frames);
+typedef struct {
+    LoopTable *table;
+    AddressSpace *addresses;
+    const RuleCache *rules; /* the sample itself has just put its rules here */
+    int memory_fd;
+} SnapshotReader;
+
+/* The induction variables of the loops that the innermost frames are in. Also notes which memory
+   the innermost loop touches. */
+Position snapshot_read(const SnapshotReader *reader, const SnapshotHead *head,
+                       const uint8_t *stack);

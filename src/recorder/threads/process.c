@@ -123,9 +123,9 @@ Process *process_open(Session *session, pid_t pid, const int fds[SENT_COUNT]) {
     refresh_maps(process);
     process->stacks =
         stack_writer_new(stream, process->space, process->runtimes, session->describer);
-    process->loops =
-        loops_new(&(LoopSettings){session->counting, &channel->copies, stream, process->stacks,
-                                  process->space, process->memory_fd, session->start_ns});
+    process->loops = loops_new(&(LoopSettings){session->counting, &channel->copies, stream,
+                                               process->stacks, process->space, &channel->rules,
+                                               process->memory_fd, session->start_ns});
     return process;
 }
 

@@ -1,0 +1,19 @@
+/* What is assumed of a counting copy's time over the original's, where samples do not show it. The
+   figures are fitted to the loops of tests/programs/numerics.c. */
+#pragma once
+
+#include <math.h>
+
+static inline double added_share(double added, double instructions) {
+    return fmin(fmax(added, 0) / fmax(instructions, 1), 4);
+}
+
+/* The copy ran `added` instructions besides the program's own. */
+static inline double assumed_slowdown(double added, double instructions) {
+    return 1.02 + 0.65 * added_share(added, instructions);
+}
+
+/* One standard error of that, relative to it. */
+static inline double assumed_slowdown_error(double added, double instructions) {
+    return (0.04 + 0.35 * added_share(added, instructions)) / assumed_slowdown(added, instructions);
+}
