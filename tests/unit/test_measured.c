@@ -127,9 +127,7 @@ TEST(thin_evidence_gives_a_marked_rate_or_none) {
     const char *loops = strstr(text, "  loop  ");
     assert_true(loops && strstr(loops, "partly") && !strstr(loops, "brief") &&
                 !strstr(loops, "short"));
-    assert_non_null(strstr(
-        text,
-        "At least 1.29 GFLOP/s overall, from 12.0 GFLOP measured, without code that took 17% of"));
+    assert_non_null(strstr(text, "At least 1.29 GFLOP/s overall: 12.0 GFLOP measured; 17% of"));
 }
 
 static Profile *with_worker(void) {
@@ -186,14 +184,18 @@ TEST(a_program_without_arithmetic_gets_no_column) {
     assert_true(!strstr(summary, "FLOP") && !strstr(tree, "FLOP"));
 }
 
+static uint32_t add_call(Profile *profile, uint32_t parent, const char *name, double seconds) {
+    const uint32_t operation =
+        profile_operation(profile, (ProfileOperation){parent, .caller = NO_LOCATION, .name = name,
+                                                      .precision = "d", .options = "", .batch = 1});
+    g_array_append_vals(profile->calls,
+                        &(Calls){operation, .end_s = seconds, .seconds = seconds, .count = 1}, 1);
+    return operation;
+}
+
 TEST(a_call_without_a_formula_has_its_own_and_its_workers_work) {
     g_autoptr(Profile) profile = with_worker();
-    const uint32_t operation = profile_operation(
-        profile,
-        (ProfileOperation){
-            .caller = NO_LOCATION, .name = "dgeev", .precision = "d", .options = "", .batch = 1});
-    g_array_append_vals(profile->calls, &(Calls){operation, .end_s = 1, .seconds = 1, .count = 1},
-                        1);
+    const uint32_t operation = add_call(profile, 0, "dgeev", 1);
     for (unsigned i = 0; i < profile->samples->len; i++)
         sample_at(profile, i)->operation = operation;
     const Query query = {.end_s = G_MAXDOUBLE, .threads = (char *[]){"0", NULL}};
@@ -204,6 +206,25 @@ TEST(a_call_without_a_formula_has_its_own_and_its_workers_work) {
     assert_true(row->totals.lacks_flops && row->totals.flops == 0);
     g_autofree char *text = printed(profile, ops_print);
     assert_non_null(strstr(text, "*20.0 G  *80.0 G    *20.0    *80.0"));
+}
+
+TEST(an_inner_call_has_the_work_of_the_stacks_with_its_name) {
+    g_autoptr(Profile) profile = profile_new();
+    invent_loop(profile, "main;dgeev_;dhseqr_;kernel", 60, (ThreadLoop){.flops = 3e9});
+    invent_loop(profile, "main;dgeev_;jumped_to", 40, (ThreadLoop){.flops = 1e9});
+    invent_samples(profile, "clone@/lib/c;kernel", 60, STATE_USER);
+    give_work(profile, (ThreadLoop){1, .flops = 3e9}, 100, 60);
+    split_off_worker(profile, 100);
+    const uint32_t outer = add_call(profile, 0, "dgeev", 1);
+    add_call(profile, outer, "dhseqr", 0.6);
+    add_call(profile, outer, "dgehrd", 0.4);
+    for (unsigned i = 0; i < profile->samples->len; i++) sample_at(profile, i)->operation = outer;
+    const Query query = query_everything();
+    g_autoptr(Selection) selection = select_all(profile, &query);
+    g_autoptr(GPtrArray) rows = op_rows_build(selection, BY_SHAPE);
+    OpRow *const *inner = (OpRow *const *)((const OpRow *)rows->pdata[0])->inner->pdata;
+    assert_close(inner[0]->measured_rate.flop_per_s, 10e9);
+    assert_false(inner[1]->measured_rate.is_known);
 }
 
 /* One call of thread 0, over `count` of its samples. */
@@ -388,7 +409,8 @@ TEST(only_a_part_of_a_loop_has_an_error_of_sampling) {
     run_measures_free(run);
 }
 
-RUN_TESTS(CASE(only_a_part_of_a_loop_has_an_error_of_sampling),
+RUN_TESTS(CASE(an_inner_call_has_the_work_of_the_stacks_with_its_name),
+          CASE(only_a_part_of_a_loop_has_an_error_of_sampling),
           CASE(a_rate_is_over_the_time_that_its_row_shows),
           CASE(thin_evidence_gives_a_marked_rate_or_none),
           CASE(workers_add_work_and_no_elapsed_time_to_their_caller),

@@ -3,6 +3,7 @@
 #include "abi/routines.h"
 #include "code/names/routine_names.h"
 #include "model/core/source.h"
+#include "model/tables/inner_work.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -51,6 +52,7 @@ typedef struct {
     GHashTable *groups; /* identity -> OpRow */
     uint8_t *level3;    /* for each function */
     WorkReader reader;
+    InnerWork inner;
 } Builder;
 
 /* A call made by an inlined library header belongs to the user's line around it. */
@@ -158,6 +160,7 @@ static void add_sample(Builder *builder, uint32_t thread, const Sample *sample) 
     if (builder->selection->counting) {
         const Measured work = work_of_sample(&builder->reader, sample, part);
         measured_add(&row->measured, &work);
+        inner_work_add(&builder->inner, row, sample, part, &work);
     }
     row->samples++;
     *(sample->flags & SAMPLE_WAITING ? &row->waiting_s : &row->work_s) += seconds;
@@ -184,6 +187,17 @@ static void sort_inner(gpointer identity, gpointer row, gpointer unused) {
     g_ptr_array_sort(((OpRow *)row)->inner, compare_rows);
 }
 
+/* An inner routine that jumps on to another function leaves no name on the stack. */
+static void set_measured_rate(gpointer identity, gpointer value, gpointer selection) {
+    (void)identity;
+    OpRow *row = value;
+    if (row->operation->parent && 2 * row->seen_s < row->totals.seconds)
+        row->measured = (Measured){0};
+    row->measured_rate =
+        measured_rate(&row->measured, &((const Selection *)selection)->population.tally.measured,
+                      row->totals.seconds);
+}
+
 GPtrArray *op_rows_build(const Selection *selection, Grouping grouping) {
     const Profile *profile = selection->profile;
     g_autofree OpRow **row_of = g_new0(OpRow *, profile->operations->len);
@@ -195,7 +209,8 @@ GPtrArray *op_rows_build(const Selection *selection, Grouping grouping) {
                        row_of,
                        groups,
                        level3,
-                       work_reader_new(profile)};
+                       work_reader_new(profile),
+                       inner_work_new(profile)};
     g_autofree bool *is_chosen = g_new0(bool, profile->threads->len + 1);
     for (unsigned i = 0; i < selection->threads->len; i++)
         is_chosen[*AT(selection->threads, uint32_t, i)] = true;
@@ -212,11 +227,8 @@ GPtrArray *op_rows_build(const Selection *selection, Grouping grouping) {
         }
     }
     work_reader_clear(&builder.reader);
-    for (unsigned i = 0; i < builder.rows->len; i++) {
-        OpRow *row = builder.rows->pdata[i];
-        row->measured_rate = measured_rate(&row->measured, &selection->population.tally.measured,
-                                           row->totals.seconds);
-    }
+    inner_work_clear(&builder.inner);
+    g_hash_table_foreach(groups, set_measured_rate, (gpointer)selection);
     g_ptr_array_sort(builder.rows, compare_rows);
     g_hash_table_foreach(groups, sort_inner, NULL);
     return builder.rows;

@@ -25,8 +25,9 @@ struct OpRow {
     /* From samples, in CPU seconds over all threads. */
     double work_s, waiting_s;
     uint64_t samples;
-    Measured measured;          /* of outermost calls, with their workers */
+    Measured measured;          /* with its workers */
     MeasuredRate measured_rate; /* that, over the time elapsed in the calls */
+    double seen_s; /* of an inner call: the elapsed time in which stacks had its name */
     uint64_t
         samples_in_plain_loops; /* in the entry function of a matrix product, not in a kernel */
     uint32_t threads;           /* that took part in a call */

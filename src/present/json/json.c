@@ -110,6 +110,12 @@ void json_add_measured(json_t *row, const Selection *selection, const Measured *
                        "measured_partly", rate.is_lower_bound, "measured_roughly", rate.is_rough));
 }
 
+void json_add_timed_work(json_t *row, const Selection *selection, const Measured *work,
+                         MeasuredRate rate) {
+    const Measured unknown = {.cpu_s = 1, .unmeasured_s = 1};
+    json_add_measured(row, selection, work->samples > 0 ? work : &unknown, rate);
+}
+
 static void add_self_measured(json_t *row, const Selection *selection, const Measured *work,
                               MeasuredRate rate) {
     json_auto_t *self = json_object();

@@ -31,6 +31,10 @@ void json_add_thread(json_t *row, const Profile *profile, int64_t thread);
 void json_add_measured(json_t *row, const Selection *selection, const Measured *work,
                        MeasuredRate rate);
 
+/* The same for a row that is timed by the clock, whose work is unknown if no sample fell in it. */
+void json_add_timed_work(json_t *row, const Selection *selection, const Measured *work,
+                         MeasuredRate rate);
+
 /* Sets a line's measured work, which takes the place of that of its samples. */
 void json_add_line_work(json_t *row, const Selection *selection, const LineWork *work,
                         const Tally *total, const Tally *self);

@@ -60,12 +60,6 @@ static bool shows_measured(const OpRow *row) {
     return row->totals.lacks_flops && row->measured_rate.is_known;
 }
 
-static bool any_shows_measured(const GPtrArray *rows, unsigned count) {
-    for (unsigned i = 0; i < count; i++)
-        if (shows_measured(rows->pdata[i])) return true;
-    return false;
-}
-
 static void print_all_work(Terminal *terminal, const OpRow *row, bool has_amounts) {
     if (shows_measured(row)) {
         if (has_amounts) print_measured_amount(terminal, row->measured.flops, MEASURED_SIGN);
@@ -88,9 +82,10 @@ typedef struct {
     const Roofline *roofline; /* if the share of the roof takes the place of a call's mean time */
     bool is_roomy;
     unsigned name_columns;
+    bool has_measured;
 } Table;
 
-static void print_row(const Table *table, const OpRow *row) {
+static void print_row(Table *table, const OpRow *row) {
     Terminal *terminal = table->terminal;
     const OpTotals *totals = &row->totals;
     g_autofree char *name = describe_operation(table->profile, row, table->grouping);
@@ -102,6 +97,7 @@ static void print_row(const Table *table, const OpRow *row) {
     if (!table->roofline)
         print_duration(terminal, totals->calls > 0 ? totals->seconds / (double)totals->calls : 0);
     print_all_work(terminal, row, table->is_roomy);
+    table->has_measured |= shows_measured(row);
     if (table->roofline)
         print_attained(terminal, roofline_of_operation(table->roofline, row),
                        op_row_is_too_short(row));
@@ -155,9 +151,9 @@ static void print_table(Table table, const GPtrArray *rows, unsigned count) {
         if (!table.is_brief) print_rest(&table, row->inner, MOST_INNER_ROWS);
     }
     print_rest(&table, rows, count);
-    if (any_shows_measured(rows, count))
+    if (table.has_measured)
         terminal_paragraph(terminal, STYLE_DIM, "  " MEASURED_SIGN " ",
-                           "has no formula, so this is what it was measured to execute");
+                           "has no formula, so this is as measured (~ roughly, ≥ at least)");
 }
 
 static unsigned count_shown(const GPtrArray *rows, double least_s, unsigned most) {
@@ -266,8 +262,7 @@ static json_t *json_operation(const Selection *selection, const OpRow *row) {
                       json_if(has_efficiency, json_real(efficiency.value)), "efficiency_low",
                       json_if(has_efficiency, json_real(efficiency.low)), "efficiency_high",
                       json_if(has_efficiency, json_real(efficiency.high))));
-    if (!row->operation->parent)
-        json_add_measured(object, selection, &row->measured, row->measured_rate);
+    json_add_timed_work(object, selection, &row->measured, row->measured_rate);
     json_object_set_new(object, "inner", inner);
     return object;
 }

@@ -32,7 +32,7 @@ const MarkName region_marks[MARK_COUNT + 1] = {
     {"@", "added", "timed by the program, and not part of its parent's time"},
     {"/", "cut", "cut by the time window, with its work shared out by time"},
     {MEASURED_SIGN, "work_is_measured",
-     "declares no work, so this is what it was measured to execute"},
+     "declares no work, so this is as measured (~ roughly, ≥ at least)"},
     {"≠", "misdeclared", "the flops that it declares are far from those measured"},
 };
 
@@ -315,7 +315,7 @@ static json_t *json_region(const Selection *selection, const RegionRow *row) {
                   "unfinished_calls", (json_int_t)totals->unfinished, "overlapped_calls",
                   (json_int_t)totals->overlapped));
     if (region->kind == REGION_TIMED)
-        json_add_measured(object, selection, &row->measured, row->measured_rate);
+        json_add_timed_work(object, selection, &row->measured, row->measured_rate);
     for (Mark mark = 0; mark < (selection->counting ? MARK_COUNT : MARK_MEASURED); mark++)
         json_object_set_new(object, region_marks[mark].key,
                             json_boolean(marks_of(profile, row) >> mark & 1));

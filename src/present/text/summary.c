@@ -30,7 +30,7 @@ static void for_each_section(const Report *report, ShowSection *show, void *cont
     query.folds_workers = !query.threads;
     GArray *threads[PART_COUNT];
     const char *program = overview_divide_threads(report->selection, threads);
-    const bool shows_rates = selection_has_arithmetic(report->selection);
+    const bool has_arithmetic = selection_has_arithmetic(report->selection);
     for (Part part = 0; part < PART_COUNT; part++) {
         g_autoptr(Selection) selection =
             selection_new(report->selection->profile, &query, threads[part]);
@@ -39,6 +39,7 @@ static void for_each_section(const Report *report, ShowSection *show, void *cont
         options.by_self = true;
         options.max_rows = parts[part].most_rows;
         g_auto(Rows) rows = rows_build(selection, &options);
+        const bool shows_rates = has_arithmetic && selection_has_arithmetic(selection);
         const Section section = {
             part,        program,   threads[part]->len == report->selection->threads->len,
             shows_rates, selection, rows};

@@ -14,7 +14,8 @@ static char *describe_billions(double per_s, MeasuredRate rate, const char *sign
     if (!rate.is_known) return g_strdup("");
     if (per_s < least_per_s) return g_strdup(rate.is_lower_bound ? "" : "-");
     g_autofree char *figure = describe_rate(per_s / 1e9, rate.is_rough);
-    return g_strconcat(sign, rate.is_lower_bound ? "≥" : "", figure, NULL);
+    if (!rate.is_lower_bound) return g_strconcat(sign, figure, NULL);
+    return g_strconcat(sign, "≥", figure + (*figure == '~'), NULL);
 }
 
 char *describe_measured_rate(MeasuredRate rate) {
@@ -48,10 +49,9 @@ static void print_run_rate(Terminal *terminal, const RunWork *work) {
     g_autoptr(GString) text = g_string_new("");
     g_string_printf(text, "%s%s GFLOP/s", unmeasured > 0.1 ? "At least " : "", rate);
     if (margin >= 0.05) g_string_append_printf(text, " ±%.*f%%", margin < 0.95, margin);
-    g_string_append_printf(text, " overall, from %s measured", flops);
+    g_string_append_printf(text, " overall: %s measured", flops);
     if (unmeasured >= 0.02)
-        g_string_append_printf(text, ", without code that took %.0f%% of CPU time",
-                               100 * unmeasured);
+        g_string_append_printf(text, "; %.0f%% of CPU time was not", 100 * unmeasured);
     terminal_paragraph(terminal, STYLE_BOLD, "", text->str);
 }
 

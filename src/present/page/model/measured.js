@@ -1,5 +1,5 @@
 // Measured flops and their rates, as in model/select/measured.c.
-import { figure } from "#page/model/format.js";
+import { figure, plain } from "#page/model/format.js";
 
 const LEAST_SAMPLES = 10;
 const LEAST_GFLOP_PER_S = 1e-3;
@@ -33,8 +33,11 @@ export function measuredRate({ measured, seconds }, whole) {
 }
 
 /** With the report's signs; empty if it is unknown or next to none. @param {MeasuredRow} row */
-export const measuredText = (row, rate = row.measured_gflop_per_s) =>
-  (rate ?? 0) < LEAST_GFLOP_PER_S ? "" : `${row.measured_partly ? "≥" : ""}${row.measured_roughly ? "~" : ""}${figure(rate)}`;
+export function measuredText(row, rate = row.measured_gflop_per_s) {
+  if (!rate || rate < LEAST_GFLOP_PER_S) return "";
+  const sign = row.measured_partly ? "≥" : row.measured_roughly ? "~" : "";
+  return sign + (row.measured_roughly ? plain(Number(rate.toPrecision(2))) : figure(rate));
+}
 
 /** @param {MeasuredRow} row */
 export const measuredInterval = (row) => `${figure(row.measured_gflop_per_s_low)} to ${figure(row.measured_gflop_per_s_high)}`;

@@ -76,7 +76,7 @@ export function operationsView(page, into) {
     ]),
     explainMarks(rows, page.profile.marks.ops),
     note("Time is elapsed in the calls, summed over them. Flops are nominal, and bytes are the least that must move."),
-    rows.some(showsMeasured) ? note("* has no formula, so this is what it was measured to execute.") : "",
+    rows.some(showsMeasured) ? note("* has no formula, so this is as measured (~ roughly, ≥ at least).") : "",
     !page.span && profile.shapes > rows.length ? note(`These are the longest of ${count(profile.shapes)} shapes. \`flopwatch report --view ops --json\` has them all.`) : "",
     routines.length ? section("Rate against size", el("div", { class: "figures" }, routines.map(([routine, some], i) => ratePlot(routine, some, i)))) : "");
 }

@@ -13,6 +13,7 @@ import { measuredCell, rateColumn } from "#page/views/rates.js";
 const PARTS = { main: "Where the time went", other_threads: "Other threads", other_programs: "Other programs" };
 const MOST_ROWS = 8;
 const MOST_LOOPS = 5;
+const RATE_NOTE = "GFLOP/s is measured, for one thread with its workers. ~ is rough, and ≥ leaves out time that was not measured.";
 
 /** @param {SummaryRow} row */
 function describeActivities({ activities }) {
@@ -129,6 +130,7 @@ export function overviewView(page, into) {
   for (const [part, title] of Object.entries(PARTS)) {
     const rows = profile.summary.filter((row) => row.part === part);
     if (rows.length) into.append(section(title, summaryTable(page, part, rows)));
+    if (part === "main" && rows.length && profile.timeline.has_arithmetic) into.append(note(RATE_NOTE));
     if (part === "main") into.append(loopsSection(page), ratesSection(page));
   }
   into.append(section("The run", el("dl", { class: "facts" }, factsOf(page).flatMap(([label, value]) => (value ? [el("dt", {}, label), el("dd", {}, value)] : [])))));
