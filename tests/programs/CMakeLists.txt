@@ -32,6 +32,7 @@ program(lives lives.c LIBRARIES pthread m dl)
 program(habits habits.c LIBRARIES pthread m dl rt -Wl,-z,now)
 program(turmoil turmoil.cpp LIBRARIES pthread dl)
 program(confined confined.c)
+program(limits limits.c OPTIONS -O3 -march=native -fopenmp)
 program(names names.cpp)
 program(sources sources.c)
 

@@ -119,6 +119,10 @@ TEST(indirect_loads_cost_a_line_each_or_a_whole_latency) {
                    .indirect = 8,
                    .footprint = 1024 * MIB};
     assert_verdict(limits_of(gather), "indirect loads", 0.8);
+    Trip coordinates = gather;
+    coordinates.indirect = 24;
+    coordinates.loaded = 28;
+    assert_verdict(limits_of(coordinates), "indirect loads", 0.8);
     gather.ns = 125;
     assert_verdict(limits_of(gather), "indirect loads", 0.8);
     gather.instructions = 300;
@@ -129,17 +133,32 @@ TEST(indirect_loads_cost_a_line_each_or_a_whole_latency) {
     assert_verdict(limits_of(gather), "memory bandwidth", 0.8);
 }
 
-TEST(a_long_stride_pays_for_whole_lines) {
-    const LoopLimits limits = limits_of((Trip){.ns = 40,
-                                               .instructions = 4,
-                                               .flops = 1,
-                                               .loaded = 8,
-                                               .strided = 8,
-                                               .stride = 4096,
-                                               .footprint = 1024 * MIB});
-    assert_verdict(limits, "memory bandwidth", 0.8);
-    assert_true(limits.wastes_lines);
-    assert_exact(limits.share_of_roof, 0.1);
+TEST(indirect_data_can_be_nearer_than_the_arrays_that_index_it) {
+    /* 4 MB of indices, and 500 kB that they point into. */
+    Trip sparse = {
+        .ns = 2, .instructions = 6, .flops = 1, .loaded = 12, .indirect = 8, .footprint = 4500000};
+    assert_string_equal(limits_of(sparse).data_from, "L3");
+    assert_near(limits_of(sparse).shares[LIMIT_INDIRECT], 0.4 * 4 / 2, 0.01);
+    /* As slow as L3's latency, but so is a mispredicted branch. */
+    sparse.ns = 10;
+    sparse.footprint = 16 * MIB;
+    assert_int_equal(limits_of(sparse).doubt, DOUBT_UNEXPLAINED);
+}
+
+TEST(a_long_stride_pays_for_whole_lines_and_a_longer_one_for_their_latency) {
+    Trip trip = {.ns = 40,
+                 .instructions = 4,
+                 .flops = 1,
+                 .loaded = 8,
+                 .strided = 8,
+                 .stride = 256,
+                 .footprint = 1024 * MIB};
+    assert_verdict(limits_of(trip), "memory bandwidth", 0.8);
+    assert_true(limits_of(trip).wastes_lines);
+    assert_exact(limits_of(trip).share_of_roof, 0.1);
+    trip.ns = 50;
+    trip.stride = 4096;
+    assert_verdict(limits_of(trip), "memory bandwidth", 0.8);
 }
 
 TEST(blocked_code_is_fed_by_a_level_that_is_fast_enough) {
@@ -152,6 +171,7 @@ TEST(blocked_code_is_fed_by_a_level_that_is_fast_enough) {
     assert_string_equal(limits_of(kernel).data_from, "L2");
     assert_int_equal(limits_of(kernel).level_cause, LEVEL_BY_RATE);
     assert_verdict(limits_of(kernel), "arithmetic", 0.8);
+    assert_string_equal(limits_of(kernel).roof, "compute");
     kernel.footprint = 512 * KIB;
     kernel.flops = 32;
     assert_verdict(limits_of(kernel), "arithmetic", 0.64);
@@ -216,6 +236,9 @@ TEST(a_copy_has_a_limit_and_no_flops) {
         limits_of((Trip){
             .ns = 40, .instructions = 4, .loaded = 32, .stored = 32, .footprint = 1024 * MIB}),
         "memory bandwidth", 0.8);
+    const LoopLimits slow = limits_of((Trip){.ns = 40, .instructions = 4, .loaded = 8});
+    assert_null(slow.roof);
+    assert_null(describe_limit(&slow));
 }
 
 TEST(what_the_machine_lacks_is_never_the_verdict) {
@@ -238,7 +261,8 @@ RUN_TESTS(CASE(each_level_limits_the_loops_that_it_holds), CASE(threads_divide_a
           CASE(divides_cost_less_in_vectors),
           CASE(a_chain_limits_a_loop_unless_its_entries_overlap),
           CASE(indirect_loads_cost_a_line_each_or_a_whole_latency),
-          CASE(a_long_stride_pays_for_whole_lines),
+          CASE(indirect_data_can_be_nearer_than_the_arrays_that_index_it),
+          CASE(a_long_stride_pays_for_whole_lines_and_a_longer_one_for_their_latency),
           CASE(blocked_code_is_fed_by_a_level_that_is_fast_enough),
           CASE(spills_and_constants_do_not_come_from_memory),
           CASE(other_loops_evict_data_only_between_single_passes),

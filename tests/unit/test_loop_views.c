@@ -57,9 +57,9 @@ TEST(the_text_has_each_loop_at_any_width) {
         g_autofree char *text = printed(loops_print, profile, &machine, width);
         assert_has(text, "2.00 s 4.00 ±1% 48.0 0.083 triad\\x1b[2J app.c:5");
         assert_has(text, "inside line 4; double, scalar, 512 trips, unit stride, 12 KiB from L1");
-        assert_has(text, "limit: scalar code (explains 70% of its time; 32% of the scalar roof");
+        assert_has(text, "limit: scalar code (70% of its time; the CPU has 256-bit vectors)");
         assert_has(text, "sum 0x300 in libm.so");
-        assert_has(text, "dependent chain (explains 80% of its time; each trip waits for 1 add)");
+        assert_has(text, "dependent chain (80% of its time; each trip waits for 1 add)");
         assert_has(text, "0.60 s 0 - - hash app.c:20");
         assert_has(text, "not measured: it ran in code that can be rewritten");
         assert_has(text, "Not measured: 10% of the CPU time, which ran in code that can be");
@@ -141,8 +141,8 @@ TEST(a_figure_has_only_the_digits_that_are_known) {
         double value, margin;
         const char *text;
     } cases[] = {{12.34, 0.01, "12.3"}, {12.34, 0.2, "12"},  {12.34, 0.9, "~10"},
-                 {9.97, 0.2, "10"},     {456.7, 0.2, "460"}, {0.0833, 0, "0.083"},
-                 {1e-5, 0, "<0.001"},   {0, 0, "-"}};
+                 {9.97, 0.2, "10"},     {456.7, 0.2, "460"}, {0.125, 0.05, "0.13"},
+                 {0.0833, 0, "0.083"},  {1e-5, 0, "<0.001"}, {0, 0, "-"}};
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autofree char *text = describe_rough_figure(cases[i].value, cases[i].margin);
         assert_string_equal(text, cases[i].text);

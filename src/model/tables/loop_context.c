@@ -103,7 +103,7 @@ static void add_visits(const Builder *builder, uint32_t thread) {
         runners->in_thread = 0;
         runners->cpu_s += visits->cpu_s;
         runners->spans_s += visits->end_s - visits->start_s;
-        if (visits->cpu_s <= runners->most_cpu_s) continue;
+        if (visits->bytes <= 0 || visits->cpu_s <= runners->most_cpu_s) continue;
         runners->most_cpu_s = visits->cpu_s;
         runners->evicting_bytes = evicting_bytes(profile, all, visits);
     }

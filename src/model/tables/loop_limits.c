@@ -16,9 +16,12 @@
 #define NEAR_PEAK 0.6
 /* Of the rate at which a core can issue instructions: below this it is mostly waiting. */
 #define STALLED 0.1
+/* Of the footprint, which is too rough to give a smaller difference. */
+#define LEAST_SCATTERED 0.1
 
 /* About how many instructions a core works on at once. The chains of shorter loops overlap. */
-enum { WINDOW_INSTRUCTIONS = 256, USUAL_LINE_BYTES = 64, ANY_WIDTH = 1 << 16 };
+enum { WINDOW_INSTRUCTIONS = 256 };
+enum { USUAL_LINE_BYTES = 64, PAGE_BYTES = 4096, ANY_WIDTH = 1 << 16 };
 
 typedef struct {
     const MachineFacts *machine;
@@ -27,12 +30,17 @@ typedef struct {
     double work[COUNT_KINDS], iterations; /* in each second of one thread */
     double bytes, moving_bytes;           /* the same; the latter without fixed addresses */
     double reach_bytes;                   /* the data that must stay in a cache to be found there */
+    double nest_trips;                    /* for each entry to the outermost loop around it */
     unsigned level, threads;
     double crowding; /* how many times slower a thread computes than it would alone */
 } Subject;
 
 static double ratio(double amount, double rate) {
     return amount > 0 && rate > 0 ? amount / rate : 0;
+}
+
+static double unless_refuted(double share) {
+    return share > REFUTED ? 0 : share;
 }
 
 static double cost_s(const Subject *subject, CoreCost cost) {
@@ -64,8 +72,17 @@ static bool is_scalar(const Subject *subject) {
     return subject->shape.has_flops && subject->shape.vector_share < 0.5;
 }
 
-static Subject subject_of(const ProfileLoop *loop, const LoopRow *row,
-                          const MachineFacts *machine) {
+static double trips_of_nest(const Profile *profile, const ProfileLoop *loop) {
+    double trips = 1;
+    for (uint32_t depth = MIN(loop->depth, MOST_LOOP_DEPTH); depth > 0; depth--) {
+        if (loop->facts.entries > 0) trips *= loop->facts.iterations / loop->facts.entries;
+        loop = profile_loop_at(profile, loop->parent);
+    }
+    return trips;
+}
+
+static Subject subject_of(const Profile *profile, const LoopRow *row, const MachineFacts *machine) {
+    const ProfileLoop *loop = profile_loop_at(profile, row->loop);
     const LoopFacts *facts = &loop->facts;
     const double scale = row->flop_per_s.value > 0
                              ? ratio(row->flop_per_s.value, loop_facts_flops(facts))
@@ -78,6 +95,7 @@ static Subject subject_of(const ProfileLoop *loop, const LoopRow *row,
         .bytes = row->byte_per_s,
         .moving_bytes = row->byte_per_s * (1 - loop_access_share(facts, ACCESS_FIXED)),
         .reach_bytes = fmax((double)facts->footprint_bytes, row->context.evicting_bytes),
+        .nest_trips = trips_of_nest(profile, loop),
         .threads = MAX(row->context.threads, 1)};
     for (CountKind kind = 0; kind < COUNT_KINDS; kind++)
         subject.work[kind] = scale * facts->work[kind];
@@ -103,21 +121,22 @@ static LevelCause find_level(Subject *subject, const LoopRow *row) {
     return level == own ? LEVEL_HOLDS_IT : level > own ? LEVEL_AFTER_EVICTION : LEVEL_BY_RATE;
 }
 
+/* A loop that reuses its data may get any part of it from L1, so no other level is a roof to it. */
 static void find_roof(const Subject *subject, const LoopRow *row, LoopLimits *limits) {
+    const unsigned level = limits->level_cause == LEVEL_BY_RATE ? 0 : subject->level;
     const bool only_reads = subject->work[COUNT_STORED] <= 0;
     const Traffic traffic = only_reads ? TRAFFIC_READ : TRAFFIC_COUNT;
     limits->roof_flop_per_s = peak_at(subject, ANY_WIDTH).flop_per_s;
-    limits->roof_byte_per_s = rate_at(subject, subject->level, traffic);
+    limits->roof_byte_per_s = rate_at(subject, level, traffic);
     if (is_scalar(subject)) limits->scalar_flop_per_s = peak_at(subject, 0).flop_per_s;
     const double compute = ratio(row->flop_per_s.value, limits->roof_flop_per_s);
     const double nearest = ratio(subject->bytes, rate_at(subject, 0, traffic));
     const double feeding = ratio(subject->moving_bytes, limits->roof_byte_per_s);
     limits->share_of_roof = fmax(compute, fmax(nearest, feeding));
     if (limits->share_of_roof <= 0) return;
-    limits->roof =
-        compute >= limits->share_of_roof
-            ? "compute"
-            : machine_level_name(subject->machine, feeding >= nearest ? subject->level : 0);
+    limits->roof = compute >= limits->share_of_roof
+                       ? "compute"
+                       : machine_level_name(subject->machine, feeding >= nearest ? level : 0);
 }
 
 /* In the widths that it uses, and with no more fused multiply-adds than it has. */
@@ -168,12 +187,42 @@ static double chain_share(const Subject *subject) {
         facts->entries > 0
             ? fmin(facts->work[COUNT_INSTRUCTIONS] / facts->entries / WINDOW_INSTRUCTIONS, 1)
             : 1;
-    const double share = subject->iterations * iteration_s * alone;
-    return share > REFUTED ? 0 : share;
+    return unless_refuted(subject->iterations * iteration_s * alone);
+}
+
+static double latency_s(const MachineFacts *machine, unsigned level) {
+    return (level < machine->cache_count ? machine->caches[level] : machine->memory).latency_ns /
+           1e9;
+}
+
+/* For a line that no prefetcher foresees, with as many under way as the core can have. */
+static double random_line_s(const Subject *subject, unsigned level) {
+    const MachineFacts *machine = subject->machine;
+    const double overlap = ratio(machine->memory.latency_ns, machine->cost_ns[COST_RANDOM_LOAD]);
+    return fmax(ratio(line_bytes(machine), rate_at(subject, level, TRAFFIC_READ)),
+                ratio(latency_s(machine, level), overlap));
+}
+
+/* A stride fetches bytes that it does not use, and prefetchers do not follow one across pages. */
+static double stride_share(const Subject *subject, double byte_per_s) {
+    const LoopFacts *facts = subject->facts;
+    const double accesses =
+        subject->bytes * loop_access_share(facts, ACCESS_STRIDED) / access_bytes(subject);
+    const double fetched = fmin((double)facts->stride_bytes, line_bytes(subject->machine));
+    const double streamed =
+        ratio(subject->moving_bytes + accesses * (fetched - access_bytes(subject)), byte_per_s);
+    /* A store may be to the line that was just loaded. */
+    const double lines =
+        accesses *
+        ratio(fmax(facts->work[COUNT_LOADED], facts->work[COUNT_STORED]), loop_facts_bytes(facts));
+    const double unforeseen =
+        facts->stride_bytes >= PAGE_BYTES ? lines * random_line_s(subject, subject->level) : 0;
+    return fmax(unless_refuted(streamed), unless_refuted(unforeseen));
 }
 
 /* Every byte passes through L1. What comes from further away is known only if the loop does not
-   reuse its data, and is then more than it uses if it skips through lines. */
+   reuse its data. The probe's copies may bypass the caches on their way to memory, which ordinary
+   stores do not, so there a store is taken to cost as much as a load. */
 static void find_bandwidth(const Subject *subject, LoopLimits *limits) {
     const double loaded = subject->work[COUNT_LOADED];
     const double stored = subject->work[COUNT_STORED];
@@ -184,36 +233,46 @@ static void find_bandwidth(const Subject *subject, LoopLimits *limits) {
     limits->bandwidth_of = machine_level_name(subject->machine, 0);
     if (subject->level == 0 || limits->level_cause == LEVEL_BY_RATE) return;
 
-    const double rate =
-        rate_at(subject, subject->level, stored > loaded / 5 ? TRAFFIC_COPY : TRAFFIC_READ);
-    const double fetched = fmin((double)subject->facts->stride_bytes, line_bytes(subject->machine));
-    const double unused = subject->bytes * loop_access_share(subject->facts, ACCESS_STRIDED) *
-                          fmax(fetched / access_bytes(subject) - 1, 0);
-    const bool wastes_lines = unused > subject->moving_bytes / 2 &&
-                              ratio(subject->moving_bytes + unused, rate) <= REFUTED;
-    const double feeding = ratio(subject->moving_bytes + (wastes_lines ? unused : 0), rate);
-    if (feeding <= *share) return;
-    *share = feeding;
+    const bool copies = stored > loaded / 5 && subject->level < subject->machine->cache_count;
+    const double rate = rate_at(subject, subject->level, copies ? TRAFFIC_COPY : TRAFFIC_READ);
+    const double used = ratio(subject->moving_bytes, rate);
+    const double strided = stride_share(subject, rate);
+    const bool wastes_lines = strided > 2 * used;
+    if ((wastes_lines ? strided : used) <= *share) return;
+    *share = wastes_lines ? strided : used;
     limits->bandwidth_of = limits->data_from;
     limits->wastes_lines = wastes_lines;
 }
 
-/* Each is taken to fetch a line from the level that feeds the loop, with as many under way as the
-   core can have. In a loop that is mostly waiting, each may instead need the one before. */
-static double indirect_share(const Subject *subject, const LoopLimits *limits) {
+/* Loads through one index, such as those of x, y and z, may share a line. */
+static double indirect_lines(const Subject *subject) {
+    enum { INDEX_BYTES = 4 };
+    const LoopFacts *facts = subject->facts;
+    const double indices =
+        subject->bytes * loop_access_share(facts, ACCESS_UNIT_STRIDE) / INDEX_BYTES;
+    return fmin(subject->bytes * loop_access_share(facts, ACCESS_INDIRECT) / lane_bytes(subject),
+                fmax(indices, subject->iterations));
+}
+
+/* Each fetches a line from the level that holds the data that is reached indirectly. That is what
+   is left of the footprint after the arrays that the nest streams through, such as the indices.
+   If the loop mostly waits, and for memory, each load may instead need the one before; a cache's
+   latency is too like the cost of a mispredicted branch to tell. */
+static double indirect_share(const Subject *subject) {
     const MachineFacts *machine = subject->machine;
-    if (subject->level == 0 || limits->level_cause == LEVEL_BY_RATE) return 0;
-    const double loads =
-        subject->bytes * loop_access_share(subject->facts, ACCESS_INDIRECT) / lane_bytes(subject);
-    const MemoryLevel *level =
-        subject->level < machine->cache_count ? &machine->caches[subject->level] : &machine->memory;
-    const double one_by_one = loads * level->latency_ns / 1e9;
-    const double share =
-        fmax(ratio(loads * line_bytes(machine), rate_at(subject, subject->level, TRAFFIC_READ)),
-             one_by_one * ratio(machine->cost_ns[COST_RANDOM_LOAD], machine->memory.latency_ns));
-    if (share > REFUTED) return 0;
+    const LoopFacts *facts = subject->facts;
+    const double streamed =
+        ratio(loop_facts_bytes(facts), facts->iterations) * subject->nest_trips *
+        (loop_access_share(facts, ACCESS_UNIT_STRIDE) + loop_access_share(facts, ACCESS_STRIDED));
+    const double footprint = (double)facts->footprint_bytes;
+    const double scattered = fmax(footprint - streamed, LEAST_SCATTERED * footprint);
+    const unsigned level = machine_holding_level(machine, scattered, subject->threads);
+    if (level == 0 || level > subject->level) return 0;
+    const double loads = indirect_lines(subject);
+    const double share = unless_refuted(loads * random_line_s(subject, level));
     const double issue = issue_share(subject);
-    return issue > 0 && issue < STALLED ? fmax(share, one_by_one) : share;
+    const bool is_stalled = level == machine->cache_count && issue > 0 && issue < STALLED;
+    return is_stalled ? fmax(share, unless_refuted(loads * latency_s(machine, level))) : share;
 }
 
 static void find_shares(const Subject *subject, LoopLimits *limits) {
@@ -231,7 +290,7 @@ static void find_shares(const Subject *subject, LoopLimits *limits) {
     }
     shares[LIMIT_DIVIDES] = divides_share(subject);
     shares[LIMIT_CHAIN] = chain_share(subject);
-    shares[LIMIT_INDIRECT] = indirect_share(subject, limits);
+    shares[LIMIT_INDIRECT] = indirect_share(subject);
     find_bandwidth(subject, limits);
     for (Limit limit = 0; limit < LIMIT_KINDS; limit++) shares[limit] = fmin(shares[limit], 1);
 }
@@ -269,7 +328,7 @@ LoopLimits loop_limits(const Profile *profile, const LoopRow *row, const Machine
         limits.doubt = row->is_measured ? DOUBT_NO_MACHINE : DOUBT_NOT_MEASURED;
         return limits;
     }
-    Subject subject = subject_of(profile_loop_at(profile, row->loop), row, machine);
+    Subject subject = subject_of(profile, row, machine);
     limits.level_cause = find_level(&subject, row);
     if (limits.level_cause) limits.data_from = machine_level_name(machine, subject.level);
     limits.threads = subject.threads;
@@ -280,6 +339,11 @@ LoopLimits loop_limits(const Profile *profile, const LoopRow *row, const Machine
     find_shares(&subject, &limits);
     limits.limit = choose_limit(&subject, &limits);
     limits.doubt = doubt_about(&subject, row, &limits);
+    /* Most code without flops is bookkeeping, which these limits do not describe. */
+    if (row->flops.value <= 0 && limits.doubt) {
+        limits.roof = NULL;
+        if (limits.doubt != DOUBT_OTHER_ARITHMETIC) limits.doubt = DOUBT_NO_WORK;
+    }
     return limits;
 }
 

@@ -18,7 +18,7 @@ typedef enum {
     DOUBT_NONE,
     DOUBT_NO_MACHINE,
     DOUBT_NOT_MEASURED,
-    DOUBT_NO_WORK, /* it has no arithmetic, and its bytes are unknown or none */
+    DOUBT_NO_WORK, /* it has no arithmetic, and nothing else clearly limits it */
     /* From here on, the verdict is "cannot tell". */
     DOUBT_WIDE_INTERVAL,
     DOUBT_KERNEL, /* has much of its time */
@@ -39,7 +39,7 @@ typedef struct {
     const char *data_from; /* the level's name, or NULL; static */
     unsigned threads;      /* that the roofs are shared among */
 
-    const char *roof;     /* "compute" or a level; NULL if the loop has no rate */
+    const char *roof;     /* "compute" or a level; NULL if it has no place on the roofline */
     double share_of_roof; /* can pass 1 */
     double roof_flop_per_s, roof_byte_per_s;
     double scalar_flop_per_s; /* the scalar roof; 0 unless most of its flops are scalar */

@@ -157,11 +157,9 @@ static LoopRow finish_row(const Profile *profile, uint32_t loop, const Sums *sum
     return row;
 }
 
-/* The limit on steps keeps a damaged recording's circle of parents from hanging this. */
 static void add_to_nest(const Builder *builder, uint32_t loop) {
-    enum { MOST_DEPTH = 256 };
     const Tally *self = &builder->sums[loop].row.self;
-    for (unsigned steps = 0; loop && steps < MOST_DEPTH; steps++) {
+    for (unsigned steps = 0; loop && steps < MOST_LOOP_DEPTH; steps++) {
         tally_add(&builder->sums[loop].row.total, self);
         loop = profile_loop_at(builder->selection->profile, loop)->parent;
     }
@@ -217,11 +215,12 @@ double loops_gap_s(const Loops *loops) {
     return sum;
 }
 
-const ProfilePlace *loop_place(const Selection *selection, uint32_t loop) {
-    const Profile *profile = selection->profile;
-    const uint32_t location = profile_loop_at(profile, loop)->location;
-    return profile_place_of(
-        profile, selection->query->no_inlined ? profile_outermost(profile, location) : location);
+/* A function may well begin with an instruction of one that is inlined into it. */
+uint32_t loop_location(const Selection *selection, uint32_t index) {
+    const ProfileLoop *loop = profile_loop_at(selection->profile, index);
+    return selection->query->no_inlined || !loop->depth
+               ? profile_outermost(selection->profile, loop->location)
+               : loop->location;
 }
 
 double loop_rate_margin(const LoopRow *row) {

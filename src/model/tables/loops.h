@@ -6,6 +6,9 @@
 #include "model/select/rows.h"
 #include "model/tables/loop_context.h"
 
+/* Keeps a damaged recording's circle of parents from being followed for ever. */
+enum { MOST_LOOP_DEPTH = 256 };
+
 typedef struct {
     double value, low, high; /* with its 95% interval */
 } Estimate;
@@ -60,8 +63,12 @@ double loops_gap_s(const Loops *loops);
 GPtrArray *loops_choose(const Loops *loops, const Selection *selection, const RowOptions *options,
                         Omitted *omitted);
 
-/* The line that names a loop: its own, or with Query.no_inlined that of the compiled function. */
-const ProfilePlace *loop_place(const Selection *selection, uint32_t loop);
+/* What names a loop: where it is written, or with Query.no_inlined where it is compiled. */
+uint32_t loop_location(const Selection *selection, uint32_t index);
+
+static inline const ProfilePlace *loop_place(const Selection *selection, uint32_t loop) {
+    return profile_place_of(selection->profile, loop_location(selection, loop));
+}
 
 /* The longer side of the 95% interval of its rates, as a part of them. */
 double loop_rate_margin(const LoopRow *row);

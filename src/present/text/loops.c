@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { MOST_ROWS = 30, ROW_FIGURE_COLUMNS = 50, LEAST_NAME_COLUMNS = 16 };
+enum { MOST_ROWS = 20, ROW_FIGURE_COLUMNS = 50, LEAST_NAME_COLUMNS = 16 };
 
 #define INDENT "      "
 
@@ -96,6 +96,7 @@ static void choose_columns(Table *table, const GPtrArray *rows) {
 
 static void print_omitted(Terminal *terminal, const Selection *selection, const Omitted *omitted) {
     if (!omitted->count) return;
+    terminal_end_line(terminal);
     print_share_or_blank(terminal, &omitted->tally, &selection->population);
     print_seconds(terminal, omitted->tally.seconds);
     terminal_print(terminal, STYLE_DIM, "%*s(%u more)",
@@ -125,7 +126,10 @@ static void print_table(const Report *report, const Selection *selection, int64_
     terminal_print(terminal, STYLE_DIM, "%7s%14s%9s%11s%7s  %s", "share", "time", "GFLOP/s", "GB/s",
                    "flop/B", "loop");
     terminal_end_line(terminal);
-    for (unsigned i = 0; i < rows->len; i++) print_row(&table, rows->pdata[i]);
+    for (unsigned i = 0; i < rows->len; i++) {
+        if (i) terminal_end_line(terminal);
+        print_row(&table, rows->pdata[i]);
+    }
     print_omitted(terminal, selection, &omitted);
 }
 

@@ -26,7 +26,7 @@ static json_t *json_identity(const Selection *selection, const LoopRow *row) {
     const Profile *profile = selection->profile;
     const ProfileLoop *loop = profile_loop_at(profile, row->loop);
     const ProfilePlace *place = loop_place(selection, row->loop);
-    const bool is_inlined = loop->location != row->compiled && !selection->query->no_inlined;
+    const bool is_inlined = loop_location(selection, row->loop) != row->compiled;
     return json_pack(
         "{sI so so so sI so so sI so}", "id", (json_int_t)row->loop, "function",
         json_text(profile_function_at(profile, row->compiled)->name), "module",

@@ -67,7 +67,7 @@ char *describe_loop_nest(const Selection *selection, const LoopRow *row) {
     const ProfileLoop *loop = profile_loop_at(profile, row->loop);
     if (!loop->depth) return g_strdup("outside loops");
     GString *text = g_string_new("");
-    if (loop->location != row->compiled && !selection->query->no_inlined) {
+    if (loop_location(selection, row->loop) != row->compiled) {
         g_autofree char *name = brief_name(profile_function_at(profile, loop->location)->name);
         g_string_printf(text, "inlined from %s", name);
     }
@@ -109,9 +109,8 @@ char *describe_rough_figure(double value, double relative_margin) {
     const int digits = relative_margin < 0.05 ? 3 : relative_margin < 0.5 ? 2 : 1;
     if (value <= 0 || !isfinite(value)) return g_strdup("-");
     if (value < 0.0005) return g_strdup("<0.001");
-    char text[G_ASCII_DTOSTR_BUF_SIZE];
-    g_snprintf(text, sizeof text, "%.*e", digits - 1, value);
-    const double rounded = g_strtod(text, NULL);
+    const double unit = pow(10, floor(log10(value)) + 1 - digits);
+    const double rounded = round(value / unit) * unit;
     const int decimals = CLAMP(digits - 1 - (int)floor(log10(rounded) + 1e-9), 0, 3);
     return g_strdup_printf("%s%.*f", digits == 1 ? "~" : "", decimals, rounded);
 }
@@ -143,6 +142,7 @@ char *describe_loop_facts(const Profile *profile, const LoopRow *row, const Loop
     GString *text = g_string_new(shape.has_flops ? precision_names[shape.precision] : "");
     if (row->is_measured && row->flops.value <= 0 && !shape.has_flops)
         g_string_assign(text, "no flops");
+    if (row->self.waiting > row->self.seconds / 2) add_part(text, g_strdup("waiting busily"));
     add_part(text, describe_loop_width(shape));
     if (shape.has_trips) add_part(text, describe_trips(shape.trips));
     add_part(text, describe_loop_access(loop));
@@ -183,19 +183,16 @@ static char *describe_chain(const LoopFacts *facts) {
 }
 
 /* What there is to know besides the share. May be empty. */
-static char *describe_cause(const ProfileLoop *loop, const LoopRow *row, const LoopLimits *limits) {
-    const bool is_narrow =
-        limits->wider_bits &&
-        (limits->limit == LIMIT_ARITHMETIC ||
-         (limits->limit == LIMIT_BANDWIDTH && g_str_equal(limits->bandwidth_of, "L1")));
+static char *describe_cause(const ProfileLoop *loop, const LoopLimits *limits) {
+    const bool is_in_core =
+        limits->limit == LIMIT_ARITHMETIC || limits->limit == LIMIT_SCALAR ||
+        (limits->limit == LIMIT_BANDWIDTH && g_str_equal(limits->bandwidth_of, "L1"));
     if (limits->limit == LIMIT_CHAIN) return describe_chain(&loop->facts);
     if (limits->limit == LIMIT_BANDWIDTH && limits->wastes_lines)
         return g_strdup("its stride leaves most of each cache line unused");
-    if (limits->limit == LIMIT_SCALAR)
-        return g_strdup_printf("%.0f%% of the scalar roof, and this CPU has %u-bit vectors",
-                               100 * loop_share_of_scalar_roof(row, limits), limits->wider_bits);
-    return is_narrow ? g_strdup_printf("this CPU has %u-bit vectors", limits->wider_bits)
-                     : g_strdup("");
+    return is_in_core && limits->wider_bits
+               ? g_strdup_printf("the CPU has %u-bit vectors", limits->wider_bits)
+               : g_strdup("");
 }
 
 static char *describe_unexplained(const LoopLimits *limits) {
@@ -224,9 +221,8 @@ char *describe_evidence(const Selection *selection, const LoopRow *row, const Lo
     case DOUBT_NONE:
         break;
     }
-    g_autofree char *cause =
-        describe_cause(profile_loop_at(selection->profile, row->loop), row, limits);
-    return g_strdup_printf("explains %.0f%% of its time%s%s", 100 * limits->shares[limits->limit],
+    g_autofree char *cause = describe_cause(profile_loop_at(selection->profile, row->loop), limits);
+    return g_strdup_printf("%.0f%% of its time%s%s", 100 * limits->shares[limits->limit],
                            *cause ? "; " : "", cause);
 }
 

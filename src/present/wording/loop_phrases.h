@@ -19,8 +19,8 @@ char *describe_loop_level(const LoopLimits *limits); /* "L2", "memory (evicted b
 /* All of those, with the precision, the trips and the threads. */
 char *describe_loop_facts(const Profile *profile, const LoopRow *row, const LoopLimits *limits);
 
-/* The verdict in two or three words: "memory bandwidth", "cannot tell". NULL for a loop that has
-   no place on the roofline. */
+/* The verdict in two or three words: "memory bandwidth", "cannot tell". NULL unless
+   loop_has_verdict. */
 char *describe_limit(const LoopLimits *limits);
 /* The evidence for it, or else why the loop has none. Empty if that is the lack of a machine. */
 char *describe_evidence(const Selection *selection, const LoopRow *row, const LoopLimits *limits);

@@ -15,6 +15,9 @@ const withDetails = (main, ...details) => [el("div", {}, main), el("div", { clas
 /** @param {(string | null)[]} parts */
 const listed = (...parts) => parts.filter(Boolean).join(", ");
 
+/** @param {string} name */
+const breakable = (name) => name.split(/(?<=::)/).flatMap((part) => [part, el("wbr")]);
+
 /** @type {Column} */
 export const loopRateColumn = {
   title: "GFLOP/s", value: (row) => row.gflop_per_s,
@@ -30,7 +33,7 @@ export const loopTrafficColumns = [
 /** @param {Page} page @returns {Column[]} */
 const columnsOf = (page) => [
   { title: "Loop", isText: true, value: (row) => row.function,
-    show: (row) => withDetails(el("b", {}, row.function), sourceLink(page, row.file, row.line) || row.phrases.place, row.phrases.nest && `, ${row.phrases.nest}`) },
+    show: (row) => withDetails(el("b", {}, breakable(row.function)), sourceLink(page, row.file, row.line) || row.phrases.place, row.phrases.nest && `, ${row.phrases.nest}`) },
   { title: "Time", value: (row) => row.seconds,
     show: (row) => withDetails(shareBar({ value: row.share, low: row.share_low, high: row.share_high }), duration(row.seconds)) },
   { ...loopRateColumn, show: (row) => withDetails(loopRateColumn.show(row, false), row.threads > 1 && `each of ${counted(row.threads, "thread")}`) },

@@ -38,7 +38,7 @@ function placeLoop(row) {
     family: row.phrases.title, isMeasured: true, seconds: row.seconds, precision: row.precision ?? "double", threads: 1, sharers: row.threads,
     peak: row.roof_gflop_per_s ?? 0, scalarPeak: row.scalar_roof_gflop_per_s ?? 0,
     point: {
-      x: row.intensity ?? 0, y: rate, low: rate, high: rate / (row.share_of_roof ?? 1), isRing: true,
+      x: row.intensity ?? Infinity, y: rate, low: rate, high: rate / (row.share_of_roof ?? 1), isRing: true,
       tip: { title: row.phrases.title, facts: [["Measured GFLOP/s", `${roughFigure(rate, row.rate_margin)} ${marginText(row)}`], ["Flops a byte", roughFigure(row.intensity, 0.05)], ["Code", row.phrases.width],
         ["Roof", row.roof ?? ""], ["Reached", percent(row.share_of_roof)], ["Limit", row.verdict ?? ""], ["Time", duration(row.seconds)]] },
     },
@@ -46,10 +46,10 @@ function placeLoop(row) {
 }
 
 /** A point's area follows its time. Those without a name of their own are faint, and lie beneath the rest.
- * @param {Placed[]} placed the costliest first @returns {Series[]} */
-function seriesOf(placed) {
+ * @param {Placed[]} placed the costliest first @param {number} edge where a loop that moves no bytes goes @returns {Series[]} */
+function seriesOf(placed, edge) {
   const keyOf = (/** @type {Placed} */ one) => `${one.isMeasured} ${one.family}`;
-  const pointOf = (/** @type {Placed} */ one) => ({ ...one.point, scale: 0.7 + 1.3 * Math.sqrt(one.seconds / placed[0].seconds) });
+  const pointOf = (/** @type {Placed} */ one) => ({ ...one.point, x: Math.min(one.point.x, edge), scale: 0.7 + 1.3 * Math.sqrt(one.seconds / placed[0].seconds) });
   const named = [...new Set(placed.map(keyOf))].slice(0, MOST_NAMES);
   /** @type {Series[]} */
   const series = named.map((key) => placed.filter((one) => keyOf(one) === key)).map((some) => ({ name: some[0].family, style: "points", points: some.map(pointOf).reverse() }));
@@ -71,7 +71,7 @@ function rooflinePlot(profile, placed, index, width) {
   const points = placed.map(({ point }) => point);
   const ridges = levels.map(([, rate]) => peak / rate);
   const left = Math.min(...points.map(({ x }) => x), ...ridges.map((ridge) => ridge / 6)) / 2;
-  const right = 3 * Math.max(...points.map(({ x }) => x), ...ridges.map((ridge) => 3 * ridge));
+  const right = 3 * Math.max(...points.map(({ x }) => x).filter(Number.isFinite), ...ridges.map((ridge) => 3 * ridge));
   const bottom = Math.min(...points.map(({ y }) => y / 2), ...levels.map(([, rate]) => rate * left));
   /** @type {Series[]} */
   const roofs = levels.map(([name, rate]) => ({ name: `${name} ${count(rate)} GB/s`, style: "roof", points: [{ x: left, y: rate * left }, { x: peak / rate, y: peak }] }));
@@ -81,7 +81,7 @@ function rooflinePlot(profile, placed, index, width) {
   if (scalar > 0 && scalar < peak / 1.2)
     roofs.push({ name: `scalar ${figure(scalar)} GFLOP/s`, style: "roof", points: [{ x: (start * scalar) / peak, y: scalar }, { x: right, y: scalar }] });
   return plotFigure(`roofline-${index + 1}`, {
-    title: titleOf(placed), series: [...roofs, ...seriesOf(placed)], width, height: 440,
+    title: titleOf(placed), series: [...roofs, ...seriesOf(placed, right / 1.15)], width, height: 440,
     key: placed.some((one) => one.isMeasured) ? `○ measured${placed.some((one) => !one.isMeasured) ? "   ● nominal" : ""}` : "",
     x: { label: "Arithmetic intensity (flops for each byte)", log: 10, range: [left, right] },
     y: { label: "GFLOP/s", log: 10, range: [bottom, 1.6 * Math.max(peak, ...points.map(({ y }) => y))] },
@@ -146,7 +146,7 @@ export function rooflineView(page, into) {
   into.append(
     wholeRunNote(page),
     el("div", { class: "figures" }, roofKeys.map((key, i) => rooflinePlot(profile, plotted.filter((one) => roofKeyOf(one) === key), i, width))),
-    roofKeys.length ? note("A larger point took more time. Its line ends at the roof that binds it, which depends on where its data fits. What has no flops or no bytes is only in the tables, as are the briefest loops.") : "",
+    roofKeys.length ? note("A larger point took more time. Its line ends at the roof that binds it, which depends on where its data fits. A loop that moves no bytes is at the right edge. Other work without flops or bytes is only in the tables, as are the briefest loops.") : "",
     ...(loops.length && rows.length ? [section("Calls and regions, by nominal work", nominalTable(page, rows))] : rows.length ? nominalTable(page, rows) : []),
     loops.length ? section("Loops, by measured work", measuredTable(page, loops)) : "");
 }
