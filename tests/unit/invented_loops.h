@@ -1,7 +1,7 @@
 /* Profiles with loops whose work is known, and a machine with round figures to judge them by. */
 #pragma once
 
-#include "model/tables/loop_limits.h"
+#include "model/loops/loop_limits.h"
 
 #include "invented.h"
 #include "invented_machine.h"

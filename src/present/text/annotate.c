@@ -1,6 +1,6 @@
 #include "present/text/annotate.h"
 
-#include "model/tables/loops.h"
+#include "model/loops/loops.h"
 #include "present/wording/figures.h"
 #include "present/wording/line_phrases.h"
 #include "present/wording/phrases.h"

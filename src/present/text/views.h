@@ -2,7 +2,7 @@
    nothing. */
 #pragma once
 
-#include "model/tables/loop_limits.h"
+#include "model/loops/loop_limits.h"
 #include "present/report.h"
 #include "present/wording/marks.h"
 

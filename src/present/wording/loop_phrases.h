@@ -2,7 +2,7 @@
    that is not const. */
 #pragma once
 
-#include "model/tables/loop_limits.h"
+#include "model/loops/loop_limits.h"
 #include "present/wording/terminal.h"
 
 /* "heat.f90:42"; without a line, "0x1f40 in libblas.so.3". */

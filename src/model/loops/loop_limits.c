@@ -1,7 +1,7 @@
 /* Each limit's share is the work that the loop does in a second, over what the machine can do of
    that work in a second. The limit with the largest share is the verdict, if that is most of the
    time. docs/loops.md gives the rules to users. */
-#include "model/tables/loop_limits.h"
+#include "model/loops/loop_limits.h"
 
 #include <math.h>
 

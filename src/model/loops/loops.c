@@ -1,4 +1,4 @@
-#include "model/tables/loops.h"
+#include "model/loops/loops.h"
 
 #include "model/core/source.h"
 

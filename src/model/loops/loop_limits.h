@@ -1,7 +1,7 @@
 /* Where a loop's data comes from, where it lies on the roofline, and what limits it. */
 #pragma once
 
-#include "model/tables/loops.h"
+#include "model/loops/loops.h"
 
 typedef enum {
     LIMIT_ARITHMETIC,

@@ -1,4 +1,4 @@
-#include "model/tables/loop_context.h"
+#include "model/loops/loop_context.h"
 
 #include "model/tables/thread_counts.h"
 

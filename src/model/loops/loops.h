@@ -3,8 +3,8 @@
 #pragma once
 
 #include "machine/machine.h"
+#include "model/loops/loop_context.h"
 #include "model/select/rows.h"
-#include "model/tables/loop_context.h"
 
 /* Keeps a damaged recording's circle of parents from being followed for ever. */
 enum { MOST_LOOP_DEPTH = 256 };
