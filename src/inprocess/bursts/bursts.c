@@ -118,8 +118,7 @@ static bool start_if_due(ucontext_t *context, Moment now, uint64_t cpu_ns, bool 
         (!found.point && loop->samples < 2) ||
         !schedule_can_start(schedule, loop, found.has_arithmetic, cpu_ns))
         return false;
-    loop->bursts++;
-    schedule->slowed_ns += copy_space.header->last_slowed_ns;
+    schedule_note_burst(schedule, loop, copy_space.header->last_slowed_ns);
     return start(context, found, now, true);
 }
 

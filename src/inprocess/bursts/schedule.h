@@ -16,6 +16,7 @@ typedef struct {
 typedef struct {
     uint64_t slowed_ns;     /* what its bursts are thought to have cost, by running more slowly */
     uint64_t copying_ns[2]; /* waiting for copies and checking them, by whether for arithmetic */
+    uint32_t samples_since_burst;
     LoopHistory loops[SCHEDULE_SLOTS];
 } Schedule;
 
@@ -23,19 +24,34 @@ static inline LoopHistory *schedule_note_sample(Schedule *schedule, uint32_t key
     LoopHistory *loop = &schedule->loops[(key * UINT32_C(0x9e3779b1) >> 16) % SCHEDULE_SLOTS];
     if (loop->key != key) *loop = (LoopHistory){.key = key};
     loop->samples++;
+    schedule->samples_since_burst++;
     return loop;
 }
 
-/* While bursts have cost little, a loop with 100 samples gets 14 of them; otherwise 5. */
+/* While bursts have cost little, a loop with 100 samples gets 14 of them; otherwise 7, but
+   many loops that take turns then share theirs. */
 static inline bool schedule_wants_burst(const Schedule *schedule, const LoopHistory *loop,
                                         uint64_t cpu_ns) {
-    enum { LEAST_GAP = 4, LONGEST_GAP = 256, ALLOWANCE_NS = 4000000, ONE_PART_IN = 300 };
+    enum {
+        LEAST_GAP = 4,
+        COSTLY_GAP = 10,
+        LONGEST_GAP = 256,
+        ALLOWANCE_NS = 4000000,
+        ONE_PART_IN = 300
+    };
     const uint64_t wanted = loop->bursts + 1;
     if (LEAST_GAP * loop->bursts >= loop->samples) return false;
     if (LONGEST_GAP * wanted <= loop->samples) return true;
     const bool is_cheap = schedule->slowed_ns < ALLOWANCE_NS + cpu_ns / ONE_PART_IN;
     return is_cheap ? wanted * wanted <= 2 * (uint64_t)loop->samples
-                    : 4 * wanted * wanted <= loop->samples;
+                    : 2 * wanted * wanted <= loop->samples &&
+                          schedule->samples_since_burst >= COSTLY_GAP;
+}
+
+static inline void schedule_note_burst(Schedule *schedule, LoopHistory *loop, uint64_t slowed_ns) {
+    loop->bursts++;
+    schedule->samples_since_burst = 0;
+    schedule->slowed_ns += slowed_ns;
 }
 
 /* Most of the allowance is for bursts that start in arithmetic, so that a program's start-up does

@@ -22,7 +22,7 @@ static const double cut_burst_overhead_s = 8e-6;
 /* Loops are taken to run in turn when this much of their bursts' instructions is the same. */
 static const double least_overlap = 0.8;
 /* The scatter of a copy's slowdown from one burst to the next, and the least error of its mean. */
-static const double slowdown_scatter = 0.08, least_shared_error = 0.01;
+static const double slowdown_scatter = 0.12, least_shared_error = 0.01;
 
 /* Loops that take turns much faster than a burst lasts, so that it matters little which of them a
    burst starts in. A loop that runs for long on its own is a mix by itself. */

@@ -19,8 +19,8 @@ _Static_assert((int)COPIES_NO_ROOM == REFUSAL_NO_ROOM &&
 
 enum {
     /* A burst is written once this many samples have followed it. */
-    POSITIONS_AFTER_BURST = 9,
-    MAX_POSITIONS = 40,
+    POSITIONS_AFTER_BURST = 10,
+    MAX_POSITIONS = 64,
     /* Code without arithmetic or samples is left out of a burst below one in this many
        instructions. */
     SHARE_WORTH_WRITING = 1000,

@@ -2,11 +2,14 @@
 
 #include <math.h>
 
-enum { MAX_INTERVALS = 64, LEAST_INTERVALS = 3, LONGEST_INTERVAL_IN_BURSTS = 4 };
+enum { MAX_INTERVALS = 64, LEAST_INTERVALS = 3, LONGEST_BRIEF_IN_BURSTS = 4 };
 
 /* The difference of two whole numbers that each stand for any fraction. */
 static const double rounding_error = 0.41;
-static const double worst_relative_error = 0.6;
+/* The variance among intervals comes from the machine's changing speed, which the pace takes in,
+   and from iterations of uneven work, which it does not. This part is taken to be the latter. */
+static const double uneven_work = 0.15;
+static const double worst_relative_error = 0.6, widest_pace_change = 0.4;
 
 /* How far one loop, and the one inside it, got between two positions. */
 typedef struct {
@@ -42,61 +45,100 @@ static bool find_advance(const Position *from, const Position *to, uint64_t oute
     return advance->outer >= 0 && to->ran_ns > from->ran_ns;
 }
 
-/* Fits outer = pace * ns - share * inner, where `share` is the part of an outer iteration that one
-   inner iteration is. Without it, an outer loop that turns once or twice tells little. */
-static NativeTime fit(const Advance *natives, unsigned count, const Advance *burst,
-                      bool uses_inner) {
-    double tt = 0, ti = 0, ii = 0, to = 0, io = 0;
-    for (const Advance *a = natives; a < natives + count; a++) {
-        tt += a->ns * a->ns;
-        ti += a->ns * a->inner;
-        ii += a->inner * a->inner;
-        to += a->ns * a->outer;
-        io += a->inner * a->outer;
+/* The intervals in the original code around a burst. Where snapshots pause, one is long. */
+typedef struct {
+    Advance brief[MAX_INTERVALS], lengthy[MAX_INTERVALS];
+    unsigned brief_count, lengthy_count;
+} Intervals;
+
+/* Progress is `outer` plus this share of `inner`. Without it, an outer loop that turns once or
+   twice in an interval tells little. */
+typedef struct {
+    double share;
+    double spread; /* the root of the sum of squares of `inner`, beyond what time explains */
+} InnerShare;
+
+/* By least squares. Its spread is 0 if it cannot be told. */
+static InnerShare fit_inner_share(const Intervals *intervals) {
+    double time_time = 0, time_inner = 0, inner_inner = 0, time_outer = 0, inner_outer = 0;
+    for (const Advance *a = intervals->brief; a < intervals->brief + intervals->brief_count; a++) {
+        time_time += a->ns * a->ns;
+        time_inner += a->ns * a->inner;
+        inner_inner += a->inner * a->inner;
+        time_outer += a->ns * a->outer;
+        inner_outer += a->inner * a->outer;
     }
-    const double determinant = tt * ii - ti * ti;
-    if (count < LEAST_INTERVALS + 2 * (unsigned)uses_inner ||
-        (uses_inner && determinant <= 1e-3 * tt * ii))
-        return (NativeTime){0};
-    const double share = uses_inner ? (ti * to - tt * io) / determinant : 0;
+    const double determinant = time_time * inner_inner - time_inner * time_inner;
+    if (determinant <= 1e-3 * time_time * inner_inner) return (InnerShare){0};
+    const double share = (time_inner * time_outer - time_time * inner_outer) / determinant;
+    return share > 0 ? (InnerShare){share, sqrt(determinant / time_time)} : (InnerShare){0};
+}
+
+static double progress_of(const Advance *advance, InnerShare inner) {
+    return advance->outer + inner.share * advance->inner;
+}
+
+static NativeTime fit(const Intervals *intervals, const Advance *burst, bool uses_inner) {
+    const unsigned count = intervals->brief_count;
+    if (count < LEAST_INTERVALS + 2 * (unsigned)uses_inner) return (NativeTime){0};
+    const InnerShare inner = uses_inner ? fit_inner_share(intervals) : (InnerShare){0};
     double progress = 0, ns = 0, squares = 0;
-    for (const Advance *a = natives; a < natives + count; a++) {
-        progress += a->outer + share * a->inner;
+    for (unsigned i = 0; i < count; i++) {
+        progress += progress_of(&intervals->brief[i], inner);
+        ns += intervals->brief[i].ns;
+    }
+    if (progress <= 0 || (uses_inner && inner.spread == 0)) return (NativeTime){0};
+    const double brief_pace = progress / ns;
+    for (unsigned i = 0; i < count; i++)
+        squares +=
+            pow(progress_of(&intervals->brief[i], inner) - brief_pace * intervals->brief[i].ns, 2);
+    /* In a long interval the loop may have begun again unseen, which shows as too little progress.
+     */
+    for (const Advance *a = intervals->lengthy; a < intervals->lengthy + intervals->lengthy_count;
+         a++) {
+        if (fabs(log(fmax(progress_of(a, inner), 1e-9) / (brief_pace * a->ns))) >
+            widest_pace_change)
+            continue;
+        progress += progress_of(a, inner);
         ns += a->ns;
     }
-    if (progress <= 0 || share < 0) return (NativeTime){0};
     const double pace = progress / ns;
-    for (const Advance *a = natives; a < natives + count; a++)
-        squares += pow(a->outer + share * a->inner - pace * a->ns, 2);
-    const double own = fmax(burst->outer + share * burst->inner, 0);
-    /* Few intervals may agree by chance, so a fit with the inner loop is only half believed. */
     const double scatter = sqrt(squares / (count - 1 - uses_inner));
-    const double least = uses_inner ? rounding_error / count : rounding_error;
-    const double error = fmax(scatter, least) * sqrt(1 + 1.0 / count) / pace;
-    return error <= worst_relative_error * burst->ns ? (NativeTime){own / pace, error}
-                                                     : (NativeTime){0};
+    const double rounding =
+        uses_inner ? hypot(fabs(burst->inner) * scatter / inner.spread, rounding_error / count)
+                   : rounding_error;
+    const double error =
+        sqrt(pow(rounding, 2) + pow(scatter, 2) * (1.0 / count + uneven_work)) / pace;
+    return error <= worst_relative_error * burst->ns
+               ? (NativeTime){fmax(progress_of(burst, inner), 0) / pace, error}
+               : (NativeTime){0};
 }
 
 static NativeTime better_of(NativeTime a, NativeTime b) {
     return b.error_ns > 0 && (a.error_ns == 0 || b.error_ns < a.error_ns) ? b : a;
 }
 
+static void add_interval(Intervals *intervals, const Advance *advance, const Advance *burst) {
+    if (advance->ns <= LONGEST_BRIEF_IN_BURSTS * burst->ns)
+        intervals->brief[intervals->brief_count++] = *advance;
+    else
+        intervals->lengthy[intervals->lengthy_count++] = *advance;
+}
+
 static NativeTime by_loop(const Position *positions, unsigned count, const Advance *burst,
                           uint64_t outer, uint64_t inner) {
-    Advance all[MAX_INTERVALS], with_inner[MAX_INTERVALS];
-    unsigned found = 0, found_with_inner = 0;
-    for (unsigned i = 1; i < count && found < MAX_INTERVALS; i++) {
+    Intervals all = {0};
+    Intervals with_inner = {0};
+    for (unsigned i = 1; i < MIN(count, MAX_INTERVALS); i++) {
         Advance advance;
         if (positions[i].in_copy ||
-            !find_advance(&positions[i - 1], &positions[i], outer, inner, &advance) ||
-            advance.ns > LONGEST_INTERVAL_IN_BURSTS * burst->ns)
+            !find_advance(&positions[i - 1], &positions[i], outer, inner, &advance))
             continue;
-        all[found++] = advance;
-        if (advance.has_inner) with_inner[found_with_inner++] = advance;
+        add_interval(&all, &advance, burst);
+        if (advance.has_inner) add_interval(&with_inner, &advance, burst);
     }
-    return better_of(fit(all, found, burst, false),
-                     burst->has_inner ? fit(with_inner, found_with_inner, burst, true)
-                                      : (NativeTime){0});
+    return better_of(fit(&all, burst, false),
+                     burst->has_inner ? fit(&with_inner, burst, true) : (NativeTime){0});
 }
 
 NativeTime native_time_of(const Position *positions, unsigned count, unsigned first, unsigned last,
