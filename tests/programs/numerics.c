@@ -139,11 +139,17 @@ typedef struct {
     double (*run)(Data *data);
 } Kernel;
 
-static const Kernel kernels[] = {
-    {"scale_short", scale_short}, {"scale_long", scale_long}, {"smooth", smooth},
-    {"gather", gather},           {"repel", repel},           {"sum_up", sum_up},
-    {"rotate", rotate},           {"columns", columns},       {"parabola", call_parabola},
-    {"fill_fresh", fill_fresh},   {"after_reading", after_reading}};
+static const Kernel kernels[] = {{"scale_short", scale_short},
+                                 {"scale_long", scale_long},
+                                 {"smooth", smooth},
+                                 {"gather", gather},
+                                 {"repel", repel},
+                                 {"sum_up", sum_up},
+                                 {"rotate", rotate},
+                                 {"columns", columns},
+                                 {"parabola", call_parabola},
+                                 {"fill_fresh", fill_fresh},
+                                 {"after_reading", after_reading}};
 enum { KERNELS = sizeof kernels / sizeof *kernels };
 
 typedef struct {
@@ -197,21 +203,35 @@ static double cpu_s(void) {
 static void run_phase(Run *run, int kernel, Data *data) {
     const double goal = cpu_s() + run->seconds;
     for (double left = 0; (left = goal - cpu_s()) > 0;)
-        run->flops[kernel] += (run->is_blind ? repeat_blindly : repeat)(&kernels[kernel], data, left);
+        run->flops[kernel] +=
+            (run->is_blind ? repeat_blindly : repeat)(&kernels[kernel], data, left);
+}
+
+/* Each turn is so many passes, not so much time, as in a real program. */
+static void run_in_turns(Run *run, Data *data) {
+    enum { TRIAL_PASSES = 16 };
+    double passes[KERNELS] = {0};
+    for (int i = 0; i < KERNELS; i++) {
+        const double start = cpu_s();
+        for (int pass = 0; run->is_chosen[i] && pass < TRIAL_PASSES; pass++)
+            run->flops[i] += kernels[i].run(data);
+        if (run->is_chosen[i]) passes[i] = TRIAL_PASSES * run->slice_s / (cpu_s() - start);
+    }
+    uint64_t state = (uint64_t)getpid();
+    for (const double goal = cpu_s() + run->seconds; cpu_s() < goal;)
+        for (int i = 0; i < KERNELS; i++) {
+            const long count =
+                (long)(passes[i] * (750 + draw(&state) % 500) / 1000) + run->is_chosen[i];
+            for (long pass = 0; pass < count; pass++) run->flops[i] += kernels[i].run(data);
+        }
 }
 
 static void *work(void *argument) {
     Run *run = argument;
     Data data = data_new(run->is_chosen[1]);
-    uint64_t state = (uint64_t)getpid();
-    const double goal = cpu_s() + run->seconds;
-    do {
-        for (int i = 0; i < KERNELS; i++) {
-            const double slice_s = run->slice_s * (500 + draw(&state) % 1000) / 1000;
-            if (run->is_chosen[i] && slice_s > 0) run->flops[i] += repeat_blindly(&kernels[i], &data, slice_s);
- else if (run->is_chosen[i]) run_phase(run, i, &data);
-        }
-    } while (run->slice_s > 0 && cpu_s() < goal);
+    if (run->slice_s > 0) run_in_turns(run, &data);
+    for (int i = 0; run->slice_s <= 0 && i < KERNELS; i++)
+        if (run->is_chosen[i]) run_phase(run, i, &data);
     return NULL;
 }
 
@@ -224,7 +244,8 @@ int main(int argc, char **argv) {
                .is_blind = strcmp(argv[1], "blind") == 0};
     for (int i = 0; i < KERNELS; i++) {
         run.is_chosen[i] = argc == first_name;
-        for (int j = first_name; j < argc; j++) run.is_chosen[i] |= !strcmp(argv[j], kernels[i].name);
+        for (int j = first_name; j < argc; j++)
+            run.is_chosen[i] |= !strcmp(argv[j], kernels[i].name);
     }
     Run other = run;
     pthread_t thread;

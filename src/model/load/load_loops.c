@@ -136,9 +136,8 @@ void finish_loops(Loader *loader, uint32_t first_thread) {
             add_facts(&AT(profile->loops, ProfileLoop, *AT(records->ids, uint32_t, id))->facts,
                       facts);
     }
-    for (uint32_t i = first_thread < profile->threads->len
-                          ? AT(profile->threads, ProfileThread, first_thread)->first_sample
-                          : UINT32_MAX;
+    if (first_thread == profile->threads->len) return;
+    for (uint32_t i = AT(profile->threads, ProfileThread, first_thread)->first_sample;
          i < profile->samples->len; i++) {
         Sample *sample = AT(profile->samples, Sample, i);
         const uint32_t leaf = AT(profile->stacks, ProfileStack, sample->stack)->location;
@@ -146,7 +145,10 @@ void finish_loops(Loader *loader, uint32_t first_thread) {
             sample->loop =
                 (uint32_t)(uintptr_t)g_hash_table_lookup(records->at_location, KEY(leaf));
     }
-    measure_loops(
-        &(ProcessBursts){profile, first_thread, loader->period_s, records->bursts, records->parts},
-        own_process(loader)->counting);
+    const ProcessBursts bursts = {profile, first_thread, loader->period_s, records->bursts,
+                                  records->parts};
+    if (own_process(loader)->counting == COUNTING_EXACT)
+        add_up_loops(&bursts);
+    else
+        estimate_loops(&bursts);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "format/reader.h"
-#include "model/load/bursts.h"
+#include "model/bursts/bursts.h"
 #include "model/load/load_stream.h"
 #include "model/load/weights.h"
 

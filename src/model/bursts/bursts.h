@@ -38,6 +38,13 @@ static inline bool sample_is_running(const Sample *sample) {
     return sample->state != STATE_BLOCKED && sample->draws > 0;
 }
 
-/* Adds the profile's ThreadLoops, and gives each sample its part. The samples must have their loops
-   and their weights. */
-void measure_loops(ProcessBursts *process, CountingMode mode);
+/* By time. */
+void bursts_sort(const ProcessBursts *process);
+
+/* These add the profile's ThreadLoops, and give each sample its part. The process must have a
+   thread, and its samples their loops and their weights. */
+
+/* estimate.c, for COUNTING_BURSTS. */
+void estimate_loops(const ProcessBursts *process);
+/* exact.c, for COUNTING_EXACT. */
+void add_up_loops(const ProcessBursts *process);

@@ -1,6 +1,6 @@
-#include "model/load/donors.h"
+#include "model/bursts/donors.h"
 
-#include "code/isa/slowdown.h"
+#include "model/bursts/time_split.h"
 
 #include <math.h>
 
@@ -17,12 +17,8 @@ enum {
  */
 static const double least_share_in_nest = 0.8, shortest_cut_burst_s = 40e-6;
 
-/* Of a cut burst's time, about this much goes on signals and on cold caches. */
-static const double cut_burst_overhead_s = 8e-6;
 /* Loops are taken to run in turn when this much of their bursts' instructions is the same. */
 static const double least_overlap = 0.8;
-/* The scatter of a copy's slowdown from one burst to the next, and the least error of its mean. */
-static const double slowdown_scatter = 0.12, least_shared_error = 0.01;
 
 /* Loops that take turns much faster than a burst lasts, so that it matters little which of them a
    burst starts in. A loop that runs for long on its own is a mix by itself. */
@@ -39,7 +35,7 @@ typedef struct {
 } Group;
 
 struct Donors {
-    ProcessBursts *process;
+    const ProcessBursts *process;
     GPtrArray *all, *mixes;
     GHashTable *groups;      /* see group_key -> Group */
     GHashTable *whole_nests; /* those in which a burst starts that is not cut short */
@@ -231,40 +227,6 @@ static void find_mixes(Donors *donors) {
     }
 }
 
-/* Each burst's own evidence and that of its mix, weighed by their precisions. */
-static void correct_for_slowdown(const GPtrArray *started) {
-    double added = 0, instructions = 1, native = 0, precision = 0;
-    for (unsigned i = 0; i < started->len; i++) {
-        const RecordedBurst *burst = ((const Donor *)started->pdata[i])->burst;
-        added += burst->added;
-        instructions += burst->instructions;
-        if (burst->native_error_s <= 0) continue;
-        const double weight =
-            1 / (pow(burst->native_error_s / burst->ran_s, 2) +
-                 pow(slowdown_scatter / assumed_slowdown(burst->added, burst->instructions), 2));
-        native += weight * burst->native_s / burst->ran_s;
-        precision += weight;
-    }
-    const double assumed = 1 / assumed_slowdown(added, instructions);
-    const double assumed_precision = pow(assumed * assumed_slowdown_error(added, instructions), -2);
-    const double speed =
-        fmax((assumed * assumed_precision + native) / (assumed_precision + precision), 0.05);
-    const double speed_error = 1 / sqrt(assumed_precision + precision) / speed;
-    for (unsigned i = 0; i < started->len; i++) {
-        Donor *donor = started->pdata[i];
-        const RecordedBurst *burst = donor->burst;
-        const double scatter = pow(hypot(slowdown_scatter, speed_error) * speed * burst->ran_s, 2);
-        const double own =
-            burst->native_error_s > 0 ? scatter / (scatter + pow(burst->native_error_s, 2)) : 0;
-        donor->seconds =
-            fmax(own * burst->native_s + (1 - own) * speed * burst->ran_s, 0.05 * burst->ran_s);
-        donor->shared_error = hypot((1 - own) * speed_error, least_shared_error);
-        if (!donor->nest) continue;
-        donor->seconds *= 1 - cut_burst_overhead_s / burst->ran_s;
-        donor->shared_error = hypot(donor->shared_error, 2 * cut_burst_overhead_s / burst->ran_s);
-    }
-}
-
 static void link_alike(const Donors *donors, const GPtrArray *started) {
     Donor *last[2] = {NULL, NULL};
     for (unsigned i = 0; i < started->len; i++) {
@@ -276,13 +238,7 @@ static void link_alike(const Donors *donors, const GPtrArray *started) {
     }
 }
 
-static int compare_starts(const void *a, const void *b) {
-    const double left = ((const RecordedBurst *)a)->start_s;
-    const double right = ((const RecordedBurst *)b)->start_s;
-    return (left > right) - (left < right);
-}
-
-Donors *donors_new(ProcessBursts *process) {
+Donors *donors_new(const ProcessBursts *process) {
     Donors *donors = g_new(Donors, 1);
     *donors = (Donors){process,
                        g_ptr_array_new_with_free_func(g_free),
@@ -290,7 +246,6 @@ Donors *donors_new(ProcessBursts *process) {
                        number_table_new(group_free),
                        number_table_new(NULL),
                        number_table_new(NULL)};
-    g_array_sort(process->bursts, compare_starts);
     add_donors(donors);
     group_donors(donors);
     const Profile *profile = process->profile;
@@ -304,7 +259,7 @@ Donors *donors_new(ProcessBursts *process) {
     for (unsigned i = 0; i < donors->mixes->len; i++) {
         GPtrArray *own = ((Mix *)donors->mixes->pdata[i])->donors;
         g_ptr_array_sort(own, compare_donors);
-        correct_for_slowdown(own);
+        donors_correct_for_slowdown(own);
         link_alike(donors, own);
     }
     return donors;
@@ -317,6 +272,16 @@ void donors_free(Donors *donors) {
     g_hash_table_unref(donors->whole_nests);
     g_hash_table_unref(donors->cut_nests);
     g_free(donors);
+}
+
+GArray *donors_timed_bursts(const Donors *donors) {
+    GArray *timed = ARRAY_OF(TimedBurst);
+    for (unsigned i = 0; i < donors->all->len; i++) {
+        const Donor *donor = donors->all->pdata[i];
+        if (!donor->nest)
+            g_array_append_vals(timed, &(TimedBurst){donor->burst, donor->seconds}, 1);
+    }
+    return timed;
 }
 
 /* In order of importance: how it ends, who called the loop, the thread, and then time. */

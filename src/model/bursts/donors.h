@@ -2,7 +2,7 @@
    that was: its donor. */
 #pragma once
 
-#include "model/load/bursts.h"
+#include "model/bursts/bursts.h"
 
 typedef struct Donor Donor;
 struct Donor {
@@ -18,9 +18,12 @@ struct Donor {
 
 typedef struct Donors Donors;
 
-/* Sorts the bursts by time. */
-Donors *donors_new(ProcessBursts *process);
+/* The bursts must have been sorted. */
+Donors *donors_new(const ProcessBursts *process);
 void donors_free(Donors *donors);
+
+/* A TimedBurst for each donor that was not cut short. */
+GArray *donors_timed_bursts(const Donors *donors);
 
 /* For the interval from `sample`, one of the thread's, to `next`, which may be NULL. NULL if no
    burst is like it. */
@@ -33,3 +36,6 @@ bool interval_stays(const Donors *donors, const Sample *sample, const Sample *ne
 
 /* Whether a donor's count for a loop is to be used. */
 bool donor_tells_of(const Donors *donors, const Donor *donor, uint32_t loop);
+
+/* slowdown.c. Sets `seconds` and `shared_error` in donors that run the same code. */
+void donors_correct_for_slowdown(const GPtrArray *alike);

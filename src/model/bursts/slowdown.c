@@ -1,0 +1,48 @@
+/* A copy runs at its own speed. This weighs what is assumed of that, what the samples around a
+   burst showed, and what they showed for others like it. */
+#include "code/isa/slowdown.h"
+#include "model/bursts/donors.h"
+
+/* Of a cut burst's time, about this much goes on signals and on cold caches. */
+static const double cut_burst_overhead_s = 8e-6;
+/* Relative errors: how a copy's speed scatters from one burst to the next, and the least of a mean.
+ */
+static const double speed_scatter = 0.12, least_shared_error = 0.01;
+static const double least_speed = 0.05;
+
+static double assumed_seconds(const RecordedBurst *burst) {
+    return burst->ran_s / assumed_slowdown(burst->added, burst->instructions);
+}
+
+void donors_correct_for_slowdown(const GPtrArray *alike) {
+    double added = 0, instructions = 0, ratios = 0, precision = 0;
+    for (unsigned i = 0; i < alike->len; i++) {
+        const RecordedBurst *burst = ((const Donor *)alike->pdata[i])->burst;
+        added += burst->added;
+        instructions += burst->instructions;
+        if (burst->native_error_s <= 0) continue;
+        const double assumed_s = assumed_seconds(burst);
+        const double weight =
+            1 / (pow(burst->native_error_s / assumed_s, 2) + pow(speed_scatter, 2));
+        ratios += weight * burst->native_s / assumed_s;
+        precision += weight;
+    }
+    const double assumed_precision = pow(assumed_slowdown_error(added, instructions), -2);
+    const double ratio =
+        fmax((assumed_precision + ratios) / (assumed_precision + precision), least_speed);
+    const double ratio_error = 1 / sqrt(assumed_precision + precision) / ratio;
+    for (unsigned i = 0; i < alike->len; i++) {
+        Donor *donor = alike->pdata[i];
+        const RecordedBurst *burst = donor->burst;
+        const double pooled_s = ratio * assumed_seconds(burst);
+        const double variance = pow(hypot(speed_scatter, ratio_error) * pooled_s, 2);
+        const double own =
+            burst->native_error_s > 0 ? variance / (variance + pow(burst->native_error_s, 2)) : 0;
+        donor->seconds =
+            fmax(own * burst->native_s + (1 - own) * pooled_s, least_speed * burst->ran_s);
+        donor->shared_error = hypot((1 - own) * ratio_error, least_shared_error);
+        if (!donor->nest) continue;
+        donor->seconds *= 1 - cut_burst_overhead_s / burst->ran_s;
+        donor->shared_error = hypot(donor->shared_error, 2 * cut_burst_overhead_s / burst->ran_s);
+    }
+}
