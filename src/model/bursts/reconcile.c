@@ -85,9 +85,12 @@ void reconcile(const Reconciliation *times, LoopSums *sums) {
         const double other =
             (sampled_variance[c] + pow(sums->process->period_s, 2) / 4) / pow(sampled[c], 2) +
             split_variance(times, c) / pow(donated, 2);
-        const double weight = before[c] / (before[c] + other);
+        /* If they differ by more than both allow, it is the donors that are off: a burst lingers in
+   code that the copy slows more than the rest. */
+        const double own = fmax(before[c], pow(log(sampled[c] / donated), 2) - other);
+        const double weight = own / (own + other);
         factors[c] = 1 + weight * (sampled[c] / donated - 1);
-        after[c] = fmin(before[c], variance_allowance * weight * other);
+        after[c] = fmin(own, variance_allowance * weight * other);
     }
     for (g_hash_table_iter_init(&walk, sums->sums); g_hash_table_iter_next(&walk, &loop, &value);) {
         LoopSum *sum = value;

@@ -95,5 +95,5 @@ int64_t burst_iterations(const void *loop, const void *burst) {
     for (unsigned i = 0; i < loops->len; i++)
         if (AT(loops, LoopInBurst, i)->loop == loop)
             return AT(loops, LoopInBurst, i)->counts.iterations;
-    return 0;
+    return -1;
 }

@@ -9,7 +9,7 @@ static const double rounding_error = 0.41;
 /* The variance among intervals comes from the machine's changing speed, which the pace takes in,
    and from iterations of uneven work, which it does not. This part is taken to be the latter. */
 static const double uneven_work = 0.15;
-static const double worst_relative_error = 0.6, widest_pace_change = 0.4;
+static const double worst_relative_error = 0.25, widest_pace_change = 0.4;
 
 /* How far one loop, and the one inside it, got between two positions. */
 typedef struct {
@@ -125,13 +125,13 @@ static void add_interval(Intervals *intervals, const Advance *advance, const Adv
         intervals->lengthy[intervals->lengthy_count++] = *advance;
 }
 
-static NativeTime by_loop(const Position *positions, unsigned count, const Advance *burst,
-                          uint64_t outer, uint64_t inner) {
+static NativeTime by_loop(const Position *positions, const bool *is_alike, unsigned count,
+                          const Advance *burst, uint64_t outer, uint64_t inner) {
     Intervals all = {0};
     Intervals with_inner = {0};
-    for (unsigned i = 1; i < MIN(count, MAX_INTERVALS); i++) {
+    for (unsigned i = 1; i < count; i++) {
         Advance advance;
-        if (positions[i].in_copy ||
+        if (positions[i].in_copy || !is_alike[i - 1] || !is_alike[i] ||
             !find_advance(&positions[i - 1], &positions[i], outer, inner, &advance))
             continue;
         add_interval(&all, &advance, burst);
@@ -144,6 +144,11 @@ static NativeTime by_loop(const Position *positions, unsigned count, const Advan
 NativeTime native_time_of(const Position *positions, unsigned count, unsigned first, unsigned last,
                           CountedIterations *counted, const void *context) {
     const Position *start = &positions[first];
+    /* One loop may call different code at different times, and then has no one pace. */
+    bool is_alike[MAX_INTERVALS];
+    count = MIN(count, MAX_INTERVALS);
+    for (unsigned i = 0; i < count; i++)
+        is_alike[i] = !positions[i].innermost || counted(positions[i].innermost, context) >= 0;
     NativeTime best = {0};
     for (unsigned i = 0; i < start->count; i++) {
         const uint64_t outer = start->levels[i].identity;
@@ -151,9 +156,9 @@ NativeTime native_time_of(const Position *positions, unsigned count, unsigned fi
         Advance burst;
         if (!find_advance(start, &positions[last], outer, inner, &burst)) continue;
         /* A loop that ended and began again in between has run more than its variable shows. */
-        const double iterations = (double)counted(start->levels[i].loop, context);
+        const double iterations = fmax((double)counted(start->levels[i].loop, context), 0);
         if (fabs(iterations - burst.outer) <= 1 + 0.01 * iterations)
-            best = better_of(best, by_loop(positions, count, &burst, outer, inner));
+            best = better_of(best, by_loop(positions, is_alike, count, &burst, outer, inner));
     }
     return best;
 }

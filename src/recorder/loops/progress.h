@@ -21,7 +21,8 @@ typedef struct {
 /* Where a thread had got to at one sample. */
 typedef struct {
     uint64_t time_ns, ran_ns;
-    bool in_copy; /* for some of the time since the one before */
+    bool in_copy;          /* for some of the time since the one before */
+    const void *innermost; /* the loop that it was in, or NULL */
     unsigned count;
     LoopLevel levels[MAX_LEVELS]; /* outermost first */
 } Position;
@@ -30,7 +31,7 @@ typedef struct {
     double ns, error_ns; /* one standard error; both are 0 if it cannot be told */
 } NativeTime;
 
-/* The iterations of a LoopLevel's loop that the burst counted. */
+/* The iterations of a loop that the burst counted; negative if it never ran that code. */
 typedef int64_t CountedIterations(const void *loop, const void *context);
 
 /* For the burst from positions[first] to positions[last]. */

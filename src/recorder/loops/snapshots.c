@@ -70,6 +70,7 @@ Position snapshot_read(const SnapshotReader *reader, const SnapshotHead *head,
             point.is_runtime ? NULL : loop_table_function(reader->table, &point);
         if (function) {
             LoopState *loop = function_loop_at(function, site_instruction(point.info->site));
+            if (i == 0) position.innermost = loop;
             if (i == 0) note_accesses(reader, head, &copy, loop, &point);
             if (head->shows_progress) add_levels(&position, loop, &frame, &caller, &copy);
         }
