@@ -19,7 +19,8 @@ _Static_assert((int)COPIES_NO_ROOM == REFUSAL_NO_ROOM &&
 
 enum {
     /* A burst is written once this many samples have followed it. */
-    POSITIONS_AFTER_BURST = 10,
+    POSITIONS_AFTER_BURST = 30,
+    NEAR_POSITIONS = 10,
     MAX_POSITIONS = 64,
     /* Code without arithmetic or samples is left out of a burst below one in this many
        instructions. */
@@ -96,10 +97,13 @@ static NativeTime native_time(const ThreadBursts *thread, const Burst *burst) {
     const unsigned last = positions_through(thread, burst->head.end_ns);
     if (!first || last <= first || burst->head.flags != (BURST_FROM_SAMPLE | BURST_TO_SAMPLE))
         return (NativeTime){0};
-    const unsigned skipped = first - 1 - MIN(first - 1, POSITIONS_AFTER_BURST);
-    const unsigned end = MIN(thread->positions->len, last + POSITIONS_AFTER_BURST);
-    return native_time_of(AT(thread->positions, Position, skipped), end - skipped,
+    const Position *all = AT(thread->positions, Position, 0);
+    const unsigned count = thread->positions->len;
+    const unsigned skipped = first - 1 - MIN(first - 1, NEAR_POSITIONS);
+    const NativeTime by_near = native_time_of(all + skipped, MIN(count, last + NEAR_POSITIONS) - skipped,
                           first - 1 - skipped, last - 1 - skipped, burst_iterations, burst);
+    /* A loop that takes turns with others may have too few intervals so near. */
+    return by_near.error_ns > 0 ? by_near : native_time_of(all, count, first - 1, last - 1, burst_iterations, burst);
 }
 
 static Field recorded_time(const Loops *loops, uint64_t time_ns) {
