@@ -20,7 +20,7 @@ typedef struct {
     uint32_t added;  /* instructions that the copy runs and the original does not */
     Range range;     /* of the block; for COUNTS_ENTRIES, of the loop's header */
     uint64_t enters; /* the header of a loop that the block always goes on into, or 0 */
-    int64_t step;    /* of an induction register, */
+    int64_t step;    /* of an induction register, if the next counter goes with this one; */
     uint32_t bits;   /* and its width */
     CodeWork work;
 } CounterMeaning;

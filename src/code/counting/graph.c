@@ -71,6 +71,7 @@ static Block read_block(const Search *search, uint64_t start) {
         flow = instruction_flow(&search->code, block.last);
         block.range.end = flow.next;
         block.has_arithmetic |= flow.has_arithmetic;
+        block.has_repeats |= flow.repeats;
     } while (flow.end == END_NONE && may_enter(search, flow.next) &&
              !(*mark(search, flow.next) & STARTS_BLOCK));
     block.end = flow.end;

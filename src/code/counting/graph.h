@@ -24,7 +24,8 @@ typedef struct {
     int32_t next, taken; /* the blocks that it falls and jumps into, where they are in the graph */
     int32_t loop;        /* the innermost */
     bool has_arithmetic;
-    bool is_unknown; /* its one instruction cannot be decoded */
+    bool has_repeats; /* see InstructionFlow */
+    bool is_unknown;  /* its one instruction cannot be decoded */
     bool is_seed;
     bool is_orphan; /* nothing names it, so it is a case of a switch or a landing pad */
 } Block;
@@ -35,7 +36,8 @@ typedef struct {
     int32_t parent;
     uint32_t depth; /* from 1 */
     bool has_inner_loops;
-    bool is_closed; /* it makes no call, system call or computed jump */
+    bool has_repeats; /* as one of its blocks has */
+    bool is_closed;   /* it makes no call, system call or computed jump */
 } Loop;
 
 typedef struct {
@@ -82,6 +84,7 @@ typedef struct {
     BlockEnd end;
     bool falls_through;
     bool has_arithmetic;
+    bool repeats; /* it is a loop in itself, as a string instruction can be */
     bool is_unknown;
 } InstructionFlow;
 

@@ -117,6 +117,7 @@ static void choose_headers(const Nesting *nesting, int32_t first) {
         if (loop->header == NO_BLOCK) loop->header = node;
         if (loop->latch == NO_BLOCK || block->next == loop->header || block->taken == loop->header)
             loop->latch = node;
+        loop->has_repeats |= block->has_repeats;
         loop->is_closed &= block->end <= END_JUMP;
     }
 }

@@ -27,7 +27,7 @@ static void add_executions(Burst *burst, const MadeCopy *made, const CounterMean
     FunctionLoops *function = made->function;
     const FlowGraph *graph = function->graph;
     const Range range = {meaning->range.start - made->bias, meaning->range.end - made->bias};
-    for (int32_t i = (int32_t)count_up_to(graph->blocks, range.start - 1);
+    for (int32_t i = range.start ? (int32_t)count_up_to(graph->blocks, range.start - 1) : 0;
          i < (int32_t)graph->blocks->len && graph_block(graph, i)->range.start < range.end; i++) {
         const int32_t loop = graph_block(graph, i)->loop;
         function->executions[i] += (uint64_t)count;
@@ -66,7 +66,7 @@ Burst burst_from_counters(const Copier *copier, BurstHead head, const CounterVal
         if (counter->meaning.kind == COUNTS_NOTHING) { /* the sum on entering was 0 */
             counter--;
             own.value = induction_executions(&counter->meaning, own.value, most);
-        } else if (counter->meaning.kind == COUNTS_INDUCTION) {
+        } else if (counter->meaning.step) {
             const bool has_left = i + 1 < head.count && values[i + 1].counter == own.counter + 1;
             own.value = induction_executions(&counter->meaning,
                                              (has_left ? values[++i].value : 0) - own.value, most);

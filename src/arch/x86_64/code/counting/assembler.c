@@ -145,6 +145,11 @@ void emit_add_register(Assembler *out, uint32_t counter, unsigned number, bool f
 
 static void emit_mask_to_rax(Assembler *out, Amount amount) {
     const unsigned source = (uint8_t)ZydisRegisterGetId(amount.source);
+    /* Only a processor with kmovq and rorx has instructions with so many lanes. */
+    if (amount.kind == AMOUNT_BY_MASK && amount.lanes > 16) {
+        EMIT(out, 0xc4, 0xe1, 0xfb, 0x93, (uint8_t)(0xc0 | source)); /* kmovq */
+        return;
+    }
     if (amount.kind == AMOUNT_BY_MASK) {
         EMIT(out, 0xc5, 0xf8, 0x93, (uint8_t)(0xc0 | source)); /* kmovw */
         return;
@@ -155,11 +160,19 @@ static void emit_mask_to_rax(Assembler *out, Amount amount) {
          (uint8_t)(0xc0 | (source & 7))); /* vmovmskps or vmovmskpd */
 }
 
-void emit_add_amount(Assembler *out, uint32_t counter, Amount amount) {
-    if (amount.kind == AMOUNT_BY_RCX) {
-        emit_add_register(out, counter, RCX, false, out->state);
-        return;
+/* Adds to rcx the bits that are set in rax's bytes from the second on. */
+static void emit_count_wide_mask(Assembler *out, uint32_t table, unsigned bytes) {
+    emit_save(out, RDX);
+    for (unsigned i = 1; i < bytes; i++) {
+        EMIT(out, 0xc4, 0xe3, 0xfb, 0xf0, 0xc0, 8);       /* rorx rax, rax, 8 */
+        EMIT(out, 0x0f, 0xb6, 0xd0);                      /* movzx edx, al */
+        EMIT(out, GS, 0x0f, 0xb6, 0x92, BYTES_32(table)); /* movzx edx, byte gs:[rdx + table] */
+        EMIT(out, 0x8d, 0x0c, 0x11);                      /* lea ecx, [rcx + rdx] */
     }
+    emit_restore(out, RDX);
+}
+
+void emit_add_lanes(Assembler *out, uint32_t counter, Amount amount) {
     /* popcnt would change flags, so the bits are counted by table. */
     const uint32_t table = FIELD(bit_counts) + 256 * g_bit_nth_msf(MIN(amount.lanes, 8), -1);
     emit_save(out, RAX);
@@ -167,7 +180,9 @@ void emit_add_amount(Assembler *out, uint32_t counter, Amount amount) {
     emit_mask_to_rax(out, amount);
     EMIT(out, 0x0f, 0xb6, 0xc8);                      /* movzx ecx, al */
     EMIT(out, GS, 0x0f, 0xb6, 0x89, BYTES_32(table)); /* movzx ecx, byte gs:[rcx + table] */
-    if (amount.lanes > 8) {
+    if (amount.lanes > 16) {
+        emit_count_wide_mask(out, table, amount.lanes / 8);
+    } else if (amount.lanes > 8) {
         EMIT(out, 0x0f, 0xb6, 0xc4);                      /* movzx eax, ah */
         EMIT(out, GS, 0x0f, 0xb6, 0x80, BYTES_32(table)); /* movzx eax, byte gs:[rax + table] */
         EMIT(out, 0x8d, 0x0c, 0x01);                      /* lea ecx, [rcx + rax] */

@@ -41,7 +41,8 @@ void emit_increment(Assembler *out, uint32_t counter, bool flags_are_dead, CopyP
 void emit_add_register(Assembler *out, uint32_t counter, unsigned number, bool flags_are_dead,
                        CopyPoint after);
 
-void emit_add_amount(Assembler *out, uint32_t counter, Amount amount);
+/* Adds the number of lanes that a mask leaves on. */
+void emit_add_lanes(Assembler *out, uint32_t counter, Amount amount);
 
 /* Jumps to the pad for the address in rax. rax and rcx must have been saved. */
 void emit_look_up(Assembler *out);

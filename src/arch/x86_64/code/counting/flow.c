@@ -33,11 +33,13 @@ static bool is_unsafe(const Instruction *instruction) {
     const bool is_control = instruction->flow != FLOW_NEXT;
     const bool is_odd_control =
         info->meta.branch_type == ZYDIS_BRANCH_TYPE_FAR ||
+        info->encoding != ZYDIS_INSTRUCTION_ENCODING_LEGACY ||
         (instruction->flow == FLOW_RETURN && info->raw.imm[0].size) ||
         /* Intel and AMD disagree about this prefix, unless REX.W overrides it. */
         (info->attributes & ZYDIS_ATTRIB_HAS_OPERANDSIZE && !info->raw.rex.W);
     return instruction->flow == FLOW_STOP || info->meta.category == ZYDIS_CATEGORY_INTERRUPT ||
-           names_gs(info) || (is_control && is_odd_control) ||
+           info->attributes & ZYDIS_ATTRIB_IS_PRIVILEGED || names_gs(info) ||
+           (is_control && is_odd_control) ||
            (info->address_width != 64 && rip_relative_address(instruction));
 }
 
@@ -52,6 +54,7 @@ InstructionFlow instruction_flow(const Code *code, uint64_t address) {
                             ends[instruction.flow],
                             falls_through(&instruction),
                             is_arithmetic(&instruction),
+                            is_repeated(&instruction),
                             !is_known};
     if (flow.end == END_JUMP && !instruction.info.raw.imm[0].is_relative)
         flow.end = END_COMPUTED_JUMP;

@@ -77,6 +77,12 @@ static void scan_instruction(Scan *scan, int32_t block, const Instruction *instr
         const int number = operand_register(&operands[i]);
         if (number != NO_REGISTER) scan->loaded[number] = i == 0 ? result : (Loaded){0};
     }
+    /* The decoder does not say that cmps and scas move their pointers. */
+    if (instruction->info.meta.category == ZYDIS_CATEGORY_STRINGOP)
+        for (unsigned number = RSI; number <= RDI; number++) {
+            count_write(scan, variable(false, number, 0));
+            scan->loaded[number] = (Loaded){0};
+        }
     if (!step || !variable_of(operands) || operands->size < 32 || to == RSP) return;
     const bool is_in_memory = to == NO_REGISTER;
     const Induction found = {step,
@@ -96,6 +102,10 @@ static unsigned merit(const Scan *scan, int32_t index, const Induction *candidat
     if (g_hash_table_lookup(scan->writes, KEY(own)) != KEY(1) ||
         graph_block(scan->graph, candidate->block)->loop != index ||
         (!loop->is_closed && !candidate->is_in_memory && !is_preserved_register(candidate->base)))
+        return 0;
+    /* Optimised code may walk an array with rbp. */
+    if (candidate->is_in_memory && candidate->base != RSP &&
+        g_hash_table_contains(scan->writes, KEY(variable(false, candidate->base, 0))))
         return 0;
     const bool is_always_run = candidate->block == loop->header || candidate->block == loop->latch;
     return 1 + 4 * is_always_run + 2 * !candidate->is_in_memory + (candidate->bits == 64);

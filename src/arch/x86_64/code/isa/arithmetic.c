@@ -4,8 +4,6 @@
 
 #include <string.h>
 
-enum { MOST_COUNTED_LANES = 16 };
-
 typedef struct {
     uint8_t flops; /* of a lane */
     uint8_t step;
@@ -69,6 +67,12 @@ bool is_arithmetic(const Instruction *instruction) {
     return arithmetic.flops || arithmetic.is_uncounted;
 }
 
+bool is_repeated(const Instruction *instruction) {
+    return instruction->info.meta.category == ZYDIS_CATEGORY_STRINGOP &&
+           instruction->info.attributes &
+               (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE);
+}
+
 ChainStep arithmetic_step(const Instruction *instruction) {
     const Arithmetic arithmetic = arithmetic_of(instruction);
     return arithmetic.flops ? arithmetic.step : CHAIN_KINDS;
@@ -95,21 +99,31 @@ static int64_t dot_product_flops(const Instruction *instruction, unsigned elemen
                                  unsigned vector_bits) {
     const unsigned lanes = 128 / element_bits;
     const uint64_t picked = instruction->info.raw.imm[0].value.u >> 4 & ((1U << lanes) - 1);
-    return (int64_t)(vector_bits / 128 * (__builtin_popcountll(picked) + lanes - 1));
+    return (int64_t)vector_bits / 128 * (__builtin_popcountll(picked) + lanes - 1);
 }
 
-bool is_memory_access(const Instruction *instruction, const ZydisDecodedOperand *operand) {
-    switch (instruction->info.meta.category) {
+/* Padding, and hints to the caches. */
+static bool only_names_memory(const ZydisDecodedInstruction *info) {
+    switch (info->meta.category) {
     case ZYDIS_CATEGORY_NOP:
     case ZYDIS_CATEGORY_WIDENOP:
     case ZYDIS_CATEGORY_PREFETCH:
     case ZYDIS_CATEGORY_PREFETCHWT1:
-        return false;
+    case ZYDIS_CATEGORY_CLFLUSHOPT:
+    case ZYDIS_CATEGORY_CLWB:
+    case ZYDIS_CATEGORY_CLDEMOTE:
+        return true;
     default:
-        return operand->type == ZYDIS_OPERAND_TYPE_MEMORY && operand->actions &&
-               (operand->mem.type == ZYDIS_MEMOP_TYPE_MEM ||
-                operand->mem.type == ZYDIS_MEMOP_TYPE_VSIB);
+        return info->mnemonic == ZYDIS_MNEMONIC_CLFLUSH ||
+               info->meta.isa_set == ZYDIS_ISA_SET_AVX512PF_512;
     }
+}
+
+bool is_memory_access(const Instruction *instruction, const ZydisDecodedOperand *operand) {
+    return operand->type == ZYDIS_OPERAND_TYPE_MEMORY && operand->actions &&
+           (operand->mem.type == ZYDIS_MEMOP_TYPE_MEM ||
+            operand->mem.type == ZYDIS_MEMOP_TYPE_VSIB) &&
+           !only_names_memory(&instruction->info);
 }
 
 static const ZydisDecodedOperand *explicit_memory(const Instruction *instruction) {
@@ -135,8 +149,9 @@ static unsigned maskable_elements(const Instruction *instruction,
                                   const ZydisDecodedOperand *memory) {
     if (!memory) return 0;
     if (memory->mem.type == ZYDIS_MEMOP_TYPE_VSIB) return gathered_lanes(instruction, memory);
+    if (memory->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) return memory->element_count;
     switch (instruction->info.meta.exception_class) {
-    case ZYDIS_EXCEPTION_CLASS_E1NF: /* these touch all of it, whatever the mask */
+    case ZYDIS_EXCEPTION_CLASS_E1NF: /* these read all of it, whatever the mask */
     case ZYDIS_EXCEPTION_CLASS_E2NF:
     case ZYDIS_EXCEPTION_CLASS_E3NF:
     case ZYDIS_EXCEPTION_CLASS_E4NF:
@@ -155,10 +170,10 @@ static Amount amount_of(const Instruction *instruction, const ZydisDecodedOperan
                         unsigned flop_lanes) {
     const ZydisDecodedInstruction *info = &instruction->info;
     const ZydisDecodedOperand *operands = instruction->operands;
-    if (info->attributes & ZYDIS_ATTRIB_HAS_REP && info->meta.category == ZYDIS_CATEGORY_STRINGOP)
+    if (is_repeated(instruction))
         return (Amount){.kind = AMOUNT_BY_RCX, .source = ZYDIS_REGISTER_RCX};
     const unsigned lanes = flop_lanes ? flop_lanes : maskable_elements(instruction, memory);
-    if (!lanes || lanes > MOST_COUNTED_LANES) return (Amount){0};
+    if (!lanes) return (Amount){0};
     if (info->avx.mask.reg > ZYDIS_REGISTER_K0)
         return (Amount){AMOUNT_BY_MASK, info->avx.mask.reg, lanes, 0};
     switch (info->mnemonic) {
@@ -185,8 +200,14 @@ static void add_bytes(const Instruction *instruction, const ZydisDecodedOperand 
                             : amount.kind != AMOUNT_FIXED;
     CodeWork *sum = varies ? &work->each : &work->fixed;
     if (varies && amount.lanes) bytes /= amount.lanes;
-    if (operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ) sum->of[COUNT_LOADED] += bytes;
-    if (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) sum->of[COUNT_STORED] += bytes;
+    const bool is_stored = operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
+    /* xsave reads just one word of its area. */
+    const ZydisInstructionCategory category = instruction->info.meta.category;
+    const bool saves_state =
+        is_stored && (category == ZYDIS_CATEGORY_XSAVE || category == ZYDIS_CATEGORY_XSAVEOPT);
+    if (operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ && !saves_state)
+        sum->of[COUNT_LOADED] += bytes;
+    if (is_stored) sum->of[COUNT_STORED] += bytes;
 }
 
 InstructionWork instruction_work(const Instruction *instruction) {

@@ -31,6 +31,9 @@ InstructionWork instruction_work(const Instruction *instruction);
 /* Whether it has flops, or other arithmetic. This needs no operands. */
 bool is_arithmetic(const Instruction *instruction);
 
+/* Whether it is a string instruction with a prefix to repeat it. This needs no operands. */
+bool is_repeated(const Instruction *instruction);
+
 /* The kind of step that its arithmetic is, or CHAIN_KINDS if it has no flops. */
 ChainStep arithmetic_step(const Instruction *instruction);
 
