@@ -38,7 +38,7 @@ static const struct {
     {regions_print, regions_add_json, LAYOUT_FLAT, 0, 0},
     {ranks_print, ranks_add_json, LAYOUT_FLAT, 1, 0},
     {roofline_print, roofline_add_json, LAYOUT_FLAT, 0, 0},
-    {loops_print, loops_add_json, LAYOUT_FLAT, LOOPS_MIN_PERCENT, 0},
+    {loops_print, loops_add_json, LAYOUT_FLAT, 0, 0},
 };
 
 typedef struct {

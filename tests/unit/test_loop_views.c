@@ -85,6 +85,17 @@ TEST(the_text_says_what_is_missing_and_what_to_do) {
     assert_null(strstr(off, "triad"));
 }
 
+TEST(idle_threads_hide_no_loop) {
+    g_autoptr(Profile) profile = mixed_profile();
+    const Trip trip = {.ns = 1, .instructions = 4, .flops = 1};
+    invent_run(profile, invent_loop(profile, "brief", 40, 0, &trip), &trip, 1, STATE_USER);
+    invent_thread(profile, "node", 0);
+    invent_run(profile, 1, NULL, 100000, STATE_BLOCKED);
+    g_autofree char *text = printed(loops_print, profile, NULL, 80);
+    assert_has(text, "hash");
+    assert_null(strstr(text, "brief"));
+}
+
 static json_t *json_of(void (*add)(const Report *, json_t *), MachineFacts *machine) {
     g_autoptr(Profile) profile = mixed_profile();
     const Query query = query_everything();
@@ -150,6 +161,6 @@ TEST(a_figure_has_only_the_digits_that_are_known) {
 }
 
 RUN_TESTS(CASE(the_text_has_each_loop_at_any_width),
-          CASE(the_text_says_what_is_missing_and_what_to_do), CASE(json_tells_none_from_unknown),
-          CASE(the_roofline_keeps_measured_rows_apart),
+          CASE(the_text_says_what_is_missing_and_what_to_do), CASE(idle_threads_hide_no_loop),
+          CASE(json_tells_none_from_unknown), CASE(the_roofline_keeps_measured_rows_apart),
           CASE(a_figure_has_only_the_digits_that_are_known))

@@ -7,6 +7,7 @@
 
 enum { MOST_ROWS = 20, ROW_FIGURE_COLUMNS = 50, LEAST_NAME_COLUMNS = 16 };
 
+#define MIN_PERCENT 0.5
 #define INDENT "      "
 
 typedef struct {
@@ -104,12 +105,16 @@ static void print_omitted(Terminal *terminal, const Selection *selection, const 
     terminal_end_line(terminal);
 }
 
-/* A loop that is asked for by name is shown however small it is. */
-static RowOptions options_for_text(const Report *report) {
+/* Idle threads must not push loops out, so the usual limit is a share of running time. A loop that
+   is asked for by name is shown however small it is. */
+RowOptions loops_text_options(const Report *report, const Selection *selection) {
     RowOptions options = report->rows;
     if (report->has_min_share) return options;
+    const Tally *whole = &selection->population.tally;
+    const double running =
+        whole->seconds > 0 ? 1 - whole->by_state[STATE_BLOCKED] / whole->seconds : 1;
     options.max_rows = MOST_ROWS;
-    if (options.function || options.file) options.min_share = 0;
+    options.min_share = options.function || options.file ? 0 : running * MIN_PERCENT / 100;
     return options;
 }
 
@@ -117,7 +122,7 @@ static void print_table(const Report *report, const Selection *selection, int64_
                         void *terminal) {
     g_auto(Loops) loops = loops_build(selection);
     if (!loops.rows->len) return;
-    const RowOptions options = options_for_text(report);
+    const RowOptions options = loops_text_options(report, selection);
     Omitted omitted;
     g_autoptr(GPtrArray) rows = loops_choose(&loops, selection, &options, &omitted);
     Table table = {report, selection, terminal, 0, false};

@@ -4,7 +4,7 @@
 #include "present/wording/loop_phrases.h"
 #include "present/wording/phrases.h"
 
-enum { NARROW_COLUMNS = 59, ROOMY_COLUMNS = 86, LEAST_NAME_COLUMNS = 14, MOST_ROWS = 40 };
+enum { NARROW_COLUMNS = 59, ROOMY_COLUMNS = 86, LEAST_NAME_COLUMNS = 14 };
 
 static void print_reached(Terminal *terminal, double share) {
     if (share > 0)
@@ -35,11 +35,7 @@ static void print_placed(const Report *report, const LoopRow *row, Terminal *ter
 }
 
 bool loops_print_roofline(const Report *report, const Loops *loops, Terminal *terminal) {
-    RowOptions options = report->rows;
-    if (!report->has_min_share) {
-        options.min_share = LOOPS_MIN_PERCENT / 100;
-        options.max_rows = MOST_ROWS;
-    }
+    const RowOptions options = loops_text_options(report, report->selection);
     Omitted omitted;
     g_autoptr(GPtrArray) rows =
         loops_on_roofline(loops, report->selection, report->machine, &options, &omitted);

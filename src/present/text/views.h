@@ -49,8 +49,8 @@ void ranks_add_json(const Report *report, json_t *whole);
 
 /* loops.c, loops_roofline.c and loops_json.c */
 
-#define LOOPS_MIN_PERCENT 0.5
-
+/* The report's, with the limits that text has when the user gives none. */
+RowOptions loops_text_options(const Report *report, const Selection *selection);
 void loops_print(const Report *report, Terminal *terminal);
 /* Returns whether any loop has a row. */
 bool loops_print_roofline(const Report *report, const Loops *loops, Terminal *terminal);
