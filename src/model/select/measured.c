@@ -7,16 +7,6 @@ static const double z_95 = 1.959963984540054;
 /* Shares of a row's CPU time that was measured, and a factor by which its interval is wide. */
 static const double least_share = 0.5, nearly_all = 0.9, rough_factor = 1.25;
 
-void measured_add(Measured *sum, const Measured *more) {
-    sum->flops += more->flops;
-    sum->bytes += more->bytes;
-    sum->own_variance += more->own_variance;
-    sum->shared_error += more->shared_error;
-    sum->cpu_s += more->cpu_s;
-    sum->unmeasured_s += more->unmeasured_s;
-    sum->samples += more->samples;
-}
-
 double measured_share(const Measured *measured) {
     return measured->cpu_s > 0 ? fmax(1 - measured->unmeasured_s / measured->cpu_s, 0) : 1;
 }

@@ -12,7 +12,15 @@ typedef struct {
     double samples;      /* of running threads */
 } Measured;
 
-void measured_add(Measured *sum, const Measured *more);
+static inline void measured_add(Measured *sum, const Measured *more) {
+    sum->flops += more->flops;
+    sum->bytes += more->bytes;
+    sum->own_variance += more->own_variance;
+    sum->shared_error += more->shared_error;
+    sum->cpu_s += more->cpu_s;
+    sum->unmeasured_s += more->unmeasured_s;
+    sum->samples += more->samples;
+}
 
 /* The part of its CPU time whose flops are known, from 0 to 1. Time without any is all known. */
 double measured_share(const Measured *measured);

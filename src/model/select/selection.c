@@ -198,20 +198,26 @@ static void note_quality(Selection *selection, const Sample *sample, const Tally
     quality->sampled_blocked_s += tally->by_state[STATE_BLOCKED];
 }
 
-Tally selection_tally(const Selection *selection, const Sample *sample) {
-    const double overlap = selection_part(selection, sample);
-    Tally tally = {.seconds = overlap *
-                              (selection->query->time == TIME_CPU ? sample->cpu_s : sample->wall_s),
-                   .cpu_s = overlap * sample->cpu_s};
-    tally.by_state[sample->state] = tally.seconds;
-    if (sample->flags & SAMPLE_WAITING) tally.waiting = tally.seconds;
+/* A tally is filled in place: copying it would be a large part of a sample's cost. */
+static void set_time(Tally *tally, const Selection *selection, const Sample *sample,
+                     double overlap) {
+    tally->seconds =
+        overlap * (selection->query->time == TIME_CPU ? sample->cpu_s : sample->wall_s);
+    tally->by_state[sample->state] = tally->seconds;
+    if (sample->flags & SAMPLE_WAITING) tally->waiting = tally->seconds;
     if (sample->draws) {
         const Stratum stratum = sample->state == STATE_BLOCKED ? STRATUM_BLOCKED : STRATUM_RUNNING;
-        tally.samples = MAX((uint64_t)(overlap * sample->draws), 1);
-        tally.drawn[stratum] = MAX(tally.seconds - overlap * sample->certain_s, 0);
+        tally->samples = MAX((uint64_t)(overlap * sample->draws), 1);
+        tally->drawn[stratum] = MAX(tally->seconds - overlap * sample->certain_s, 0);
     } else if (!(sample->flags & SAMPLE_OF_REGION)) {
-        tally.unsampled = tally.seconds;
+        tally->unsampled = tally->seconds;
     }
+}
+
+Tally selection_tally(const Selection *selection, const Sample *sample) {
+    const double overlap = selection_part(selection, sample);
+    Tally tally = {.cpu_s = overlap * sample->cpu_s};
+    set_time(&tally, selection, sample, overlap);
     return tally;
 }
 
@@ -220,8 +226,8 @@ static void add_sample(Builder *builder, const Sample *sample, double overlap, b
     const bool is_cpu = selection->query->time == TIME_CPU;
     if (overlap <= 0 || ((is_cpu || is_folded) && sample->state == STATE_BLOCKED)) return;
     const bool adds_time = is_cpu || !is_folded;
-    Tally tally =
-        adds_time ? selection_tally(selection, sample) : (Tally){.cpu_s = overlap * sample->cpu_s};
+    Tally tally = {.cpu_s = overlap * sample->cpu_s};
+    if (adds_time) set_time(&tally, selection, sample, overlap);
     if (selection->counting) tally.measured = work_of_sample(&builder->reader, sample, overlap);
     if (selection->by_loop) measured_add(&selection->by_loop[sample->loop], &tally.measured);
     if (!adds_time) {
