@@ -22,10 +22,10 @@ typedef struct {
     StackMemory *memory;
 } LoopView;
 
-/* Follows the integer instructions from a sample's frame for two whole iterations along the loop's
-   usual path; outside an innermost loop, just once to its end. Returns Accesses, without those to
-   the stack and to constants. They are ACCESS_STRIDED wherever they have a stride. Adds the
-   instructions that it followed to *steps. Each instruction set implements this. */
+/* Follows the integer instructions from a sample's frame for three whole iterations along the
+   loop's usual path; outside an innermost loop, just once to its end. Returns Accesses, without
+   those to the stack and to constants. They are ACCESS_STRIDED wherever they have a stride. Adds
+   the instructions that it followed to *steps. Each instruction set implements this. */
 GArray *follow_addresses(const LoopView *view, const Frame *frame, uint64_t *steps);
 
 /* Finds the operands that walk one array together, and whether they leave gaps in it. */

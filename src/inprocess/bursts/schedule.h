@@ -58,7 +58,7 @@ static inline void schedule_note_burst(Schedule *schedule, LoopHistory *loop, ui
    not use it up. */
 static inline bool schedule_can_copy(const Schedule *schedule, bool is_for_arithmetic,
                                      uint64_t cpu_ns) {
-    enum { ALLOWANCE_NS = 8000000, ONE_PART_IN = 400, OTHERS_SHARE = 4 };
+    enum { ALLOWANCE_NS = 10000000, ONE_PART_IN = 300, OTHERS_SHARE = 4 };
     const uint64_t allowed_ns = ALLOWANCE_NS + cpu_ns / ONE_PART_IN;
     return schedule->copying_ns[is_for_arithmetic] <
            (is_for_arithmetic ? allowed_ns : allowed_ns / OTHERS_SHARE);

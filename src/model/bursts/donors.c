@@ -1,7 +1,5 @@
 #include "model/bursts/donors.h"
 
-#include "model/bursts/time_split.h"
-
 #include <math.h>
 
 enum {
@@ -11,11 +9,14 @@ enum {
     FEW_SAMPLES = 8,
     SEVERAL_BURSTS = 3,
     MOST_MIXES = 256,
+    CUT_BURSTS_PER_WHOLE = 2,
 };
 
-/* A burst that was cut short is good for the nest that it started in, if it was nearly all there.
- */
-static const double least_share_in_nest = 0.8, shortest_cut_burst_s = 40e-6;
+static const double shortest_burst_s = 40e-6;
+/* Of a cut burst's time, that must be in the component that it starts in. */
+static const double least_own_share = 0.6;
+/* A cut burst that is shorter is used only for want of others. */
+static const double brief_burst_s = 300e-6;
 
 /* Loops are taken to run in turn when this much of their bursts' instructions is the same. */
 static const double least_overlap = 0.8;
@@ -37,14 +38,15 @@ typedef struct {
 struct Donors {
     const ProcessBursts *process;
     GPtrArray *all, *mixes;
-    GHashTable *groups;      /* see group_key -> Group */
-    GHashTable *whole_nests; /* those in which a burst starts that is not cut short */
-    GHashTable *cut_nests;   /* those that are measured without one */
+    GHashTable *groups; /* see group_key -> Group */
+    TimeSplit split;
+    bool is_cut[MAX_COMPONENTS];
 };
 
-static uint32_t nest_of(const Profile *profile, uint32_t loop) {
-    while (profile_loop_at(profile, loop)->parent) loop = profile_loop_at(profile, loop)->parent;
-    return loop;
+/* The loop's component, if that is measured by cut bursts; else 0. */
+static unsigned cut_component(const Donors *donors, uint32_t loop) {
+    const unsigned component = time_split_component(&donors->split, loop);
+    return donors->is_cut[component] ? component : 0;
 }
 
 static const ProfileStack *stack_of(const Profile *profile, const Sample *sample) {
@@ -55,8 +57,8 @@ static const ProfileStack *stack_of(const Profile *profile, const Sample *sample
 static gpointer group_key(const Donors *donors, const Sample *sample) {
     const Profile *profile = donors->process->profile;
     if (!sample->loop) return pair_key(1, stack_of(profile, sample)->location);
-    const uint32_t nest = nest_of(profile, sample->loop);
-    return KEY(g_hash_table_contains(donors->cut_nests, KEY(nest)) ? nest : sample->loop);
+    const unsigned component = cut_component(donors, sample->loop);
+    return component ? pair_key(2, component) : KEY(sample->loop);
 }
 
 static const Mix *mix_of(const Donors *donors, const Sample *sample) {
@@ -121,48 +123,54 @@ static GHashTable *samples_by_moment(const ProcessBursts *process) {
     return samples;
 }
 
-static bool is_mostly_in(const ProcessBursts *process, const RecordedBurst *burst, uint32_t nest) {
-    double instructions = 0;
-    for (uint32_t i = 0; i < burst->part_count; i++)
-        if (nest_of(process->profile, burst_part(process, burst, i)->loop) == nest)
-            instructions += burst_part(process, burst, i)->instructions;
-    return instructions >= least_share_in_nest * burst->instructions && instructions > 0;
-}
-
 static void add_donors(Donors *donors) {
     const ProcessBursts *process = donors->process;
     g_autoptr(GHashTable) samples = samples_by_moment(process);
+    g_autoptr(GArray) timed = ARRAY_OF(TimedBurst);
     for (unsigned i = 0; i < process->bursts->len; i++) {
         const RecordedBurst *burst = AT(process->bursts, RecordedBurst, i);
-        const Sample *start =
-            g_hash_table_lookup(samples, moment_key(process, burst->thread, burst->start_s));
-        const Sample *end =
-            g_hash_table_lookup(samples, moment_key(process, burst->thread, burst->end_s));
-        if (!start || burst->flags & BURST_UNTIMED || burst->ran_s < shortest_cut_burst_s) continue;
-        const uint32_t nest = nest_of(process->profile, start->loop);
-        Donor donor = {.burst = burst, .start = start, .end = end};
-        if (burst->flags & BURST_TO_SAMPLE)
-            g_hash_table_add(donors->whole_nests, KEY(nest));
-        else if (nest && is_mostly_in(process, burst, nest))
-            donor.nest = nest;
-        else
+        const Donor donor = {
+            .burst = burst,
+            .start =
+                g_hash_table_lookup(samples, moment_key(process, burst->thread, burst->start_s)),
+            .end = g_hash_table_lookup(samples, moment_key(process, burst->thread, burst->end_s))};
+        if (!donor.start || burst->flags & BURST_UNTIMED || burst->ran_s < shortest_burst_s)
             continue;
         g_ptr_array_add(donors->all, g_memdup2(&donor, sizeof donor));
+        g_array_append_vals(timed, &(TimedBurst){burst, burst_assumed_seconds(burst)}, 1);
     }
+    time_split_fit(&donors->split, process, timed);
+}
+
+/* Whole bursts see all the code that runs in turn, in its true proportions. A cut one sees too
+   little of what comes first, so it only gives the rates of the component that it starts in. Each
+   component is measured in one way or the other, by what most of its bursts are. */
+static void choose_cut_components(Donors *donors) {
+    int votes[MAX_COMPONENTS] = {0};
+    for (unsigned i = 0; i < donors->all->len; i++) {
+        Donor *donor = donors->all->pdata[i];
+        const unsigned own = time_split_component(&donors->split, donor->start->loop);
+        double shares[MAX_COMPONENTS];
+        time_split_shares(&donors->split, donors->process, donor->burst, shares);
+        donor->own_share = shares[own];
+        if (donor->burst->flags & BURST_TO_SAMPLE)
+            votes[own] -= CUT_BURSTS_PER_WHOLE;
+        else
+            votes[own] += donor->own_share >= least_own_share;
+    }
+    for (unsigned c = 1; c < MAX_COMPONENTS; c++) donors->is_cut[c] = votes[c] > 0;
 }
 
 static void group_donors(Donors *donors) {
     const ProcessBursts *process = donors->process;
     for (unsigned i = 0; i < donors->all->len; i++) {
-        const Donor *donor = donors->all->pdata[i];
-        if (donor->nest && !g_hash_table_contains(donors->whole_nests, KEY(donor->nest)))
-            g_hash_table_add(donors->cut_nests, KEY(donor->nest));
-    }
-    for (unsigned i = 0; i < donors->all->len; i++) {
         Donor *donor = donors->all->pdata[i];
-        if (donor->nest && !g_hash_table_contains(donors->cut_nests, KEY(donor->nest))) continue;
+        donor->component = cut_component(donors, donor->start->loop);
+        if (donor->component ? donor->own_share < least_own_share
+                             : !(donor->burst->flags & BURST_TO_SAMPLE))
+            continue;
         g_ptr_array_add(group_for(donors, group_key(donors, donor->start))->started, donor);
-        for (uint32_t j = 0; !donor->nest && j < donor->burst->part_count; j++)
+        for (uint32_t j = 0; !donor->component && j < donor->burst->part_count; j++)
             g_ptr_array_add(
                 group_for(donors, KEY(burst_part(process, donor->burst, j)->loop))->passed, donor);
     }
@@ -209,6 +217,10 @@ static int compare_groups(const void *a, const void *b) {
     return compare_donors(left->pdata, right->pdata);
 }
 
+static unsigned first_component(const GPtrArray *donors) {
+    return ((const Donor *)donors->pdata[0])->component;
+}
+
 static void find_mixes(Donors *donors) {
     g_autoptr(GList) groups = g_list_sort(g_hash_table_get_values(donors->groups), compare_groups);
     for (const GList *item = groups; item && ((Group *)item->data)->started->len;
@@ -216,7 +228,9 @@ static void find_mixes(Donors *donors) {
         Group *group = item->data;
         g_autoptr(GHashTable) shares = shares_of(donors->process, group->started);
         for (unsigned i = 0; i < MIN(donors->mixes->len, MOST_MIXES) && !group->mix; i++)
-            if (do_overlap(shares, ((Mix *)donors->mixes->pdata[i])->shares))
+            if (first_component(group->started) ==
+                    first_component(((Mix *)donors->mixes->pdata[i])->donors) &&
+                do_overlap(shares, ((Mix *)donors->mixes->pdata[i])->shares))
                 group->mix = donors->mixes->pdata[i];
         if (!group->mix) {
             group->mix =
@@ -231,7 +245,7 @@ static void link_alike(const Donors *donors, const GPtrArray *started) {
     Donor *last[2] = {NULL, NULL};
     for (unsigned i = 0; i < started->len; i++) {
         Donor *donor = started->pdata[i];
-        donor->stays = donor->nest || interval_stays(donors, donor->start, donor->end);
+        donor->stays = donor->component || interval_stays(donors, donor->start, donor->end);
         donor->before = last[donor->stays];
         if (last[donor->stays]) last[donor->stays]->after = donor;
         last[donor->stays] = donor;
@@ -240,13 +254,12 @@ static void link_alike(const Donors *donors, const GPtrArray *started) {
 
 Donors *donors_new(const ProcessBursts *process) {
     Donors *donors = g_new(Donors, 1);
-    *donors = (Donors){process,
-                       g_ptr_array_new_with_free_func(g_free),
-                       g_ptr_array_new_with_free_func(mix_free),
-                       number_table_new(group_free),
-                       number_table_new(NULL),
-                       number_table_new(NULL)};
+    *donors = (Donors){.process = process,
+                       .all = g_ptr_array_new_with_free_func(g_free),
+                       .mixes = g_ptr_array_new_with_free_func(mix_free),
+                       .groups = number_table_new(group_free)};
     add_donors(donors);
+    choose_cut_components(donors);
     group_donors(donors);
     const Profile *profile = process->profile;
     for (uint32_t i = AT(profile->threads, ProfileThread, process->first_thread)->first_sample;
@@ -269,30 +282,28 @@ void donors_free(Donors *donors) {
     g_ptr_array_unref(donors->all);
     g_ptr_array_unref(donors->mixes);
     g_hash_table_unref(donors->groups);
-    g_hash_table_unref(donors->whole_nests);
-    g_hash_table_unref(donors->cut_nests);
+    g_hash_table_unref(donors->split.components);
     g_free(donors);
 }
 
-GArray *donors_timed_bursts(const Donors *donors) {
-    GArray *timed = ARRAY_OF(TimedBurst);
-    for (unsigned i = 0; i < donors->all->len; i++) {
-        const Donor *donor = donors->all->pdata[i];
-        if (!donor->nest)
-            g_array_append_vals(timed, &(TimedBurst){donor->burst, donor->seconds}, 1);
-    }
-    return timed;
+bool donors_is_cut(const Donors *donors, unsigned component) {
+    return donors->is_cut[component];
 }
 
-/* In order of importance: how it ends, who called the loop, the thread, and then time. */
+const TimeSplit *donors_split(const Donors *donors) {
+    return &donors->split;
+}
+
+/* In order of importance: how it ends or, if it is cut, how long it is; who called the loop, the
+ * thread, and then time. */
 static unsigned unlikeness(const Profile *profile, const Donor *donor, uint32_t thread,
                            const Sample *sample, bool stays) {
     const Sample *start = donor->start;
     const bool is_called_alike =
         stack_of(profile, start)->parent == stack_of(profile, sample)->parent &&
         start->region == sample->region && start->operation == sample->operation;
-    return 4 * (donor->stays != stays && !donor->nest) + 2 * !is_called_alike +
-           (donor->burst->thread != thread);
+    return 4 * (donor->component ? donor->burst->ran_s < brief_burst_s : donor->stays != stays) +
+           2 * !is_called_alike + (donor->burst->thread != thread);
 }
 
 const Donor *donors_find(const Donors *donors, uint32_t thread, const Sample *sample,
@@ -327,6 +338,5 @@ const Donor *donors_find(const Donors *donors, uint32_t thread, const Sample *sa
 }
 
 bool donor_tells_of(const Donors *donors, const Donor *donor, uint32_t loop) {
-    const uint32_t nest = nest_of(donors->process->profile, loop);
-    return donor->nest ? nest == donor->nest : !g_hash_table_contains(donors->cut_nests, KEY(nest));
+    return cut_component(donors, loop) == donor->component;
 }

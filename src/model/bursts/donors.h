@@ -2,14 +2,15 @@
    that was: its donor. */
 #pragma once
 
-#include "model/bursts/bursts.h"
+#include "model/bursts/time_split.h"
 
 typedef struct Donor Donor;
 struct Donor {
     const RecordedBurst *burst;
     const Sample *start, *end; /* `end` may be NULL */
     bool stays;                /* see interval_stays */
-    uint32_t nest;             /* if not 0, it was cut short, and tells only of this nest */
+    unsigned component;        /* if not 0, it tells only of this one; see choose_cut_components */
+    double own_share;          /* of its time, in the component that it starts in */
     /* What its work takes in the original code, and the relative error of that which it shares with
        those that start in the same loops. */
     double seconds, shared_error;
@@ -22,8 +23,9 @@ typedef struct Donors Donors;
 Donors *donors_new(const ProcessBursts *process);
 void donors_free(Donors *donors);
 
-/* A TimedBurst for each donor that was not cut short. */
-GArray *donors_timed_bursts(const Donors *donors);
+const TimeSplit *donors_split(const Donors *donors);
+/* Whether a component is measured by cut bursts. */
+bool donors_is_cut(const Donors *donors, unsigned component);
 
 /* For the interval from `sample`, one of the thread's, to `next`, which may be NULL. NULL if no
    burst is like it. */
@@ -37,5 +39,10 @@ bool interval_stays(const Donors *donors, const Sample *sample, const Sample *ne
 /* Whether a donor's count for a loop is to be used. */
 bool donor_tells_of(const Donors *donors, const Donor *donor, uint32_t loop);
 
-/* slowdown.c. Sets `seconds` and `shared_error` in donors that run the same code. */
+/* slowdown.c */
+
+/* What a burst's work takes in the original code, before its samples are heard. */
+double burst_assumed_seconds(const RecordedBurst *burst);
+
+/* Sets `seconds` and `shared_error` in donors that run the same code. */
 void donors_correct_for_slowdown(const GPtrArray *alike);

@@ -91,10 +91,11 @@ static GHashTable *choose_donors(LoopSums *sums, const Donors *donors) {
     return taken;
 }
 
-static void estimate_thread(LoopSums *sums, const Donors *donors, const TimeSplit *split) {
+static void estimate_thread(LoopSums *sums, const Donors *donors) {
     g_autoptr(GHashTable) taken = choose_donors(sums, donors);
     if (g_hash_table_size(taken) == 0) return;
-    Reconciliation times = {.split = split, .process = sums->process};
+    Reconciliation times = {
+        .donors = donors, .split = donors_split(donors), .process = sums->process};
     GHashTableIter walk;
     gpointer donor = NULL;
     gpointer value = NULL;
@@ -116,15 +117,11 @@ static void estimate_thread(LoopSums *sums, const Donors *donors, const TimeSpli
 void estimate_loops(const ProcessBursts *process) {
     bursts_sort(process);
     Donors *donors = donors_new(process);
-    g_autoptr(GArray) timed = donors_timed_bursts(donors);
-    TimeSplit split;
-    time_split_fit(&split, process, timed);
     for (uint32_t thread = process->first_thread; thread < process->profile->threads->len;
          thread++) {
         LoopSums sums = loop_sums_new(process, thread);
-        estimate_thread(&sums, donors, &split);
+        estimate_thread(&sums, donors);
         loop_sums_finish(&sums);
     }
-    g_hash_table_unref(split.components);
     donors_free(donors);
 }

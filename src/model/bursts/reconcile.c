@@ -5,17 +5,12 @@
 /* The two are not independent, since donors are chosen by samples. */
 static const double variance_allowance = 1.3;
 
-static void shares_of(const Reconciliation *times, const Donor *donor,
-                      double shares[MAX_COMPONENTS]) {
-    time_split_shares(times->split, times->process, donor->burst, shares);
-    for (unsigned c = 0; donor->nest && c < MAX_COMPONENTS; c++) shares[c] = c == 0;
-}
-
 void reconcile_add_donor(Reconciliation *times, const Donor *donor, double seconds,
                          double squares) {
     const unsigned count = times->split->count;
     double own[MAX_COMPONENTS];
-    shares_of(times, donor, own);
+    if (donor->component) return; /* its rates are for the samples' time as it is */
+    time_split_shares(times->split, times->process, donor->burst, own);
     for (unsigned c = 0; c < count; c++) {
         times->seconds[c] += seconds * own[c];
         for (unsigned d = 0; own[c] > 0 && d < count; d++)
@@ -26,7 +21,7 @@ void reconcile_add_donor(Reconciliation *times, const Donor *donor, double secon
     for (size_t i = 0; i < G_N_ELEMENTS(neighbours); i++) {
         double others[MAX_COMPONENTS];
         if (!neighbours[i]) continue;
-        shares_of(times, neighbours[i], others);
+        time_split_shares(times->split, times->process, neighbours[i]->burst, others);
         for (unsigned c = 0; c < count; c++)
             times->variance[c] += weight * pow(own[c] - others[c], 2) / 2;
     }
@@ -95,7 +90,7 @@ void reconcile(const Reconciliation *times, LoopSums *sums) {
     for (g_hash_table_iter_init(&walk, sums->sums); g_hash_table_iter_next(&walk, &loop, &value);) {
         LoopSum *sum = value;
         const unsigned c = time_split_component(times->split, (uint32_t)(uintptr_t)loop);
-        if (factors[c] <= 0) continue;
+        if (factors[c] <= 0 || donors_is_cut(times->donors, c)) continue;
         const double squared = pow(sum->work.flops, 2);
         /* What the mixture explains of its scatter goes, and the error that is left takes its
          * place. */

@@ -4,9 +4,9 @@
 
 #include "model/bursts/donors.h"
 #include "model/bursts/loop_sums.h"
-#include "model/bursts/time_split.h"
 
 typedef struct {
+    const Donors *donors;
     const TimeSplit *split;
     const ProcessBursts *process;
     double seconds[MAX_COMPONENTS], variance[MAX_COMPONENTS]; /* by the donors */

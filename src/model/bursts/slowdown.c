@@ -10,8 +10,9 @@ static const double cut_burst_overhead_s = 8e-6;
 static const double speed_scatter = 0.12, least_shared_error = 0.01;
 static const double least_speed = 0.05;
 
-static double assumed_seconds(const RecordedBurst *burst) {
-    return burst->ran_s / assumed_slowdown(burst->added, burst->instructions);
+double burst_assumed_seconds(const RecordedBurst *burst) {
+    const double overhead_s = burst->flags & BURST_TO_SAMPLE ? 0 : cut_burst_overhead_s;
+    return (burst->ran_s - overhead_s) / assumed_slowdown(burst->added, burst->instructions);
 }
 
 void donors_correct_for_slowdown(const GPtrArray *alike) {
@@ -21,7 +22,7 @@ void donors_correct_for_slowdown(const GPtrArray *alike) {
         added += burst->added;
         instructions += burst->instructions;
         if (burst->native_error_s <= 0) continue;
-        const double assumed_s = assumed_seconds(burst);
+        const double assumed_s = burst_assumed_seconds(burst);
         const double weight =
             1 / (pow(burst->native_error_s / assumed_s, 2) + pow(speed_scatter, 2));
         ratios += weight * burst->native_s / assumed_s;
@@ -34,15 +35,16 @@ void donors_correct_for_slowdown(const GPtrArray *alike) {
     for (unsigned i = 0; i < alike->len; i++) {
         Donor *donor = alike->pdata[i];
         const RecordedBurst *burst = donor->burst;
-        const double pooled_s = ratio * assumed_seconds(burst);
+        const double pooled_s = ratio * burst_assumed_seconds(burst);
         const double variance = pow(hypot(speed_scatter, ratio_error) * pooled_s, 2);
         const double own =
             burst->native_error_s > 0 ? variance / (variance + pow(burst->native_error_s, 2)) : 0;
         donor->seconds =
             fmax(own * burst->native_s + (1 - own) * pooled_s, least_speed * burst->ran_s);
         donor->shared_error = hypot((1 - own) * ratio_error, least_shared_error);
-        if (!donor->nest) continue;
-        donor->seconds *= 1 - cut_burst_overhead_s / burst->ran_s;
-        donor->shared_error = hypot(donor->shared_error, 2 * cut_burst_overhead_s / burst->ran_s);
+        if (!donor->component) continue;
+        donor->seconds *= donor->own_share;
+        donor->shared_error = hypot(hypot(donor->shared_error, (1 - donor->own_share) / 2),
+                                    2 * cut_burst_overhead_s / burst->ran_s);
     }
 }

@@ -11,7 +11,7 @@
 
 /* Loops whose counts rise and fall together cannot be told apart, and make one component. Component
    0 is all other code. */
-enum { MAX_COMPONENTS = 24 };
+enum { MAX_COMPONENTS = 48 };
 
 typedef struct {
     GHashTable *components; /* loop -> component */

@@ -5,7 +5,8 @@
 #include <unistd.h>
 
 /* A thread waits while its code is copied, so a large function is copied in parts. */
-enum { REACH_BYTES = 8 << 10, COPY_ALIGNMENT = 16 };
+enum { AHEAD_BYTES = 512, LONGEST_LOOP_BYTES = 1 << 10, LONGEST_NUMERIC_LOOP_BYTES = 24 << 10 };
+enum { COPY_ALIGNMENT = 16 };
 
 typedef struct {
     CopyExit exit;
@@ -161,19 +162,35 @@ static Refusal copy_range(Copier *copier, Range range, const uint64_t seeds[2], 
     return REFUSAL_NONE;
 }
 
-/* Whole blocks, and if they are not too large whole loops, around an address of the module's. */
-static Range part_around(const FlowGraph *graph, uint64_t address) {
+static Range joined(Range a, Range b) {
+    return a.end ? (Range){MIN(a.start, b.start), MAX(a.end, b.end)} : b;
+}
+
+/* The blocks just ahead of an address of the module's, and the loops that they are in. Most of a
+   large function never runs. */
+static Range part_around(const FunctionLoops *function, uint64_t address) {
+    const FlowGraph *graph = function->graph;
     const int32_t own = graph_block_at(graph, address);
-    const int32_t loop = own == NO_BLOCK ? NO_LOOP : graph_block(graph, own)->loop;
-    Range part = {address, address + 1};
+    if (own == NO_BLOCK) return graph->code.range;
+    g_autofree Range *loops = g_new0(Range, graph->loops->len + 1);
     for (int32_t i = 0; i < (int32_t)graph->blocks->len; i++) {
         const Block *block = graph_block(graph, i);
-        const uint64_t reach =
-            loop != NO_LOOP && block->loop == loop ? 4 * REACH_BYTES : REACH_BYTES;
-        if (block->range.end + reach > address && block->range.start < address + reach)
-            part = (Range){MIN(part.start, block->range.start), MAX(part.end, block->range.end)};
+        for (int32_t loop = block->loop; loop != NO_LOOP; loop = graph_loop(graph, loop)->parent)
+            loops[loop] = joined(loops[loop], block->range);
     }
-    return own == NO_BLOCK ? graph->code.range : part;
+    const uint64_t longest =
+        function->has_arithmetic ? LONGEST_NUMERIC_LOOP_BYTES : LONGEST_LOOP_BYTES;
+    Range part = {0};
+    for (int32_t i = own; i < (int32_t)graph->blocks->len &&
+                          graph_block(graph, i)->range.start < address + AHEAD_BYTES;
+         i++) {
+        part = joined(part, graph_block(graph, i)->range);
+        for (int32_t loop = graph_block(graph, i)->loop;
+             loop != NO_LOOP && loops[loop].end - loops[loop].start <= longest;
+             loop = graph_loop(graph, loop)->parent)
+            part = joined(part, loops[loop]);
+    }
+    return part;
 }
 
 /* The kernel restarts such a sequence by its address, which a copy does not have. */
@@ -201,7 +218,7 @@ static Refusal copy_function(Copier *copier, const CopyRequest *request, MadeCop
     if (g_hash_table_contains(copier->pads, KEY(seeds[0]))) return REFUSAL_NONE;
     const uint64_t entry = graph->code.range.start + made.bias;
     if (!g_hash_table_contains(copier->pads, KEY(entry))) seeds[1] = entry;
-    const Range part = part_around(graph, request->address - made.bias);
+    const Range part = part_around(function, request->address - made.bias);
     return copy_range(copier, (Range){part.start + made.bias, part.end + made.bias}, seeds, made,
                       request->view);
 }

@@ -94,7 +94,7 @@ static void write_loop(LoopTable *table, LoopState *state, uint64_t parent) {
     state->id = table->written->len;
 }
 
-static LoopState *parent_of(const LoopState *state) {
+LoopState *loop_parent(const LoopState *state) {
     const FunctionLoops *function = state->function;
     const int32_t parent =
         state->index == NO_LOOP ? NO_LOOP : graph_loop(function->graph, state->index)->parent;
@@ -104,8 +104,9 @@ static LoopState *parent_of(const LoopState *state) {
 uint64_t loop_table_id(LoopTable *table, LoopState *loop) {
     while (!loop->id) {
         LoopState *outermost = loop;
-        while (parent_of(outermost) && !parent_of(outermost)->id) outermost = parent_of(outermost);
-        write_loop(table, outermost, parent_of(outermost) ? parent_of(outermost)->id : 0);
+        while (loop_parent(outermost) && !loop_parent(outermost)->id)
+            outermost = loop_parent(outermost);
+        write_loop(table, outermost, loop_parent(outermost) ? loop_parent(outermost)->id : 0);
     }
     return loop->id;
 }

@@ -25,7 +25,7 @@ typedef struct {
     LoopCounts counted;
     uint32_t place_in_burst; /* scratch */
 
-    bool knows_induction;
+    bool was_searched; /* for `induction` */
     Induction induction;
 
     uint64_t accesses[ACCESS_KINDS], stride_bytes;
@@ -65,6 +65,9 @@ static inline LoopState *function_loop(const FunctionLoops *function, int32_t in
 
 /* The innermost around an address of the module's. */
 LoopState *function_loop_at(const FunctionLoops *function, uint64_t address);
+
+/* NULL for an outermost loop. */
+LoopState *loop_parent(const LoopState *state);
 
 void function_refuse(FunctionLoops *function, Refusal refusal);
 

@@ -31,6 +31,7 @@ enum {
 typedef struct {
     GArray *positions; /* the latest */
     GArray *bursts;    /* that wait for more of those */
+    Snapshot *native;  /* the latest from outside a burst, at which one may have begun */
 } ThreadBursts;
 
 struct Loops {
@@ -49,6 +50,7 @@ static void thread_bursts_free(void *pointer) {
     ThreadBursts *thread = pointer;
     g_array_unref(thread->positions);
     g_array_unref(thread->bursts);
+    g_free(thread->native);
     g_free(thread);
 }
 
@@ -80,7 +82,7 @@ Loops *loops_new(const LoopSettings *settings) {
 static ThreadBursts *thread_for(Loops *loops, uint32_t tid) {
     ThreadBursts *thread = g_hash_table_lookup(loops->threads, KEY(tid));
     if (thread) return thread;
-    thread = g_memdup2(&(ThreadBursts){ARRAY_OF(Position), ARRAY_OF(Burst)}, sizeof *thread);
+    thread = g_memdup2(&(ThreadBursts){ARRAY_OF(Position), ARRAY_OF(Burst), NULL}, sizeof *thread);
     g_array_set_clear_func(thread->bursts, burst_clear);
     g_hash_table_insert(loops->threads, KEY(tid), thread);
     return thread;
@@ -100,10 +102,13 @@ static NativeTime native_time(const ThreadBursts *thread, const Burst *burst) {
     const Position *all = AT(thread->positions, Position, 0);
     const unsigned count = thread->positions->len;
     const unsigned skipped = first - 1 - MIN(first - 1, NEAR_POSITIONS);
-    const NativeTime by_near = native_time_of(all + skipped, MIN(count, last + NEAR_POSITIONS) - skipped,
-                          first - 1 - skipped, last - 1 - skipped, burst_iterations, burst);
+    const NativeTime by_near =
+        native_time_of(all + skipped, MIN(count, last + NEAR_POSITIONS) - skipped,
+                       first - 1 - skipped, last - 1 - skipped, burst_iterations, burst);
     /* A loop that takes turns with others may have too few intervals so near. */
-    return by_near.error_ns > 0 ? by_near : native_time_of(all, count, first - 1, last - 1, burst_iterations, burst);
+    return by_near.error_ns > 0
+               ? by_near
+               : native_time_of(all, count, first - 1, last - 1, burst_iterations, burst);
 }
 
 static Field recorded_time(const Loops *loops, uint64_t time_ns) {
@@ -168,6 +173,15 @@ bool loops_on_burst(Loops *loops, const RingMessage *message, uint64_t thread_id
     return true;
 }
 
+static void discover_at_end_of_burst(ThreadBursts *thread, const Snapshot *end) {
+    if (thread->bursts->len == 0) return;
+    const Burst *burst = AT(thread->bursts, Burst, thread->bursts->len - 1);
+    const unsigned start = positions_through(thread, burst->head.start_ns);
+    if (start && burst->head.start_ns == thread->native->head.time_ns &&
+        burst->head.end_ns == end->head.time_ns && snapshots_discover(thread->native, end, burst))
+        *AT(thread->positions, Position, start - 1) = snapshot_position(thread->native);
+}
+
 bool loops_on_snapshot(Loops *loops, const RingMessage *message) {
     const SnapshotMessage *shared = message->payload;
     if (!loops || message->size < sizeof *shared) return false;
@@ -175,11 +189,18 @@ bool loops_on_snapshot(Loops *loops, const RingMessage *message) {
     if (head.stack_bytes > message->size - sizeof *shared) return false;
     ThreadBursts *thread = thread_for(loops, head.tid);
     const LoopSettings *own = &loops->settings;
-    const Position position =
+    g_autofree Snapshot *snapshot =
         snapshot_read(&(SnapshotReader){&loops->table, own->addresses, own->rules, own->memory_fd},
                       &head, shared->stack);
+    if (!head.shows_progress) return true;
+    if (thread->native) discover_at_end_of_burst(thread, snapshot);
+    const Position position = snapshot_position(snapshot);
     if (thread->positions->len == MAX_POSITIONS) g_array_remove_index(thread->positions, 0);
     g_array_append_val(thread->positions, position);
+    if (!head.in_copy) {
+        g_free(thread->native);
+        thread->native = g_steal_pointer(&snapshot);
+    }
     write_bursts(loops, thread, true);
     return true;
 }

@@ -4,7 +4,7 @@
 #include "code/counting/registers.h"
 #include "code/isa/arithmetic.h"
 
-enum { MAX_STEPS = 4000, WHOLE_ITERATIONS = 2, MAX_ACCESSES = 256 };
+enum { MAX_STEPS = 6000, WHOLE_ITERATIONS = 3, MAX_ACCESSES = 256 };
 
 typedef struct {
     uint64_t bits;
