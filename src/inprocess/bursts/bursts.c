@@ -203,7 +203,7 @@ bool bursts_on_stop(const siginfo_t *info, ucontext_t *context) {
     Counting *counting = self.counting;
     if (counting->is_active && counting->thread->has_stopped) {
         close_unnoticed(moment_now());
-        if (is_exact()) request_copy(COPY_FOR_JUMP, counting->thread->target);
+        if (can_afford_copy(cpu_time_ns())) request_copy(COPY_FOR_JUMP, counting->thread->target);
     }
     if (is_exact() && !counting->is_active && !runtime.channel->copies.refusal)
         start(context, space_find(cpu_context_pc(context), POINT_IS_ENTRY), moment_now(), false);
