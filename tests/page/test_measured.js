@@ -30,7 +30,9 @@ suite("measured work", () => {
       for (const time of ["wall", "cpu"]) {
         for (const span of SPANS) {
           const found = await withModel(page, `threads=all&time=${time}${fragmentOf(span)}`, functionRates);
-          const rows = report("flat", RUN, "--time", time, ...flagsOf(span)).flat.filter((row) => row.measured_gflop_per_s);
+          const { flat } = report("flat", RUN, "--time", time, ...flagsOf(span));
+          // functionRates goes by name, and the dynamic loader has a _start too.
+          const rows = flat.filter((row) => row.measured_gflop_per_s && flat.filter((other) => other.function === row.function).length === 1);
           assert.ok(rows.length > 3);
           for (const row of rows)
             for (const key of ["measured_flops", "measured_gflop_per_s", "measured_gflop_per_s_low", "measured_gflop_per_s_high"])
