@@ -24,8 +24,8 @@ class Lives(Case):
     def test_brief_threads_keep_their_time(self):
         truths = self.record("lives", "brief_threads")
         report = self.report("flat", "--time", "cpu")
-        self.assertEqual(report["threads"], 3501)
-        self.assertGreaterEqual(report["total_s"], 3.5)
+        self.assertEqual(report["threads"], 4501)
+        self.assertGreaterEqual(report["total_s"], 4.5)
         self.assert_times(truths | {"[not sampled]": 0}, "--time", "cpu")
 
     def test_cancellation_works_and_sampling_outlives_it(self):

@@ -123,8 +123,9 @@ class Mishaps(Case):
             run, program = self.start("until_input_ends", umask=0o077,
                                       env=os.environ | {"TMPDIR": str(scratch), "HOME": str(scratch)})
             self.await_samples()
-            shared = [line for line in Path(f"/proc/{program}/maps").read_text().splitlines() if " rw-s " in line]
-            self.assertEqual([line.split(maxsplit=5)[5] for line in shared], ["/memfd:flopwatch (deleted)"])
+            shared = [line for line in Path(f"/proc/{program}/maps").read_text().splitlines() if line.split()[1][3] == "s"]
+            self.assertEqual({line.split(maxsplit=5)[5] for line in shared}, {"/memfd:flopwatch (deleted)"})
+            self.assertEqual(len({line.split()[4] for line in shared}), 1)  # one file, mapped in parts
             if ending == "kill":
                 run.kill()
             self.finish(run, -signal.SIGKILL if ending == "kill" else 0)

@@ -56,7 +56,7 @@ KEEP static void *brief_worker(void *total_ns) {
 
 static void brief_threads(char **unused) {
     long total_ns = 0;
-    for (int i = 0; i < 3500; i++) {
+    for (int i = 0; i < 4500; i++) {
         pthread_t thread;
         pthread_create(&thread, NULL, brief_worker, &total_ns);
         pthread_join(thread, NULL);

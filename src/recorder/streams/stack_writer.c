@@ -121,15 +121,18 @@ uint64_t stack_writer_instruction(StackWriter *writer, Module *module, uint64_t 
     return location_id(writer, &point);
 }
 
-uint64_t stack_writer_marker(StackWriter *writer, const char *name) {
+uint64_t stack_writer_marker(StackWriter *writer, const LastStack *callers, const char *name) {
     uint64_t function = 0;
     uint64_t location = 0;
     if (assign_id(writer->functions, name, &function))
         STREAM_PUT(writer->stream, RECORD_FUNCTION, NUMBER(0), TEXT(name));
     if (assign_id(writer->locations, name, &location))
         STREAM_PUT(writer->stream, RECORD_LOCATION, NUMBER(function));
+    const uint64_t parent =
+        callers && callers->ids->len ? *AT(callers->ids, uint64_t, callers->ids->len - 1) : 0;
     writer->stack_count++;
-    STREAM_PUT(writer->stream, RECORD_STACK, NUMBER(writer->stack_count), NUMBER(location));
+    STREAM_PUT(writer->stream, RECORD_STACK, NUMBER(writer->stack_count - parent),
+               NUMBER(location));
     return writer->stack_count;
 }
 

@@ -39,8 +39,9 @@ uint64_t stack_writer_location(StackWriter *writer, Site site);
 /* The same for an instruction of a module that need no longer be mapped. */
 uint64_t stack_writer_instruction(StackWriter *writer, Module *module, uint64_t address);
 
-/* Returns the id of a stack of one marker. `name` must be a constant. */
-uint64_t stack_writer_marker(StackWriter *writer, const char *name);
+/* Returns the id of a stack that ends in a marker, below `callers` if that is not NULL. `name` must
+   be a constant. */
+uint64_t stack_writer_marker(StackWriter *writer, const LastStack *callers, const char *name);
 
 /* The Modules that it has written. The caller frees the list. */
 GList *stack_writer_modules(const StackWriter *writer);

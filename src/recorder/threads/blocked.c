@@ -111,7 +111,7 @@ static bool start_wait(Process *process, Thread *thread, TaskPosition position) 
         task_is_stopped(&thread->task)) {
         thread_flush_wait(process, thread);
         thread->wait_sample =
-            (PendingSample){.stack = stack_writer_marker(process->stacks, stopped_marker)};
+            (PendingSample){.stack = stack_writer_marker(process->stacks, NULL, stopped_marker)};
         return true;
     }
     StackReading reading = {.ending = STACK_NO_ACCESS};
@@ -133,24 +133,26 @@ static bool start_wait(Process *process, Thread *thread, TaskPosition position) 
     return true;
 }
 
-static void charge_marker(Process *process, Thread *thread, const char *marker, uint64_t since_ns) {
+static void charge_marker(Process *process, Thread *thread, const LastStack *callers,
+                          const char *marker, uint64_t since_ns) {
     if (thread->ended || !task_read_clocks(&thread->task, &thread->polled)) return;
     thread_flush_wait(process, thread);
     thread->polled_ns = monotonic_ns();
     accounts_note_scheduler(&thread->accounts, thread->polled_ns, thread->polled.cpu_ns,
                             thread->polled.queued_ns - thread->start_queued_ns);
     const uint64_t clock_ns = accounts_charge_blocked(&thread->accounts);
-    thread->wait_sample = (PendingSample){.stack = stack_writer_marker(process->stacks, marker),
-                                          .time_ns = thread->polled_ns,
-                                          .draws = 1,
-                                          .certain_ns = MIN(thread->polled_ns - since_ns, clock_ns),
-                                          .clock_ns = clock_ns};
+    thread->wait_sample =
+        (PendingSample){.stack = stack_writer_marker(process->stacks, callers, marker),
+                        .time_ns = thread->polled_ns,
+                        .draws = 1,
+                        .certain_ns = MIN(thread->polled_ns - since_ns, clock_ns),
+                        .clock_ns = clock_ns};
     thread_flush_wait(process, thread);
     thread->was_blocked = false;
 }
 
 void blocked_settle_with_us(Process *process, Thread *thread, uint64_t since_ns) {
-    charge_marker(process, thread, "[flopwatch: hooking libraries]", since_ns);
+    charge_marker(process, thread, NULL, "[flopwatch: hooking libraries]", since_ns);
 }
 
 void blocked_charge_to_us(Process *process, Thread *thread, uint64_t since_ns) {
@@ -161,7 +163,8 @@ void blocked_charge_to_us(Process *process, Thread *thread, uint64_t since_ns) {
 void blocked_charge_copying(Process *process, Thread *thread, uint64_t waited_ns) {
     thread->copying_ns += MIN(waited_ns, monotonic_ns() - process->session->start_ns);
     if (thread->copying_ns < process->session->period_ns) return;
-    charge_marker(process, thread, "[flopwatch: copying code]",
+    /* The program's own timers include the wait, so the functions that were running keep it. */
+    charge_marker(process, thread, &thread->last_running, "[flopwatch: copying code]",
                   monotonic_ns() - thread->copying_ns);
     thread->copying_ns = 0;
 }
@@ -172,7 +175,7 @@ void blocked_note_stop(Process *process, Thread *thread, uint64_t interval_ns) {
         !task_is_stopped(&thread->task))
         return;
     if (monotonic_ns() > thread->polled_ns + 2 * interval_ns)
-        charge_marker(process, thread, stopped_marker, thread->polled_ns);
+        charge_marker(process, thread, NULL, stopped_marker, thread->polled_ns);
     thread->was_blocked = false;
 }
 
