@@ -16,6 +16,7 @@ enum {
 /* As Refusal in format/format.h, for the causes that the runtime finds. */
 typedef enum {
     COPIES_ALLOWED = 0,
+    COPIES_REWRITTEN = 2,
     COPIES_NO_ROOM = 5,
     COPIES_NOT_EXECUTABLE = 6,
     COPIES_SHADOW_STACK = 7,

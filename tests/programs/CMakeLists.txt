@@ -74,3 +74,13 @@ program(steps steps.c LIBRARIES library blas m)
 program(arithmetic arithmetic.c LIBRARIES library)
 
 add_library(wheel_blas MODULE wheel_blas.c)
+
+program(counted_handlers counted/handlers.c LIBRARIES dl m rt)
+program(counted_unwinding counted/unwinding.cpp LIBRARIES pthread)
+program(counted_code counted/code.c LIBRARIES dl pthread)
+program(counted_processes counted/processes.c LIBRARIES m pthread)
+add_library(restartable MODULE counted/restartable.c)
+foreach(scale 2 3)
+  add_library(scaled_${scale} MODULE counted/scaled.c)
+  target_compile_definitions(scaled_${scale} PRIVATE SCALE=${scale})
+endforeach()

@@ -42,7 +42,8 @@ static INLINE long measured_spin(double seconds) {
 
 static INLINE int nap(double seconds) {
     const long nanoseconds = (long)(seconds * 1e9);
-    return nanosleep(&(struct timespec){nanoseconds / 1000000000, nanoseconds % 1000000000}, NULL);
+    const struct timespec length = {nanoseconds / 1000000000, nanoseconds % 1000000000};
+    return nanosleep(&length, NULL);
 }
 
 static inline void truth(const char *name, double value) {

@@ -6,7 +6,7 @@
 #include "inprocess/bursts/syscalls.h"
 
 enum {
-    START_AFTER_NS = 10000000,   /* of a thread's CPU time, so that brief programs pay nothing */
+    START_AFTER_NS = 10000000,   /* of a process's CPU time, so that brief ones pay nothing */
     SHORTEST_BURST_NS = 2000000, /* at a high rate, a burst spans several samples */
     EXACT_FLUSH_NS = 32000000,
     /* The intervals after a burst show how fast the original code gets on. */
@@ -14,6 +14,8 @@ enum {
     SNAPSHOT_BYTES = 8192,
     /* Samples in code without a copy are told apart by this much of their address. */
     UNCOPIED_BYTES = 512,
+    SIGNAL_COST_NS = 15000, /* the kernel's part in leaving the copies and coming back */
+    RESUME_ALLOWANCE_NS = 20000000,
 };
 
 static __thread struct {
@@ -23,6 +25,12 @@ static __thread struct {
     uint32_t snapshots_left;
     bool is_for_arithmetic; /* the burst began in a function that has some */
     uint64_t system_ns;     /* at the burst's start */
+
+    /* With OPTION_EXACT_LOOPS, a thread goes straight back into the copies around a handler. */
+    bool is_resuming;     /* it left them only a moment ago, so nothing needs checking */
+    uint64_t left_ns;     /* the time when it last did */
+    uint64_t unsafe_pc;   /* an instruction that it has left them for, and that may well trap */
+    uint64_t resuming_ns; /* CPU time that has gone on this */
 } self;
 
 static bool is_exact(void) {
@@ -46,19 +54,46 @@ static const CopyPoint *point_of(const ucontext_t *context) {
     return point && self.counting ? point : NULL;
 }
 
+static bool is_in_runtime(const ucontext_t *context) {
+    const uint64_t pc = cpu_context_pc(context);
+    return pc >= (uint64_t)runtime_code[0] && pc < (uint64_t)runtime_code[1];
+}
+
+/* The context, if it is in a copy. Or that of an earlier signal which is, and whose wrapper had no
+   time to take the thread out. Otherwise NULL. */
+static ucontext_t *context_in_copy(ucontext_t *context) {
+    while (context && !point_of(context))
+        context = is_in_runtime(context) && self.counting && self.counting->is_active &&
+                          !self.counting->thread->has_stopped
+                      ? cpu_context_beneath(context)
+                      : NULL;
+    return context;
+}
+
+void bursts_leave(ucontext_t *context) {
+    context = context_in_copy(context);
+    if (!context) return;
+    void *const pc = (void *)cpu_context_pc(context);
+    const Moment now = moment_now();
+    self.left_ns = now.time_ns;
+    counting_leave(self.counting, context, point_of(context), now, 0);
+    /* SIGSYS has its address in the same place. A fault on data never has that of a copy. */
+    siginfo_t *info = cpu_context_info(context);
+    if (info->si_addr == pc) info->si_addr = (void *)cpu_context_pc(context);
+}
+
 Frame bursts_program_frame(ucontext_t *context) {
-    /* One of the program's signals came at the same moment, and its handler is yet to start. */
-    if (is_wrapper(cpu_context_pc(context)) && cpu_context_has_signal_beneath(context))
-        bursts_before_handler(0, NULL, cpu_context_beneath(context));
+    if (!point_of(context)) bursts_leave(context);
     Frame frame = cpu_context_frame(context);
     const CopyPoint *point = point_of(context);
     if (point) copy_point_recover(point, self.counting->thread, &frame);
     return frame;
 }
 
-static bool is_ready(uint64_t cpu_ns) {
+static bool is_ready(void) {
     if (!(runtime.options & OPTION_LOOPS) || self.is_stopped) return false;
-    if (!self.counting && (is_exact() || copy_space.header || cpu_ns >= START_AFTER_NS) &&
+    if (!self.counting && !runtime.channel->copies.refusal &&
+        (is_exact() || copy_space.header || clock_ns(CLOCK_PROCESS_CPUTIME_ID) >= START_AFTER_NS) &&
         space_open())
         self.counting = counting_new();
     return self.counting != NULL;
@@ -91,11 +126,13 @@ static bool start(ucontext_t *context, CopyLookUp found, Moment at, bool is_at_s
     if (!found.point && !found.is_refused)
         found = request_copy(COPY_FOR_SAMPLE, cpu_context_pc(context));
     const uint64_t copied_ns = cpu_time_ns();
-    const bool is_sound = found.point && space_check_originals();
-    if (is_sound) handlers_wrap_all();
+    const bool is_sound = found.point && (self.is_resuming || space_check_originals());
+    if (is_sound && !self.is_resuming) handlers_wrap_all();
     if (is_sound && counting_prepare(counting, context)) {
         const Frame frame = cpu_context_frame(context);
         counting->start = at;
+        /* No work has been missed, so samples since then are not to be taken as missed either. */
+        if (self.is_resuming) counting->start.time_ns = self.left_ns;
         counting->began_at_sample = is_at_sample;
         counting->entered_ran_ns = moment_at(0, start_ns).ran_ns;
         counting_enter(counting, context, &frame, found);
@@ -104,11 +141,14 @@ static bool start(ucontext_t *context, CopyLookUp found, Moment at, bool is_at_s
     const uint64_t end_ns = cpu_time_ns();
     counting->schedule.copying_ns[self.is_for_arithmetic] += end_ns - copied_ns;
     counting->own_ns += end_ns - start_ns;
+    if (self.is_resuming) self.resuming_ns += end_ns - start_ns;
+    self.is_resuming = false;
     return counting->is_active;
 }
 
 static bool start_if_due(ucontext_t *context, Moment now, uint64_t cpu_ns, bool may_start) {
     const uint64_t pc = cpu_context_pc(context);
+    self.counting->generation = space_generation();
     const CopyLookUp found = space_find(pc, POINT_IS_ENTRY);
     if (is_exact()) return start(context, found, now, true);
     Schedule *schedule = &self.counting->schedule;
@@ -147,7 +187,7 @@ static void end_if_due(ucontext_t *context, const CopyPoint *point, Moment now,
 
 void bursts_on_sample(ucontext_t *context, const Frame *first, const SampleMessage *sample) {
     const ThreadClocks *clocks = &sample->clocks;
-    if (!is_ready(clocks->cpu_ns)) return;
+    if (!is_ready()) return;
     Counting *counting = self.counting;
     const Moment now = moment_at(clocks->time_ns, clocks->cpu_ns);
     const bool was_in_copy = self.was_in_copy;
@@ -181,6 +221,17 @@ static CopyLookUp find_way_on(CopyStop stop, const Frame *frame, uint64_t pc, ui
     return (CopyLookUp){0};
 }
 
+/* Has the thread go back into the copies as soon as it unblocks our signal. That may take half of
+   its time at most, or frequent signals would leave it none. Returns whether it will. */
+static bool resume_soon(uint64_t left_at_ns) {
+    const uint64_t cpu_ns = cpu_time_ns();
+    if (!is_exact() || self.resuming_ns > RESUME_ALLOWANCE_NS + cpu_ns / 2) return false;
+    self.resuming_ns += cpu_ns - left_at_ns + SIGNAL_COST_NS;
+    self.is_resuming = true;
+    counting_signal_self();
+    return true;
+}
+
 static void on_stop_in_copy(ucontext_t *context, const CopyPoint *point) {
     Counting *counting = self.counting;
     const uint64_t cpu_ns = cpu_time_ns();
@@ -192,6 +243,12 @@ static void on_stop_in_copy(ucontext_t *context, const CopyPoint *point) {
         counting_enter(counting, context, &frame, way_on);
     else
         counting_leave(counting, context, point, now, 0);
+    self.left_ns = now.time_ns;
+    self.unsafe_pc = point->origin == STOP_UNSAFE ? pc : 0;
+    /* The next instruction replaces the mask, so our signal comes where the program goes on. */
+    if (point->origin == STOP_SYSCALL && frame.registers[CPU_SYSCALL_NUMBER] == SYS_rt_sigreturn &&
+        resume_soon(cpu_ns))
+        context->uc_sigmask.__val[0] = UINT64_MAX;
     counting->own_ns += cpu_time_ns() - cpu_ns;
 }
 
@@ -199,33 +256,45 @@ bool bursts_on_stop(const siginfo_t *info, ucontext_t *context) {
     if (!counting_is_stop(info)) return false;
     const CopyPoint *point = point_of(context);
     if (point && point->flags & POINT_STOPPING) on_stop_in_copy(context, point);
-    if (point || !runtime_is_recording() || !is_ready(0)) return true;
+    if (point || !runtime_is_recording() || !is_ready()) return true;
     Counting *counting = self.counting;
     if (counting->is_active && counting->thread->has_stopped) {
         close_unnoticed(moment_now());
+        self.is_resuming = false;
         if (can_afford_copy(cpu_time_ns())) request_copy(COPY_FOR_JUMP, counting->thread->target);
     }
-    if (is_exact() && !counting->is_active && !runtime.channel->copies.refusal)
-        start(context, space_find(cpu_context_pc(context), POINT_IS_ENTRY), moment_now(), false);
+    if (!is_exact() || counting->is_active || runtime.channel->copies.refusal) return true;
+    counting->generation = space_generation();
+    start(context, space_find(cpu_context_pc(context), POINT_IS_ENTRY), moment_now(), false);
     return true;
 }
 
-void bursts_before_handler(int number, siginfo_t *info, ucontext_t *context) {
-    const uint64_t pc = cpu_context_pc(context);
-    if (!point_of(context)) return;
-    const uint64_t mask = block_signals();
-    const CopyPoint *point = point_of(context);
-    if (point) counting_leave(self.counting, context, point, moment_now(), 0);
-    if ((number == SIGFPE || number == SIGILL || number == SIGTRAP) &&
-        (uint64_t)info->si_addr == pc)
-        info->si_addr = (void *)cpu_context_pc(context);
-    if (number == SIGSYS && (uint64_t)info->si_call_addr == pc)
-        info->si_call_addr = (void *)cpu_context_pc(context);
-    restore_signals(mask);
+void bursts_after_signal(ucontext_t *context) {
+    if (!point_of(context) || !counting_is_outdated(self.counting)) return;
+    bursts_leave(context);
+    bursts_resume();
+}
+
+void bursts_before_handler(ucontext_t *context) {
+    if (context_in_copy(context)) {
+        const uint64_t mask = block_signals();
+        const uint64_t cpu_ns = cpu_time_ns();
+        bursts_leave(context);
+        resume_soon(cpu_ns);
+        restore_signals(mask);
+    } else if (is_exact() && runtime_is_recording() && self.unsafe_pc == cpu_context_pc(context)) {
+        self.unsafe_pc = 0;
+        resume_soon(cpu_time_ns());
+    }
+    /* Two signals came at once, and the other's handler is yet to start. */
+    cpu_context_set_pc(context,
+                       (uint64_t)handler_unwrapped((SignalHandler *)cpu_context_pc(context)));
 }
 
 void bursts_resume(void) {
-    if (is_exact() && runtime_is_recording()) counting_signal_self();
+    if (!is_exact() || !runtime_is_recording()) return;
+    self.is_resuming = false;
+    counting_signal_self();
 }
 
 void bursts_stop_thread(void) {
@@ -256,7 +325,12 @@ void bursts_restart_in_child(void) {
     space_restart_in_child();
 }
 
-void bursts_check_code(void) {
+void bursts_before_unloading(void) {
+    space_begin_change();
+}
+
+void bursts_after_unloading(void) {
+    space_end_change();
     if (!copy_space.header) return;
     const uint64_t mask = block_signals();
     space_check_originals();

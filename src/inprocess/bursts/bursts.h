@@ -13,15 +13,21 @@ Frame bursts_program_frame(ucontext_t *context);
 void bursts_on_sample(ucontext_t *context, const Frame *first, const SampleMessage *sample);
 /* Returns whether the signal is one that a copy sent as it stopped, which it then deals with. */
 bool bursts_on_stop(const siginfo_t *info, ucontext_t *context);
+/* As the handler returns: takes the thread out of a copy that has been given up meanwhile. */
+void bursts_after_signal(ucontext_t *context);
+/* Takes the thread that a signal interrupted out of the copy, if it is in one. */
+void bursts_leave(ucontext_t *context);
 
 /* For anywhere. */
 
-/* Takes the thread that a signal interrupted out of the copy, if it is in one. */
-void bursts_before_handler(int number, siginfo_t *info, ucontext_t *context);
+/* Makes a signal's context what it would have been without copies. If everything is to be counted,
+   the handler that follows is too. */
+void bursts_before_handler(ucontext_t *context);
 /* If everything is to be counted, moves the calling thread into the copies now. */
 void bursts_resume(void);
 void bursts_stop_thread(void);
 void bursts_stop_process(void);
 void bursts_restart_in_child(void);
-/* Code may have been unloaded. */
-void bursts_check_code(void);
+/* Around a call that may unload code. */
+void bursts_before_unloading(void);
+void bursts_after_unloading(void);

@@ -18,13 +18,14 @@ static size_t mapped_bytes(void) {
 
 static void fill_stop_info(siginfo_t *info) {
     info->si_signo = SAMPLE_SIGNAL;
-    /* glibc's handler, if it has taken our place for a moment, ignores this code. */
-    info->si_code = SI_QUEUE;
+    /* An exec discards a pending signal with this code, which would kill the next program. And
+       glibc's handler, if it has taken our place for a moment, ignores it. */
+    info->si_code = SI_TIMER;
     info->si_ptr = (void *)&stop_mark;
 }
 
 bool counting_is_stop(const siginfo_t *info) {
-    return info->si_code == SI_QUEUE && info->si_ptr == &stop_mark;
+    return info->si_code == SI_TIMER && info->si_ptr == &stop_mark;
 }
 
 void counting_signal_self(void) {
@@ -59,6 +60,10 @@ Counting *counting_new(void) {
     counting->thread->pid = (uint64_t)runtime.pid;
     counting->thread->tid = (uint64_t)KERNEL_CALL(SYS_gettid);
     return counting;
+}
+
+const Counting *counting_first(void) {
+    return all;
 }
 
 void counting_release(Counting *counting) {

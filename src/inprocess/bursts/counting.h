@@ -14,10 +14,11 @@ typedef struct {
 typedef struct Counting Counting;
 struct Counting {
     Counting *next;
-    _Atomic bool is_taken; /* by a thread; they are reused, never unmapped */
-    bool is_active;        /* the thread is in a copy, or has left one unnoticed */
+    _Atomic bool is_taken;  /* by a thread; they are reused, never unmapped */
+    _Atomic bool is_active; /* the thread is in a copy, or has left one unnoticed */
     bool began_at_sample;
     uint32_t entered;
+    _Atomic uint32_t generation; /* of the space, from before it looked for a way in */
     Moment start;
     uint64_t entered_ran_ns; /* later than `start` by the rest of the sample's handler */
     uint64_t own_ns;         /* CPU time that has gone on making and checking copies */
@@ -30,6 +31,14 @@ struct Counting {
 Counting *counting_new(void);
 void counting_release(Counting *counting);
 void counting_restart_in_child(void);
+
+/* Those of all threads follow from this one. */
+const Counting *counting_first(void);
+
+/* Whether the thread may be in a copy that has been given up. */
+static inline bool counting_is_outdated(const Counting *counting) {
+    return counting->is_active && counting->generation != space_generation();
+}
 
 /* Whether `info` is that of a copy that has stopped, or of counting_signal_self. */
 bool counting_is_stop(const siginfo_t *info);

@@ -5,22 +5,41 @@
 #include "inprocess/sampler/walk.h"
 
 #include <sys/mman.h>
+#include <sys/resource.h>
 
-enum { NO_VIEW = MAX_COPY_VIEWS };
+enum {
+    NO_VIEW = MAX_COPY_VIEWS,
+    SHARE_OF_ADDRESS_LIMIT = 8, /* the copies take one part in this, at most */
+};
 
 CopySpace copy_space;
 static _Atomic bool is_claimed, is_open, is_adding_view;
+static _Atomic uint32_t generation;
+static _Atomic uint32_t first_trusted_copy; /* which holds even if the recorder does not answer */
+static _Atomic uint32_t asking, reading, changing; /* numbers of threads */
+static uint64_t
+    own_views[MAX_COPY_VIEWS]; /* a forked child's, whatever its parent has added since */
+static __thread uint32_t own_changes;
 static __thread uint64_t waited_ns; /* that the recorder has yet to be told of */
 
 void space_refuse(CopiesRefusal refusal) {
     runtime.channel->copies.refusal = refusal;
 }
 
+/* Under `ulimit -v`, what we map is taken from the program. */
+static bool is_within_address_limit(bool is_exact) {
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+    KERNEL_CALL(SYS_prlimit64, 0, RLIMIT_AS, NULL, &limit);
+    return copy_space_at(NULL, is_exact).bytes <= limit.rlim_cur / SHARE_OF_ADDRESS_LIMIT;
+}
+
 bool space_open(void) {
     CopyHeader *header = &runtime.channel->copies;
     if (header->refusal) return false;
     if (is_open || atomic_exchange(&is_claimed, true)) return is_open;
-    const CopySpace space = copy_space_map(header, runtime.options & OPTION_EXACT_LOOPS);
+    const bool is_exact = runtime.options & OPTION_EXACT_LOOPS;
+    const CopySpace space =
+        is_within_address_limit(is_exact) ? copy_space_map(header, is_exact) : (CopySpace){0};
     if (!space.header) {
         space_refuse(COPIES_NO_ROOM);
         return false;
@@ -34,10 +53,14 @@ void space_restart_in_child(void) {
     const CopySpace space = copy_space;
     copy_space.header = NULL;
     is_claimed = is_open = is_adding_view = false;
+    first_trusted_copy = asking = reading = 0;
+    changing = own_changes;
     waited_ns = 0;
     if (!space.header) return;
-    for (uint32_t i = 0; i < space.header->view_count; i++)
-        KERNEL_CALL(SYS_munmap, space.header->views[i], space.code_bytes);
+    for (uint32_t i = 0; i < MAX_COPY_VIEWS && own_views[i]; i++) {
+        KERNEL_CALL(SYS_munmap, own_views[i], space.code_bytes);
+        own_views[i] = 0;
+    }
     KERNEL_CALL(SYS_munmap, space.header, space.bytes);
 }
 
@@ -53,7 +76,7 @@ static uint32_t add_view(uint64_t near) {
         space_refuse(COPIES_NOT_EXECUTABLE);
         return NO_VIEW;
     }
-    header->views[header->view_count] = (uint64_t)room;
+    header->views[header->view_count] = own_views[header->view_count] = (uint64_t)room;
     return header->view_count++;
 }
 
@@ -74,10 +97,16 @@ static uint32_t view_for(uint64_t near) {
     return view;
 }
 
+static uint32_t first_valid_copy(void) {
+    const uint32_t recorders = copy_space.header->first_valid_copy;
+    const uint32_t own = first_trusted_copy;
+    return recorders > own ? recorders : own;
+}
+
 CopyLookUp space_find(uint64_t origin, uint8_t flag) {
     const CopyHeader *header = copy_space.header;
     CopyLookUp found = {0};
-    for (uint32_t i = header->copy_count, first = header->first_valid_copy; i-- > first;) {
+    for (uint32_t i = header->copy_count, first = first_valid_copy(); i-- > first;) {
         const CopiedCode *copy = &copy_space.copies[i];
         if (origin < copy->start || origin >= copy->end) continue;
         found.is_refused |= copy->point_count == 0;
@@ -105,10 +134,40 @@ static void ask(CopyRequest asked) {
 
 void space_request(CopyPurpose purpose, uint64_t origin) {
     if (!is_readable(origin & -(uint64_t)CPU_PAGE)) return;
-    ask((CopyRequest){.address = origin,
-                      .end = hooks_stub_end(origin),
-                      .purpose = purpose,
-                      .view = view_for(origin)});
+    const uint32_t view = view_for(origin);
+    if (copy_space.header->refusal) return;
+    asking++;
+    ask((CopyRequest){
+        .address = origin, .end = hooks_stub_end(origin), .purpose = purpose, .view = view});
+    asking--;
+}
+
+void space_wait_for_requests(void) {
+    if (asking) walk_hold_until_read(runtime.channel->ring.head);
+}
+
+/* Copies that the recorder has not given up may still lead to each other, so then none is used. */
+static void give_up_copies(uint64_t start, uint64_t end) {
+    const uint32_t count = copy_space.header->copy_count;
+    first_trusted_copy = count;
+    ask((CopyRequest){start, end, .purpose = COPY_FORGET_ALL});
+    if (copy_space.header->first_valid_copy < count) space_refuse(COPIES_REWRITTEN);
+    generation++;
+}
+
+uint32_t space_generation(void) {
+    return generation;
+}
+
+void space_begin_change(void) {
+    own_changes++;
+    changing++;
+    while (reading) KERNEL_CALL(SYS_sched_yield);
+}
+
+void space_end_change(void) {
+    changing--;
+    own_changes--;
 }
 
 static bool is_mapped(const CopiedCode *copy, uint64_t *readable_page) {
@@ -119,29 +178,39 @@ static bool is_mapped(const CopiedCode *copy, uint64_t *readable_page) {
     return true;
 }
 
-bool space_check_originals(void) {
-    const CopyHeader *header = copy_space.header;
+/* NULL if there is none. Without `may_read`, only one that is unmapped is found. */
+static const CopiedCode *find_changed(bool may_read) {
     uint64_t readable_page = 0;
-    for (uint32_t i = header->first_valid_copy, end = header->copy_count; i < end; i++) {
+    for (uint32_t i = first_valid_copy(), end = copy_space.header->copy_count; i < end; i++) {
         const CopiedCode *copy = &copy_space.copies[i];
-        if (!copy->point_count) continue;
-        const bool is_there = is_mapped(copy, &readable_page);
-        if (is_there &&
-            code_checksum((const uint8_t *)copy->start, copy->end - copy->start) == copy->checksum)
-            continue;
-        ask((CopyRequest){copy->start, is_there ? copy->end : 0, .purpose = COPY_FORGET_ALL});
-        return false;
+        if (copy->point_count &&
+            (!is_mapped(copy, &readable_page) ||
+             (may_read && code_checksum((const uint8_t *)copy->start, copy->end - copy->start) !=
+                              copy->checksum)))
+            return copy;
     }
-    return true;
+    return NULL;
+}
+
+bool space_check_originals(void) {
+    reading++;
+    const bool may_read = !changing;
+    const CopiedCode *changed = find_changed(may_read);
+    reading--;
+    uint64_t readable_page = 0;
+    if (changed)
+        give_up_copies(changed->start,
+                       may_read && is_mapped(changed, &readable_page) ? changed->end : 0);
+    return may_read && !changed;
 }
 
 bool space_note_change(uint64_t start, uint64_t size, bool is_rewritten) {
     const CopyHeader *header = copy_space.header;
     const uint64_t end = (start + size + CPU_PAGE - 1) & -(uint64_t)CPU_PAGE;
-    for (uint32_t i = header->first_valid_copy, last = header->copy_count; i < last; i++) {
+    for (uint32_t i = first_valid_copy(), last = header->copy_count; i < last; i++) {
         const CopiedCode *copy = &copy_space.copies[i];
         if (!copy->point_count || copy->start >= end || copy->end <= start) continue;
-        ask((CopyRequest){start, is_rewritten ? end : 0, .purpose = COPY_FORGET_ALL});
+        give_up_copies(start, is_rewritten ? end : 0);
         return true;
     }
     return false;

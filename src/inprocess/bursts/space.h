@@ -25,8 +25,19 @@ CopyLookUp space_find(uint64_t origin, uint8_t flag);
 /* Waits for the recorder to copy the code at `origin`. */
 void space_request(CopyPurpose purpose, uint64_t origin);
 
-/* Whether all code is as it was copied. If not, the copies are given up. */
+/* Waits for the copies that other threads have asked for. */
+void space_wait_for_requests(void);
+
+/* Whether all code is known to be as it was copied. If some is not, the copies are given up. */
 bool space_check_originals(void);
+
+/* Between these calls code may be unmapped or made unreadable, so no thread reads any. They need no
+   blocked signals. */
+void space_begin_change(void);
+void space_end_change(void);
+
+/* How often the copies have been given up. */
+uint32_t space_generation(void);
 
 /* Gives the copies up if some are of code in this range, and returns whether it did. */
 bool space_note_change(uint64_t start, uint64_t size, bool is_rewritten);

@@ -1,8 +1,10 @@
 #include "inprocess/bursts/syscalls.h"
 
+#include "inprocess/bursts/rewriting.h"
 #include "inprocess/bursts/space.h"
 
 #include <sys/mman.h>
+#include <sys/prctl.h>
 
 /* These make a task that would start in the copy, install a handler that we have not wrapped, or
    change what a copy relies on. */
@@ -22,20 +24,15 @@ void syscalls_mark_checked(uint8_t *table) {
     for (size_t i = 0; i < COUNT_OF(memory_calls); i++) table[(uint8_t)memory_calls[i]] = true;
 }
 
-bool syscalls_note_protection(uint64_t start, uint64_t size, uint64_t protection) {
-    if (protection & PROT_WRITE && protection & PROT_EXEC) runtime.channel->copies.made_writable++;
-    return copy_space.header && (protection & (PROT_WRITE | PROT_EXEC)) != PROT_EXEC &&
-           space_note_change(start, size, protection & PROT_WRITE);
-}
-
 bool syscall_may_stay(const Frame *frame) {
     const uint32_t number = (uint32_t)frame->registers[CPU_SYSCALL_NUMBER];
     const uint64_t start = cpu_syscall_argument(frame, 0);
     const uint64_t size = cpu_syscall_argument(frame, 1);
+    if (number == SYS_prctl && (start == PR_SET_NAME || start == PR_GET_NAME)) return true;
     for (size_t i = 0; i < COUNT_OF(made_in_the_original); i++)
         if (number == made_in_the_original[i]) return false;
     if (number == SYS_mprotect)
-        return !syscalls_note_protection(start, size, cpu_syscall_argument(frame, 2));
+        return !rewriting_note_protection(start, size, cpu_syscall_argument(frame, 2));
     const bool unmaps = number == SYS_munmap || number == SYS_mremap ||
                         (number == SYS_mmap && cpu_syscall_argument(frame, 3) & MAP_FIXED);
     return !unmaps || !space_note_change(start, size, false);

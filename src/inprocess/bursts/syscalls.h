@@ -8,6 +8,3 @@ void syscalls_mark_checked(uint8_t *table);
 
 /* Whether the call that `frame` is about to make can be made from a copy. */
 bool syscall_may_stay(const Frame *frame);
-
-/* Call this before an mprotect. Returns whether it has cost the copies. */
-bool syscalls_note_protection(uint64_t start, uint64_t size, uint64_t protection);

@@ -1,4 +1,5 @@
 /* How the runtime gets into a dynamically linked program. */
+#include "inprocess/bursts/stand_ins.h"
 #include "inprocess/hooks/languages.h"
 #include "inprocess/libc/libc.h"
 #include "inprocess/sampler/process.h"
@@ -13,6 +14,7 @@ extern const char __ehdr_start[], __etext[]; // NOLINT(bugprone-reserved-identif
 const char *const runtime_code[2] = {__ehdr_start, __etext};
 
 static void (*real_exit)(int status) __attribute__((noreturn));
+static __typeof__(signal) *real_sigset;
 
 /* First called at start-up: a later dlsym could deadlock with a dlopen, or clear dlerror. */
 const Libc *libc(void) {
@@ -25,6 +27,7 @@ const Libc *libc(void) {
         next.sigaction = dlsym(RTLD_NEXT, "sigaction");
         next.signal = dlsym(RTLD_NEXT, "signal");
         next.sysv_signal = dlsym(RTLD_NEXT, "__sysv_signal");
+        real_sigset = dlsym(RTLD_NEXT, "sigset");
         next.exit = dlsym(RTLD_NEXT, "_exit");
         real_exit = dlsym(RTLD_NEXT, "exit");
         next.dlclose = dlsym(RTLD_NEXT, "dlclose");
@@ -37,6 +40,25 @@ EXPORTED void exit(int status) {
     libc();
     languages_before_exit();
     real_exit(status);
+}
+
+/* The older relatives of `signal`, each of which returns the handler that was installed before. */
+EXPORTED sighandler_t sigset(int number, sighandler_t handler) {
+    libc();
+    return install_handler(real_sigset, number, handler);
+}
+
+EXPORTED sighandler_t sysv_signal(int number, sighandler_t handler) {
+    return install_handler(libc()->sysv_signal, number, handler);
+}
+
+EXPORTED __typeof__(signal) bsd_signal;
+EXPORTED sighandler_t bsd_signal(int number, sighandler_t handler) {
+    return install_handler(libc()->signal, number, handler);
+}
+
+EXPORTED sighandler_t ssignal(int number, sighandler_t handler) {
+    return install_handler(libc()->signal, number, handler);
 }
 
 /* Linked with -z initfirst, so that other libraries' constructors and their threads are seen. */

@@ -1,6 +1,7 @@
 #include "inprocess/sampler/proc_proxy.h"
 
-#include <fcntl.h>
+#include "inprocess/sampler/task_files.h"
+
 #include <linux/futex.h>
 #include <sched.h>
 #include <sys/prctl.h>
@@ -10,20 +11,6 @@ enum { FALLBACK_DESCRIPTOR_LIMIT = 4096 };
 static void close_all_descriptors(void) {
     if (KERNEL_CALL(SYS_close_range, 0, ~0U, 0) == 0) return;
     for (int fd = 0; fd < FALLBACK_DESCRIPTOR_LIMIT; fd++) KERNEL_CALL(SYS_close, fd);
-}
-
-static long open_task_file(long tasks, uint32_t tid, const char *name, size_t name_size) {
-    enum { DIGITS = 10 };
-    char path[DIGITS + sizeof "/schedstat"];
-    char *start = path + DIGITS;
-    kernel_copy(start, name, name_size);
-    for (; tid; tid /= 10) *--start = (char)('0' + tid % 10);
-    return KERNEL_CALL(SYS_openat, tasks, start, O_RDONLY);
-}
-
-static void read_text(long fd, char *text, size_t room) {
-    const long size = KERNEL_CALL(SYS_pread64, fd, text, room - 1, 0);
-    text[size > 0 ? size : 0] = '\0';
 }
 
 /* The last but one of the hexadecimal numbers. */
@@ -60,7 +47,7 @@ static void serve(void) {
     ProcProxy *proxy = &runtime.channel->proc_proxy;
     close_all_descriptors();
     KERNEL_CALL(SYS_prctl, PR_SET_NAME, "flopwatch");
-    const long tasks = KERNEL_CALL(SYS_openat, AT_FDCWD, "/proc/self/task", O_RDONLY);
+    const long tasks = open_task_folder();
     const long memory = KERNEL_CALL(SYS_openat, AT_FDCWD, "/proc/self/mem", O_RDONLY);
     while (!runtime.channel->closed) {
         const uint32_t asked = proxy->asked;

@@ -39,7 +39,7 @@ static void restart_in_child(void) {
 void runtime_start(char **environment) {
     if (!connection_configure(environment)) return;
     threads_init();
-    pthread_atfork(NULL, NULL, restart_in_child);
+    pthread_atfork(NULL, bursts_resume, restart_in_child);
     start_recording();
     if (!(runtime.options & OPTION_NO_HOOKS)) hooks_update();
     bursts_resume();
@@ -62,9 +62,11 @@ EXPORTED void _exit(int status) { // NOLINT(bugprone-reserved-identifier)
 EXPORTED int dlclose(void *handle) {
     if (!runtime_is_recording()) return libc()->dlclose(handle);
     connection_send_maps();
+    bursts_before_unloading();
     const int result = libc()->dlclose(handle);
     runtime.channel->generation++;
-    bursts_check_code();
+    bursts_after_unloading();
     connection_send_maps();
+    bursts_resume();
     return result;
 }

@@ -268,19 +268,18 @@ static void adopt_unseen_thread(void) {
     if (tid > 0) start_timer(tid, &adoption_timer_mark, 0);
 }
 
-static void on_signal(int number, siginfo_t *info, void *context) {
-    if (bursts_on_stop(info, context)) return;
+static void on_other_signal(int number, siginfo_t *info, void *context) {
     const void *mark = info->si_code == SI_TIMER ? info->si_ptr : NULL;
     const bool from_perf = info->si_code == POLL_IN;
     if (!from_perf && mark != &tick_timer_mark && mark != &adoption_timer_mark) {
         SignalHandler *const next = displaced_handler;
-        bursts_before_handler(number, info, context);
+        bursts_leave(context);
         if (next) next(number, info, context);
         return;
     }
     if (mark == &adoption_timer_mark) KERNEL_CALL(SYS_timer_delete, info->si_timerid);
     if (!runtime.channel || runtime.channel->closed) {
-        bursts_before_handler(number, info, context);
+        bursts_leave(context);
         sampler_stop_thread();
         return;
     }
@@ -292,6 +291,11 @@ static void on_signal(int number, siginfo_t *info, void *context) {
     if (from_perf) on_perf(context);
     if (mark == &tick_timer_mark) on_tick(context);
     adopt_unseen_thread();
+}
+
+static void on_signal(int number, siginfo_t *info, void *context) {
+    if (!bursts_on_stop(info, context)) on_other_signal(number, info, context);
+    bursts_after_signal(context);
 }
 
 void sampler_claim_signal(void) {

@@ -89,7 +89,35 @@ EXPORTED int thrd_create(thrd_t *thread, thrd_start_t routine, void *argument) {
     return result;
 }
 
+static pthread_mutex_t decoy_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void *run_decoy(void *unused) {
+    pthread_mutex_lock(&decoy_lock);
+    pthread_mutex_unlock(&decoy_lock);
+    return unused;
+}
+
+/* glibc installs its handler in the first cancellation, and uses it at once. That would unwind from
+   inside a copy, and skip the thread's destructors. So the first goes to a thread of our own, which
+   meets no cancellation point. */
+static void cancel_decoy(void) {
+    int state = 0;
+    pthread_t decoy;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
+    pthread_mutex_lock(&decoy_lock);
+    const uint64_t mask = block_signals();
+    const bool is_made = libc()->pthread_create(&decoy, NULL, run_decoy, NULL) == 0;
+    if (is_made) libc()->pthread_cancel(decoy);
+    keep_signal();
+    restore_signals(mask);
+    pthread_mutex_unlock(&decoy_lock);
+    if (is_made) pthread_join(decoy, NULL);
+    pthread_setcancelstate(state, NULL);
+}
+
 EXPORTED int pthread_cancel(pthread_t thread) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (runtime.options & OPTION_LOOPS && runtime_is_recording()) pthread_once(&once, cancel_decoy);
     const int error = libc()->pthread_cancel(thread);
     keep_signal();
     return error;

@@ -23,6 +23,9 @@ void loop_sums_note_sample(LoopSums *sums, Sample *sample, const RecordedBurst *
         sample->is_measured = burst != NULL;
         return;
     }
+    /* What was counted before a rewrite, or up to an unknown instruction, is not the whole. */
+    const Refusal refusal = profile_loop_at(sums->process->profile, sample->loop)->refusal;
+    if (refusal == REFUSAL_REWRITTEN || refusal == REFUSAL_INSTRUCTION) burst = NULL;
     LoopSum *sum = loop_sum(sums, sample->loop);
     *(burst ? &sum->covered_s : &sum->missed_s) += sample->cpu_s;
     const BurstPart *part = burst ? burst_part_of(sums->process, burst, sample->loop) : NULL;

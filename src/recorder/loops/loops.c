@@ -8,7 +8,8 @@
 #include <math.h>
 #include <time.h>
 
-_Static_assert((int)COPIES_NO_ROOM == REFUSAL_NO_ROOM &&
+_Static_assert((int)COPIES_REWRITTEN == REFUSAL_REWRITTEN &&
+                   (int)COPIES_NO_ROOM == REFUSAL_NO_ROOM &&
                    (int)COPIES_NOT_EXECUTABLE == REFUSAL_NO_EXECUTABLE_MEMORY &&
                    (int)COPIES_SHADOW_STACK == REFUSAL_SHADOW_STACK &&
                    (int)COPIES_REGISTER_IN_USE == REFUSAL_REGISTER_IN_USE &&

@@ -98,11 +98,29 @@ enum { WRAPPER_COUNT = 256, WRAPPER_BYTES = 16 };
 extern const char handler_wrappers[WRAPPER_COUNT][WRAPPER_BYTES];
 extern SignalHandler *_Atomic wrapped_handlers[WRAPPER_COUNT];
 
-/* The context of a signal whose handler has not yet run its first instruction. */
+extern const char handler_wrappers_return[];
+
+/* The context that a wrapper was given, if `context` interrupted it or the start of the function
+   that it calls. Otherwise NULL. */
 static inline ucontext_t *cpu_context_beneath(const ucontext_t *context) {
-    return (ucontext_t *)context->uc_mcontext.gregs[REG_RDX];
+    enum { PUSHED_WORDS = 5, CONTEXT_WORD = 2, MOST_FRAME_WORDS = 48 };
+    const uint64_t pc = (uint64_t)context->uc_mcontext.gregs[REG_RIP];
+    const uint64_t *sp = (const uint64_t *)context->uc_mcontext.gregs[REG_RSP];
+    const uint64_t given = (uint64_t)context->uc_mcontext.gregs[REG_RDX];
+    if (pc >= (uint64_t)handler_wrappers && pc < (uint64_t)handler_wrappers_return)
+        return given - (uint64_t)(sp + 1) <= PUSHED_WORDS * sizeof *sp ? (ucontext_t *)given : NULL;
+    for (const uint64_t *word = sp; word < sp + MOST_FRAME_WORDS; word++)
+        if (*word == (uint64_t)handler_wrappers_return &&
+            word[CONTEXT_WORD] == (uint64_t)(word + PUSHED_WORDS + 2))
+            return (ucontext_t *)word[CONTEXT_WORD];
+    return NULL;
 }
 
-static inline bool cpu_context_has_signal_beneath(const ucontext_t *context) {
-    return context->uc_mcontext.gregs[REG_RDX] == context->uc_mcontext.gregs[REG_RSP] + 8;
+/* The kernel's context ends with one word of signal mask, and this follows it. */
+static inline siginfo_t *cpu_context_info(ucontext_t *context) {
+    return (siginfo_t *)((char *)&context->uc_sigmask + KERNEL_SIGSET_SIZE);
+}
+
+static inline void cpu_context_set_pc(ucontext_t *context, uint64_t pc) {
+    context->uc_mcontext.gregs[REG_RIP] = (greg_t)pc;
 }

@@ -2,8 +2,8 @@
    leaves no frame of its own, so a backtrace from the handler is what it would have been. */
     .text
     .balign 16
-    .globl handler_wrappers
-    .hidden handler_wrappers
+    .globl handler_wrappers, handler_wrappers_return
+    .hidden handler_wrappers, handler_wrappers_return
     .type handler_wrappers, @function
 handler_wrappers:
     .cfi_startproc
@@ -16,7 +16,8 @@ handler_wrappers:
     .endr
 
     /* The kernel puts the context right above the return address. A program that has got hold of a
-       wrapper may call it like any function, with no context at all. */
+       wrapper may call it like any function, with no context at all. cpu_context_beneath knows this
+       frame. */
 1:  leaq 8(%rsp), %r10
     cmpq %r10, %rdx
     jne 2f
@@ -24,7 +25,9 @@ handler_wrappers:
     pushq %\register
     .cfi_adjust_cfa_offset 8
     .endr
+    movq %rdx, %rdi
     call bursts_before_handler
+handler_wrappers_return:
     .irp register, r11, rdx, rsi, rdi, rax
     popq %\register
     .cfi_adjust_cfa_offset -8
