@@ -14,6 +14,7 @@ import diff
 import growth
 import languages
 import lines
+import loops
 import machine
 import ops
 import page
@@ -23,7 +24,7 @@ import tune
 from tools import Flopwatch
 
 BENCHMARKS = {name: benchmark
-              for module in (sampling, applications, diff, growth, languages, lines, machine, ops, page, regions, tune)
+              for module in (sampling, applications, diff, growth, languages, lines, loops, machine, ops, page, regions, tune)
               for name, benchmark in module.BENCHMARKS.items()}
 
 

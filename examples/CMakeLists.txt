@@ -5,6 +5,9 @@ if(BLAS_LIBRARY)
   target_link_libraries(solver PRIVATE ${BLAS_LIBRARY})
 endif()
 
+add_executable(heat heat.c)
+target_compile_options(heat PRIVATE -O3 -g ${WARNINGS})
+
 add_executable(likelihood likelihood.c)
 target_compile_options(likelihood PRIVATE -O2 -g ${WARNINGS})
 target_compile_definitions(likelihood PRIVATE _GNU_SOURCE)

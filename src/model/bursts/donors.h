@@ -14,6 +14,7 @@ struct Donor {
     /* What its work takes in the original code, and the relative error of that which it shares with
        those that start in the same loops. */
     double seconds, shared_error;
+    double lost_s;               /* by running in the copy, in which time the thread did no more */
     const Donor *before, *after; /* among those, if they are alike in `stays` */
 };
 

@@ -100,7 +100,10 @@ static void estimate_thread(LoopSums *sums, const Donors *donors) {
     gpointer donor = NULL;
     gpointer value = NULL;
     for (g_hash_table_iter_init(&walk, taken); g_hash_table_iter_next(&walk, &donor, &value);) {
-        const Taken *own = value;
+        Taken *own = value;
+        const Donor *giver = donor;
+        if (giver->burst->thread == sums->thread)
+            own->seconds = fmax(own->seconds - giver->lost_s, 0);
         add_donated(sums, donors, donor, own);
         reconcile_add_donor(&times, donor, own->seconds, own->squared_seconds);
     }

@@ -8,11 +8,17 @@ static const double cut_burst_overhead_s = 8e-6;
 /* Relative errors: how a copy's speed scatters from one burst to the next, and the least of a mean.
  */
 static const double speed_scatter = 0.12, least_shared_error = 0.01;
-static const double least_speed = 0.05;
+/* A time that is further than this factor from the assumed one has been misread. */
+static const double widest_surprise = 2.2;
 
 double burst_assumed_seconds(const RecordedBurst *burst) {
     const double overhead_s = burst->flags & BURST_TO_SAMPLE ? 0 : cut_burst_overhead_s;
     return (burst->ran_s - overhead_s) / assumed_slowdown(burst->added, burst->instructions);
+}
+
+static bool has_native_time(const RecordedBurst *burst) {
+    const double ratio = burst->native_s / burst_assumed_seconds(burst);
+    return burst->native_error_s > 0 && ratio < widest_surprise && ratio > 1 / widest_surprise;
 }
 
 void donors_correct_for_slowdown(const GPtrArray *alike) {
@@ -21,7 +27,7 @@ void donors_correct_for_slowdown(const GPtrArray *alike) {
         const RecordedBurst *burst = ((const Donor *)alike->pdata[i])->burst;
         added += burst->added;
         instructions += burst->instructions;
-        if (burst->native_error_s <= 0) continue;
+        if (!has_native_time(burst)) continue;
         const double assumed_s = burst_assumed_seconds(burst);
         const double weight =
             1 / (pow(burst->native_error_s / assumed_s, 2) + pow(speed_scatter, 2));
@@ -29,8 +35,7 @@ void donors_correct_for_slowdown(const GPtrArray *alike) {
         precision += weight;
     }
     const double assumed_precision = pow(assumed_slowdown_error(added, instructions), -2);
-    const double ratio =
-        fmax((assumed_precision + ratios) / (assumed_precision + precision), least_speed);
+    const double ratio = (assumed_precision + ratios) / (assumed_precision + precision);
     const double ratio_error = 1 / sqrt(assumed_precision + precision) / ratio;
     for (unsigned i = 0; i < alike->len; i++) {
         Donor *donor = alike->pdata[i];
@@ -38,10 +43,10 @@ void donors_correct_for_slowdown(const GPtrArray *alike) {
         const double pooled_s = ratio * burst_assumed_seconds(burst);
         const double variance = pow(hypot(speed_scatter, ratio_error) * pooled_s, 2);
         const double own =
-            burst->native_error_s > 0 ? variance / (variance + pow(burst->native_error_s, 2)) : 0;
-        donor->seconds =
-            fmax(own * burst->native_s + (1 - own) * pooled_s, least_speed * burst->ran_s);
+            has_native_time(burst) ? variance / (variance + pow(burst->native_error_s, 2)) : 0;
+        donor->seconds = own * burst->native_s + (1 - own) * pooled_s;
         donor->shared_error = hypot((1 - own) * ratio_error, least_shared_error);
+        donor->lost_s = burst->ran_s - donor->seconds;
         if (!donor->component) continue;
         donor->seconds *= donor->own_share;
         donor->shared_error = hypot(hypot(donor->shared_error, (1 - donor->own_share) / 2),

@@ -109,7 +109,10 @@ static NativeTime fit(const Intervals *intervals, const Advance *burst, bool use
                    : rounding_error;
     const double error =
         sqrt(pow(rounding, 2) + pow(scatter, 2) * (1.0 / count + uneven_work)) / pace;
-    return error <= worst_relative_error * burst->ns
+    /* The inner loop only refines the outer one's count. If it says more, it has been misread. */
+    const bool is_refinement =
+        !uses_inner || (burst->outer > 0 && fabs(inner.share * burst->inner) <= 1);
+    return is_refinement && error <= worst_relative_error * burst->ns
                ? (NativeTime){fmax(progress_of(burst, inner), 0) / pace, error}
                : (NativeTime){0};
 }
