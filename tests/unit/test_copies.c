@@ -46,9 +46,10 @@ static GArray *true_steps(Stage *stage) {
         Step *step = AT(steps, Step, i);
         const KnownWork *work = g_hash_table_lookup(stage->program.work, KEY(before->state.pc));
         step->counted = before->counted;
-        if (work->bytes_each)
-            step->counted.bytes +=
-                work->bytes_each * amount_done(work, &before->state, &step->state);
+        const int64_t amount =
+            work->bytes_each ? amount_done(work, &before->state, &step->state) : 0;
+        step->counted.bytes += work->bytes_each * amount;
+        if (!work->lanes) step->counted.instructions += amount;
         if (work->bytes_each && step->state.pc == before->state.pc) continue;
         step->counted.instructions += work->fixed.instructions;
         step->counted.flops += work->fixed.flops;

@@ -25,9 +25,10 @@
 #define BY_SIGNS(text, mask, lanes, bits, each)                                                    \
     check(text, ASSEMBLED(text), WORK(NOTHING),                                                    \
           (Amount){AMOUNT_BY_SIGNS, ZYDIS_REGISTER_##mask, lanes, bits}, WORK(each))
+/* Each repetition is one more instruction. */
 #define REPEATED(text, ...)                                                                        \
     check(text, ASSEMBLED(text), WORK(NOTHING), (Amount){AMOUNT_BY_RCX, ZYDIS_REGISTER_RCX, 0, 0}, \
-          WORK(__VA_ARGS__))
+          WORK([COUNT_INSTRUCTIONS] = 1, __VA_ARGS__))
 
 static unsigned faults;
 

@@ -227,6 +227,8 @@ InstructionWork instruction_work(const Instruction *instruction) {
     else if (lanes)
         work.fixed = flops_as_work(arithmetic, vector_bits, (int64_t)lanes * arithmetic.flops);
     work.fixed.of[COUNT_INSTRUCTIONS] = 1;
+    /* Instructions stand in for time, and one string instruction can last for a whole burst. */
+    work.each.of[COUNT_INSTRUCTIONS] = work.amount.kind == AMOUNT_BY_RCX;
     work.fixed.of[COUNT_UNCOUNTED] = arithmetic.is_uncounted;
     for (unsigned i = 0; i < instruction->info.operand_count; i++)
         if (is_memory_access(instruction, &instruction->operands[i]))
@@ -240,6 +242,7 @@ CodeWork work_of_instruction(const Code *code, uint64_t *address) {
     *address = instruction.next;
     if (!is_known) return (CodeWork){0};
     InstructionWork work = instruction_work(&instruction);
+    work.each.of[COUNT_INSTRUCTIONS] = 0;
     code_work_add(&work.fixed, &work.each, MAX(work.amount.lanes, 1));
     return work.fixed;
 }
