@@ -63,9 +63,9 @@ typedef struct {
     _Alignas(CPU_PAGE) _Atomic uint32_t refusal; /* a CopiesRefusal */
     _Atomic uint32_t made_writable;              /* how often code has been, by mprotect */
     _Atomic uint32_t bursts_lost;
-    _Atomic uint32_t last_cost_ns;   /* the CPU time of the recorder's last answer, and of asking */
-    _Atomic uint32_t last_slowed_ns; /* how much longer than the original the last burst took */
-    uint64_t address;                /* of CopySpace in the process */
+    _Atomic uint32_t last_cost_ns; /* the CPU time of the recorder's last answer, and of asking */
+    _Atomic uint64_t slowed_ns;    /* that bursts have cost, and that no thread has yet taken on */
+    uint64_t address;              /* of CopySpace in the process */
     /* The code is mapped once for each stretch of addresses, so that copies lie near their data. */
     _Atomic uint32_t view_count;
     uint64_t views[MAX_COPY_VIEWS];

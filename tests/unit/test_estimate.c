@@ -4,7 +4,7 @@
 #include "unit.h"
 
 enum { KERNELS = 3 };
-static const double period_s = 0.005;
+static const double period_s = 0.005, cut_overhead_s = 20e-6;
 
 /* Kernels take turns. Each is one loop, and loop 0 is none. */
 static const double flop_rates[KERNELS] = {8e9, 1e9, 3e9};
@@ -77,7 +77,8 @@ static void take_samples(Simulation *run) {
                                .first_part = run->process.parts->len};
         advance(run, period_s, was_in_copy ? &burst : NULL);
         if (!was_in_copy) continue;
-        schedule_note_burst(schedule, loop, 0);
+        schedule_note_burst(schedule, loop);
+        if (!(burst.flags & BURST_TO_SAMPLE)) burst.ran_s += cut_overhead_s;
         burst.native_error_s = run->plan->shows_progress ? 0.002 * burst.native_s : 0;
         g_array_append_val(run->process.bursts, burst);
     }
@@ -178,8 +179,9 @@ TEST(bursts_thin_out_with_time_and_when_they_cost_much) {
         LoopHistory *loop = NULL;
         for (uint64_t n = 1; n <= cases[i].samples; n++) {
             loop = schedule_note_sample(schedule, 7);
-            if (schedule_wants_burst(schedule, loop, n * 5000000))
-                schedule_note_burst(schedule, loop, cases[i].cost_ns);
+            if (!schedule_wants_burst(schedule, loop, n * 5000000)) continue;
+            schedule_note_burst(schedule, loop);
+            schedule->slowed_ns += cases[i].cost_ns;
         }
         assert_int_equal(loop ? loop->bursts : 0, cases[i].bursts);
     }

@@ -100,8 +100,10 @@ static bool is_ready(void) {
 }
 
 static bool can_afford_copy(uint64_t cpu_ns) {
+    const Counting *counting = self.counting;
+    const uint64_t burst_ns = moment_at(0, cpu_ns).ran_ns - counting->entered_ran_ns;
     return is_exact() ||
-           schedule_can_copy(&self.counting->schedule, self.is_for_arithmetic, cpu_ns);
+           schedule_can_copy(&counting->schedule, self.is_for_arithmetic, burst_ns, cpu_ns);
 }
 
 static CopyLookUp request_copy(CopyPurpose purpose, uint64_t pc) {
@@ -139,7 +141,7 @@ static bool start(ucontext_t *context, CopyLookUp found, Moment at, bool is_at_s
         self.was_in_copy = true;
     }
     const uint64_t end_ns = cpu_time_ns();
-    counting->schedule.copying_ns[self.is_for_arithmetic] += end_ns - copied_ns;
+    counting->schedule.slowed_ns += end_ns - copied_ns;
     counting->own_ns += end_ns - start_ns;
     if (self.is_resuming) self.resuming_ns += end_ns - start_ns;
     self.is_resuming = false;
@@ -155,10 +157,10 @@ static bool start_if_due(ucontext_t *context, Moment now, uint64_t cpu_ns, bool 
     LoopHistory *loop = schedule_note_sample(
         schedule, found.point ? found.point->loop : ~(uint32_t)(pc / UNCOPIED_BYTES));
     if (!may_start || found.is_refused || !schedule_wants_burst(schedule, loop, cpu_ns) ||
-        (!found.point && loop->samples < 2) ||
-        !schedule_can_start(schedule, loop, found.has_arithmetic, cpu_ns))
+        (!found.point && !schedule_can_copy_loop(schedule, loop, cpu_ns)))
         return false;
-    schedule_note_burst(schedule, loop, copy_space.header->last_slowed_ns);
+    schedule_note_burst(schedule, loop);
+    schedule->slowed_ns += atomic_exchange(&copy_space.header->slowed_ns, 0);
     return start(context, found, now, true);
 }
 
@@ -252,6 +254,27 @@ static void on_stop_in_copy(ucontext_t *context, const CopyPoint *point) {
     counting->own_ns += cpu_time_ns() - cpu_ns;
 }
 
+/* Our hooks block signals for a moment, and a stop in there is heard of only as they unblock them.
+   Since nothing but our own code has run uncounted, the burst can go on. */
+static bool go_on_after_hook(ucontext_t *context) {
+    Counting *counting = self.counting;
+    const uint64_t target = counting->thread->target;
+    const uint64_t cpu_ns = cpu_time_ns();
+    if (!is_in_runtime(context) || target < (uint64_t)runtime_code[0] ||
+        target >= (uint64_t)runtime_code[1])
+        return false;
+    const Frame frame = cpu_context_frame(context);
+    CopyLookUp way_on = find_way_on(STOP_NOT_COPIED, &frame, target, cpu_ns);
+    if (way_on.point)
+        way_on = find_way_on(STOP_NOT_COPIED, &frame, cpu_context_pc(context), cpu_ns);
+    if (way_on.point && !counting_is_outdated(counting) && cpu_copy_thread() == counting->thread)
+        counting_enter(counting, context, &frame, way_on);
+    else
+        counting_close(counting, moment_at(recorder_time_ns(), cpu_ns), 0);
+    counting->own_ns += cpu_time_ns() - cpu_ns;
+    return true;
+}
+
 bool bursts_on_stop(const siginfo_t *info, ucontext_t *context) {
     if (!counting_is_stop(info)) return false;
     const CopyPoint *point = point_of(context);
@@ -259,6 +282,7 @@ bool bursts_on_stop(const siginfo_t *info, ucontext_t *context) {
     if (point || !runtime_is_recording() || !is_ready()) return true;
     Counting *counting = self.counting;
     if (counting->is_active && counting->thread->has_stopped) {
+        if (!is_exact() && go_on_after_hook(context)) return true;
         close_unnoticed(moment_now());
         self.is_resuming = false;
         if (can_afford_copy(cpu_time_ns())) request_copy(COPY_FOR_JUMP, counting->thread->target);

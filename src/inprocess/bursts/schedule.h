@@ -14,8 +14,8 @@ typedef struct {
 } LoopHistory;
 
 typedef struct {
-    uint64_t slowed_ns;     /* what its bursts are thought to have cost, by running more slowly */
-    uint64_t copying_ns[2]; /* waiting for copies and checking them, by whether for arithmetic */
+    uint64_t slowed_ns;     /* what its bursts are thought to have cost, once they had copies */
+    uint64_t copying_ns[2]; /* waiting for copies, by whether for arithmetic */
     uint32_t samples_since_burst;
     LoopHistory loops[SCHEDULE_SLOTS];
 } Schedule;
@@ -48,26 +48,25 @@ static inline bool schedule_wants_burst(const Schedule *schedule, const LoopHist
                           schedule->samples_since_burst >= COSTLY_GAP;
 }
 
-static inline void schedule_note_burst(Schedule *schedule, LoopHistory *loop, uint64_t slowed_ns) {
+static inline void schedule_note_burst(Schedule *schedule, LoopHistory *loop) {
     loop->bursts++;
     schedule->samples_since_burst = 0;
-    schedule->slowed_ns += slowed_ns;
 }
 
-/* Most of the allowance is for bursts that start in arithmetic, so that a program's start-up does
-   not use it up. */
+/* Copying is paid for once, so it may cost more than running in the copies. Bursts that start in
+   arithmetic get most of the allowance, so that a program's start-up does not use it up. Of those,
+   the ones that are still too short to give a rate come first. */
 static inline bool schedule_can_copy(const Schedule *schedule, bool is_for_arithmetic,
-                                     uint64_t cpu_ns) {
-    enum { ALLOWANCE_NS = 10000000, ONE_PART_IN = 300, OTHERS_SHARE = 4 };
-    const uint64_t allowed_ns = ALLOWANCE_NS + cpu_ns / ONE_PART_IN;
-    return schedule->copying_ns[is_for_arithmetic] <
-           (is_for_arithmetic ? allowed_ns : allowed_ns / OTHERS_SHARE);
+                                     uint64_t burst_ns, uint64_t cpu_ns) {
+    enum { ALLOWANCE_NS = 20000000, ONE_PART_IN = 150, USEFUL_BURST_NS = 500000, OTHERS_SHARE = 8 };
+    const uint64_t share = !is_for_arithmetic ? OTHERS_SHARE : burst_ns >= USEFUL_BURST_NS ? 2 : 1;
+    return schedule->copying_ns[is_for_arithmetic] < (ALLOWANCE_NS + cpu_ns / ONE_PART_IN) / share;
 }
 
-/* A loop with enough samples gets its own code copied, and a few bursts, whatever else has cost. */
-static inline bool schedule_can_start(const Schedule *schedule, const LoopHistory *loop,
-                                      bool is_for_arithmetic, uint64_t cpu_ns) {
-    enum { HOT_SAMPLES = 4 };
-    return schedule_can_copy(schedule, is_for_arithmetic, cpu_ns) ||
-           loop->samples >= HOT_SAMPLES * (loop->bursts + 1) * (loop->bursts + 1);
+/* A loop with enough samples gets its own code copied, whatever else has cost. */
+static inline bool schedule_can_copy_loop(const Schedule *schedule, const LoopHistory *loop,
+                                          uint64_t cpu_ns) {
+    enum { HOT_SAMPLES = 3 };
+    return loop->samples >= HOT_SAMPLES ||
+           (loop->samples > 1 && schedule_can_copy(schedule, false, 0, cpu_ns));
 }

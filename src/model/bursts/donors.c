@@ -12,11 +12,11 @@ enum {
     CUT_BURSTS_PER_WHOLE = 2,
 };
 
-static const double shortest_burst_s = 40e-6;
+static const double shortest_burst_s = 150e-6;
 /* Of a cut burst's time, that must be in the component that it starts in. */
 static const double least_own_share = 0.6;
 /* A cut burst that is shorter is used only for want of others. */
-static const double brief_burst_s = 300e-6;
+static const double brief_burst_s = 400e-6;
 
 /* Loops are taken to run in turn when this much of their bursts' instructions is the same. */
 static const double least_overlap = 0.8;

@@ -167,8 +167,8 @@ bool loops_on_burst(Loops *loops, const RingMessage *message, uint64_t thread_id
     Burst burst = burst_from_counters(&loops->copier, head, shared->values);
     burst.thread = thread_id;
     const double slowdown = assumed_slowdown((double)burst.added, (double)burst.instructions);
-    loops->settings.header->last_slowed_ns =
-        (uint32_t)fmin((double)head.ran_ns * (1 - 1 / slowdown), UINT32_MAX);
+    loops->settings.header->slowed_ns +=
+        (uint64_t)fmin((double)head.ran_ns * (1 - 1 / slowdown), UINT32_MAX);
     g_array_append_val(thread->bursts, burst);
     write_bursts(loops, thread, !loops->copier.is_exact);
     return true;
