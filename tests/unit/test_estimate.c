@@ -4,7 +4,7 @@
 #include "unit.h"
 
 enum { KERNELS = 3 };
-static const double period_s = 0.005, cut_overhead_s = 20e-6;
+static const double period_s = 0.005, cut_overhead_s = 10e-6;
 
 /* Kernels take turns. Each is one loop, and loop 0 is none. */
 static const double flop_rates[KERNELS] = {8e9, 1e9, 3e9};

@@ -3,9 +3,9 @@
 #include "code/isa/slowdown.h"
 #include "model/bursts/donors.h"
 
-/* Of a cut burst's time, about this much goes on signals and on cold caches, give or take as much.
+/* Of a cut burst's time, about this much goes on signals and on cold caches.
  */
-static const double cut_burst_overhead_s = 20e-6;
+static const double cut_burst_overhead_s = 10e-6, cut_burst_error_s = 20e-6;
 /* Relative errors: how a copy's speed scatters from one burst to the next, and the least of a mean.
  */
 static const double speed_scatter = 0.12, least_shared_error = 0.01;
@@ -51,6 +51,6 @@ void donors_correct_for_slowdown(const GPtrArray *alike) {
         if (!donor->component) continue;
         donor->seconds *= donor->own_share;
         donor->shared_error = hypot(hypot(donor->shared_error, (1 - donor->own_share) / 2),
-                                    cut_burst_overhead_s / burst->ran_s);
+                                    cut_burst_error_s / burst->ran_s);
     }
 }

@@ -19,7 +19,7 @@ typedef struct {
 
 typedef struct {
     unsigned burst;
-    double instructions;
+    double share; /* of its instructions, so that a short burst says as much as a long one */
 } Count;
 
 static void loop_counts_free(void *pointer) {
@@ -42,8 +42,9 @@ static GHashTable *counts_by_loop(const ProcessBursts *process, const GArray *ti
             const BurstPart *part = burst_part(process, own->burst, j);
             LoopCounts *loop = table_entry(loops, KEY(part->loop), sizeof *loop);
             if (!loop->counts) *loop = (LoopCounts){part->loop, 0, ARRAY_OF(Count)};
-            loop->seconds += own->seconds * part->instructions / fmax(own->burst->instructions, 1);
-            g_array_append_vals(loop->counts, &(Count){i, part->instructions}, 1);
+            const double share = part->instructions / fmax(own->burst->instructions, 1);
+            loop->seconds += own->seconds * share;
+            g_array_append_vals(loop->counts, &(Count){i, share}, 1);
         }
     }
     return loops;
@@ -60,10 +61,9 @@ static void find_components(TimeSplit *split, const ProcessBursts *process, cons
         double products[MAX_COMPONENTS] = {0};
         for (unsigned i = 0; i < loop->counts->len; i++) {
             const Count *count = AT(loop->counts, Count, i);
-            length = hypot(length, count->instructions);
+            length = hypot(length, count->share);
             for (unsigned c = 1; c < split->count; c++)
-                products[c] +=
-                    count->instructions * leaders[(size_t)count->burst * MAX_COMPONENTS + c];
+                products[c] += count->share * leaders[(size_t)count->burst * MAX_COMPONENTS + c];
         }
         unsigned own = 1;
         while (own < split->count && products[own] < least_likeness * length) own++;
@@ -73,7 +73,7 @@ static void find_components(TimeSplit *split, const ProcessBursts *process, cons
         split->count++;
         for (unsigned i = 0; i < loop->counts->len; i++)
             leaders[(size_t)AT(loop->counts, Count, i)->burst * MAX_COMPONENTS + own] =
-                AT(loop->counts, Count, i)->instructions / length;
+                AT(loop->counts, Count, i)->share / length;
     }
 }
 
