@@ -3,10 +3,17 @@
 /* What is known about each byte. */
 enum { IS_INSTRUCTION = 1, IS_COVERED = 2, STARTS_BLOCK = 4, IS_SEED = 8, IS_ORPHAN = 16 };
 
+/* What was decoded at a byte, so that most instructions are decoded only once. */
+typedef struct {
+    uint8_t length : 4;
+    bool ends_block : 1, has_arithmetic : 1, repeats : 1;
+} Decoded;
+
 typedef struct {
     Code code;
     GHashTable *ends; /* or NULL */
     uint8_t *marks;
+    Decoded *decoded;
     GArray *pending; /* addresses */
 } Search;
 
@@ -32,6 +39,8 @@ static void follow(Search *search, uint64_t address) {
     while (may_enter(search, address) && !(*mark(search, address) & IS_INSTRUCTION)) {
         const InstructionFlow flow = instruction_flow(&search->code, address);
         *mark(search, address) |= IS_INSTRUCTION | (flow.end >= END_SYSCALL ? STARTS_BLOCK : 0);
+        search->decoded[address - search->code.range.start] = (Decoded){
+            (flow.next - address) & 15, flow.end != END_NONE, flow.has_arithmetic, flow.repeats};
         for (; address < flow.next; address++) *mark(search, address) |= IS_COVERED;
         if (flow.end == END_BRANCH || flow.end == END_JUMP) start_block(search, flow.target, 0);
         if (flow.end == END_NONE) continue;
@@ -68,7 +77,13 @@ static Block read_block(const Search *search, uint64_t start) {
     InstructionFlow flow;
     do {
         block.last = block.range.end;
-        flow = instruction_flow(&search->code, block.last);
+        const Decoded known = search->decoded[block.last - search->code.range.start];
+        flow = known.ends_block || !known.length
+                   ? instruction_flow(&search->code, block.last)
+                   : (InstructionFlow){.next = block.last + known.length,
+                                       .falls_through = true,
+                                       .has_arithmetic = known.has_arithmetic,
+                                       .repeats = known.repeats};
         block.range.end = flow.next;
         block.has_arithmetic |= flow.has_arithmetic;
         block.has_repeats |= flow.repeats;
@@ -89,7 +104,8 @@ static int32_t block_starting_at(const FlowGraph *graph, uint64_t address) {
 static FlowGraph *build(Code code, const uint64_t *seeds, unsigned count, GHashTable *ends) {
     g_autofree uint8_t *marks = g_malloc0(code.range.end - code.range.start + 1);
     g_autoptr(GArray) pending = ARRAY_OF(uint64_t);
-    Search search = {code, ends, marks, pending};
+    g_autofree Decoded *decoded = g_new0(Decoded, code.range.end - code.range.start + 1);
+    Search search = {code, ends, marks, decoded, pending};
     for (unsigned i = 0; i < count; i++) start_block(&search, seeds[i], IS_SEED);
     follow_pending(&search);
     if (!ends) follow_orphans(&search);

@@ -15,8 +15,6 @@ enum {
 static const double shortest_burst_s = 150e-6;
 /* Of a cut burst's time, that must be in the component that it starts in. */
 static const double least_own_share = 0.6;
-/* A cut burst that is shorter is used only for want of others. */
-static const double brief_burst_s = 400e-6;
 
 /* Loops are taken to run in turn when this much of their bursts' instructions is the same. */
 static const double least_overlap = 0.8;
@@ -273,6 +271,7 @@ Donors *donors_new(const ProcessBursts *process) {
         GPtrArray *own = ((Mix *)donors->mixes->pdata[i])->donors;
         g_ptr_array_sort(own, compare_donors);
         donors_correct_for_slowdown(own);
+        if (first_component(own)) donors_limit_stalls(own);
         link_alike(donors, own);
     }
     return donors;
@@ -294,7 +293,7 @@ const TimeSplit *donors_split(const Donors *donors) {
     return &donors->split;
 }
 
-/* In order of importance: how it ends or, if it is cut, how long it is; who called the loop, the
+/* In order of importance: how it ends, who called the loop, the
  * thread, and then time. */
 static unsigned unlikeness(const Profile *profile, const Donor *donor, uint32_t thread,
                            const Sample *sample, bool stays) {
@@ -302,8 +301,8 @@ static unsigned unlikeness(const Profile *profile, const Donor *donor, uint32_t 
     const bool is_called_alike =
         stack_of(profile, start)->parent == stack_of(profile, sample)->parent &&
         start->region == sample->region && start->operation == sample->operation;
-    return 4 * (donor->component ? donor->burst->ran_s < brief_burst_s : donor->stays != stays) +
-           2 * !is_called_alike + (donor->burst->thread != thread);
+    return 4 * (!donor->component && donor->stays != stays) + 2 * !is_called_alike +
+           (donor->burst->thread != thread);
 }
 
 const Donor *donors_find(const Donors *donors, uint32_t thread, const Sample *sample,

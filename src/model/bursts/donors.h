@@ -47,3 +47,7 @@ double burst_assumed_seconds(const RecordedBurst *burst);
 
 /* Sets `seconds` and `shared_error` in donors that run the same code. */
 void donors_correct_for_slowdown(const GPtrArray *alike);
+
+/* One page fault or one switch of threads can take most of a cut burst. Among those of one
+   component, this lets none be much slower than its neighbours. */
+void donors_limit_stalls(const GPtrArray *alike);

@@ -4,6 +4,10 @@
 
 /* The two are not independent, since donors are chosen by samples. */
 static const double variance_allowance = 1.3;
+/* How many times the donors' variance may be taken, at most, when the samples disagree. */
+static const double most_doubt = 9;
+/* The fit cannot see a small part of a steady mixture. */
+static const double least_split_error = 0.02;
 
 void reconcile_add_donor(Reconciliation *times, const Donor *donor, double seconds,
                          double squares) {
@@ -79,10 +83,11 @@ void reconcile(const Reconciliation *times, LoopSums *sums) {
         before[c] = times->variance[c] / pow(donated, 2);
         const double other =
             (sampled_variance[c] + pow(sums->process->period_s, 2) / 4) / pow(sampled[c], 2) +
-            split_variance(times, c) / pow(donated, 2);
+            split_variance(times, c) / pow(donated, 2) + pow(least_split_error, 2);
         /* If they differ by more than both allow, it is the donors that are off: a burst lingers in
    code that the copy slows more than the rest. */
-        const double own = fmax(before[c], pow(log(sampled[c] / donated), 2) - other);
+        const double own = fmin(fmax(before[c], pow(log(sampled[c] / donated), 2) - other),
+                                most_doubt * before[c]);
         const double weight = own / (own + other);
         factors[c] = 1 + weight * (sampled[c] / donated - 1);
         after[c] = fmin(own, variance_allowance * weight * other);

@@ -3,6 +3,9 @@
 #include "code/isa/slowdown.h"
 #include "model/bursts/donors.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 /* Of a cut burst's time, about this much goes on signals and on cold caches.
  */
 static const double cut_burst_overhead_s = 10e-6, cut_burst_error_s = 20e-6;
@@ -11,6 +14,7 @@ static const double cut_burst_overhead_s = 10e-6, cut_burst_error_s = 20e-6;
 static const double speed_scatter = 0.12, least_shared_error = 0.01;
 /* A time that is further than this factor from the assumed one has been misread. */
 static const double widest_surprise = 2.2;
+static const double longest_stall = 1.4; /* a cut burst's time over its neighbours' median */
 
 double burst_assumed_seconds(const RecordedBurst *burst) {
     const double overhead_s = burst->flags & BURST_TO_SAMPLE ? 0 : cut_burst_overhead_s;
@@ -52,5 +56,26 @@ void donors_correct_for_slowdown(const GPtrArray *alike) {
         donor->seconds *= donor->own_share;
         donor->shared_error = hypot(hypot(donor->shared_error, (1 - donor->own_share) / 2),
                                     cut_burst_error_s / burst->ran_s);
+    }
+}
+
+static int compare_numbers(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+void donors_limit_stalls(const GPtrArray *alike) {
+    enum { NEIGHBOURS = 7, LEAST_NEIGHBOURS = 3 };
+    const unsigned count = MIN(alike->len, NEIGHBOURS);
+    if (count < LEAST_NEIGHBOURS) return;
+    g_autofree double *costs = g_new(double, alike->len); /* seconds for an instruction */
+    for (unsigned i = 0; i < alike->len; i++) {
+        const Donor *donor = alike->pdata[i];
+        costs[i] = donor->seconds / donor->own_share / fmax(donor->burst->instructions, 1);
+    }
+    for (unsigned i = 0; i < alike->len; i++) {
+        double near[NEIGHBOURS];
+        memcpy(near, costs + MIN(i - MIN(i, count / 2), alike->len - count), count * sizeof *near);
+        qsort(near, count, sizeof *near, compare_numbers);
+        ((Donor *)alike->pdata[i])->seconds *= fmin(longest_stall * near[count / 2] / costs[i], 1);
     }
 }
