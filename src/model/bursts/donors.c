@@ -14,7 +14,7 @@ enum {
 
 static const double shortest_burst_s = 150e-6;
 /* Of a cut burst's time, that must be in the component that it starts in. */
-static const double least_own_share = 0.6;
+static const double least_own_share = 0.6, pure_share = 0.9;
 
 /* Loops are taken to run in turn when this much of their bursts' instructions is the same. */
 static const double least_overlap = 0.8;
@@ -293,7 +293,7 @@ const TimeSplit *donors_split(const Donors *donors) {
     return &donors->split;
 }
 
-/* In order of importance: how it ends, who called the loop, the
+/* In order of importance: how it ends or, if it is cut, how pure it is; who called the loop, the
  * thread, and then time. */
 static unsigned unlikeness(const Profile *profile, const Donor *donor, uint32_t thread,
                            const Sample *sample, bool stays) {
@@ -301,7 +301,7 @@ static unsigned unlikeness(const Profile *profile, const Donor *donor, uint32_t 
     const bool is_called_alike =
         stack_of(profile, start)->parent == stack_of(profile, sample)->parent &&
         start->region == sample->region && start->operation == sample->operation;
-    return 4 * (!donor->component && donor->stays != stays) + 2 * !is_called_alike +
+    return 4 * (donor->component ? donor->own_share < pure_share : donor->stays != stays) + 2 * !is_called_alike +
            (donor->burst->thread != thread);
 }
 

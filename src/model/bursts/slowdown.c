@@ -11,7 +11,7 @@
 static const double cut_burst_overhead_s = 10e-6, cut_burst_error_s = 20e-6;
 /* Relative errors: how a copy's speed scatters from one burst to the next, and the least of a mean.
  */
-static const double speed_scatter = 0.12, least_shared_error = 0.01;
+static const double speed_scatter = 0.12, least_shared_error = 0.015;
 /* A time that is further than this factor from the assumed one has been misread. */
 static const double widest_surprise = 2.2;
 static const double longest_stall = 1.4; /* a cut burst's time over its neighbours' median */
@@ -54,7 +54,7 @@ void donors_correct_for_slowdown(const GPtrArray *alike) {
         donor->lost_s = burst->ran_s - donor->seconds;
         if (!donor->component) continue;
         donor->seconds *= donor->own_share;
-        donor->shared_error = hypot(hypot(donor->shared_error, (1 - donor->own_share) / 2),
+        donor->shared_error = hypot(hypot(donor->shared_error, 1 - donor->own_share),
                                     cut_burst_error_s / burst->ran_s);
     }
 }
