@@ -1,6 +1,9 @@
 /* The records of loops, and of the bursts in which they were counted. */
 #include "model/load/loader.h"
 
+/* Bursts catch few starts of a long loop, and then its trips are not known. */
+enum { LEAST_ENTRIES = 8 };
+
 static ProfileProcess *own_process(const Loader *loader) {
     return AT(loader->profile->processes, ProfileProcess, loader->profile->processes->len - 1);
 }
@@ -82,6 +85,7 @@ void on_loop_facts(Loader *loader, Record *record) {
     const Refusal refusal = take_refusal(record);
     LoopFacts facts = {.iterations = (double)record_number(record)};
     facts.entries = (double)record_number(record);
+    if (own_process(loader)->counting != COUNTING_EXACT && facts.entries < LEAST_ENTRIES) facts.entries = 0;
     for (unsigned i = 0; i < COUNT_KINDS; i++) facts.work[i] = (double)record_number(record);
     for (unsigned i = 0; i < ACCESS_KINDS; i++) facts.accesses[i] = (double)record_number(record);
     facts.stride_bytes = record_number(record);

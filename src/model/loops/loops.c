@@ -5,9 +5,6 @@
 #include <math.h>
 #include <string.h>
 
-/* Bursts catch few starts of a long loop, and then its trips are not known. */
-enum { LEAST_ENTRIES = 8 };
-
 #define Z_95 1.959963984540054
 
 /* A sparse product loads a fifth to two fifths of its bytes through an index. */
@@ -322,7 +319,7 @@ LoopShape loop_shape(const ProfileLoop *loop) {
         if (facts->work[width] > facts->work[widest]) widest = width;
     const AccessKind access = main_access(facts);
     const bool has_trips =
-        loop->depth > 0 && facts->entries >= LEAST_ENTRIES && facts->iterations > 0;
+        loop->depth > 0 && facts->entries > 0 && facts->iterations > 0;
     return (LoopShape){
         .has_flops = flops > 0,
         .precision = facts->work[COUNT_SINGLE] > facts->work[COUNT_DOUBLE] ? PRECISION_SINGLE
