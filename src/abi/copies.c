@@ -5,7 +5,7 @@
 enum {
     CODE_BYTES = 2 << 20,
     MOST_POINTS = 3 << 17,
-    MOST_COPIES = 1 << 12,
+    MOST_COPIES = 1 << 13,
     MOST_COUNTERS = 1 << 16
 };
 

@@ -10,7 +10,11 @@
 
 enum {
     MAX_COPY_VIEWS = 8,
-    EXACT_COPY_SCALE = 16, /* counting everything needs this many times the room */
+    /* Copies are listed by the stretch of addresses in which they start; see copy_list_for. */
+    COPY_STRETCH_BYTES = 1 << 14,
+    COPY_LISTS = 1 << 9,
+    LONG_COPY_LIST = COPY_LISTS, /* for those that are longer than a stretch */
+    EXACT_COPY_SCALE = 32,       /* counting everything needs this many times the room */
 };
 
 /* As Refusal in format/format.h, for the causes that the runtime finds. */
@@ -55,7 +59,12 @@ typedef struct {
     uint32_t first_point, point_count;
     uint16_t view;
     bool has_arithmetic; /* somewhere in its function */
+    uint32_t older;      /* the number of the next in its list, from 1; or 0 */
 } CopiedCode;
+
+static inline uint32_t copy_list_for(uint64_t start) {
+    return start / COPY_STRETCH_BYTES % COPY_LISTS;
+}
 
 /* The last page of the channel. The rest of CopySpace follows it in the file, and is mapped only in
    a process that runs long enough to need it. */
@@ -72,6 +81,7 @@ typedef struct {
     /* The recorder raises these. Nothing is ever written over, since a thread may be running in it.
      */
     _Atomic uint32_t first_valid_copy, copy_count, point_count, counter_count;
+    _Atomic uint32_t newest_copies[COPY_LISTS + 1]; /* as CopiedCode.older */
 } CopyHeader;
 
 typedef struct {

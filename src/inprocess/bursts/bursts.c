@@ -16,6 +16,7 @@ enum {
     UNCOPIED_BYTES = 512,
     SIGNAL_COST_NS = 15000, /* the kernel's part in leaving the copies and coming back */
     RESUME_ALLOWANCE_NS = 20000000,
+    SHARE_FOR_CHECKING = 100, /* one part in this */
 };
 
 static __thread struct {
@@ -120,6 +121,18 @@ static CopyLookUp request_copy(CopyPurpose purpose, uint64_t pc) {
     return found;
 }
 
+/* Changes to code are mostly seen as they are made. Reading all that has been copied takes
+   milliseconds where that is everything, so then it may take only a small part of the time. */
+static bool are_originals_sound(void) {
+    static _Atomic uint64_t checking_ns;
+    if (!is_exact()) return space_check_originals();
+    if (checking_ns > clock_ns(CLOCK_PROCESS_CPUTIME_ID) / SHARE_FOR_CHECKING) return true;
+    const uint64_t start_ns = cpu_time_ns();
+    const bool is_sound = space_check_originals();
+    checking_ns += cpu_time_ns() - start_ns;
+    return is_sound;
+}
+
 /* `found` is for the context's pc. */
 static bool start(ucontext_t *context, CopyLookUp found, Moment at, bool is_at_sample) {
     Counting *counting = self.counting;
@@ -128,7 +141,7 @@ static bool start(ucontext_t *context, CopyLookUp found, Moment at, bool is_at_s
     if (!found.point && !found.is_refused)
         found = request_copy(COPY_FOR_SAMPLE, cpu_context_pc(context));
     const uint64_t copied_ns = cpu_time_ns();
-    const bool is_sound = found.point && (self.is_resuming || space_check_originals());
+    const bool is_sound = found.point && (self.is_resuming || are_originals_sound());
     if (is_sound && !self.is_resuming) handlers_wrap_all();
     if (is_sound && counting_prepare(counting, context)) {
         const Frame frame = cpu_context_frame(context);

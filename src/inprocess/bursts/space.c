@@ -103,18 +103,44 @@ static uint32_t first_valid_copy(void) {
     return recorders > own ? recorders : own;
 }
 
+/* Goes through the valid copies that have some of the code from `start` to `end`. */
+typedef struct {
+    uint64_t start, end;
+    uint64_t lists_left;
+    uint32_t next; /* as CopiedCode.older */
+} CopySearch;
+
+/* One that reaches into the range may start in the stretch before. */
+static CopySearch search_copies(uint64_t start, uint64_t end) {
+    const uint64_t lists = (end - 1) / COPY_STRETCH_BYTES - start / COPY_STRETCH_BYTES + 2;
+    return (CopySearch){start, end, lists < COPY_LISTS ? lists : COPY_LISTS,
+                        copy_space.header->newest_copies[LONG_COPY_LIST]};
+}
+
+static const CopiedCode *next_copy(CopySearch *search) {
+    const uint32_t first = first_valid_copy();
+    for (;;) {
+        while (search->next > first) {
+            const CopiedCode *copy = &copy_space.copies[search->next - 1];
+            search->next = copy->older;
+            if (copy->start < search->end && copy->end > search->start) return copy;
+        }
+        if (!search->lists_left) return NULL;
+        const uint64_t address = search->start + (--search->lists_left - 1) * COPY_STRETCH_BYTES;
+        search->next = copy_space.header->newest_copies[copy_list_for(address)];
+    }
+}
+
 CopyLookUp space_find(uint64_t origin, uint8_t flag) {
-    const CopyHeader *header = copy_space.header;
     CopyLookUp found = {0};
-    for (uint32_t i = header->copy_count, first = first_valid_copy(); i-- > first;) {
-        const CopiedCode *copy = &copy_space.copies[i];
-        if (origin < copy->start || origin >= copy->end) continue;
+    CopySearch search = search_copies(origin, origin + 1);
+    for (const CopiedCode *copy = NULL; (copy = next_copy(&search));) {
         found.is_refused |= copy->point_count == 0;
         const CopyPoint *point = &copy_space.points[copy->first_point];
         for (const CopyPoint *end = point + copy->point_count; point < end; point++)
             if (point->origin == origin && point->flags & flag)
-                return (CopyLookUp){point, header->views[copy->view] + point->offset, false,
-                                    copy->has_arithmetic};
+                return (CopyLookUp){point, copy_space.header->views[copy->view] + point->offset,
+                                    false, copy->has_arithmetic};
     }
     return found;
 }
@@ -205,11 +231,10 @@ bool space_check_originals(void) {
 }
 
 bool space_note_change(uint64_t start, uint64_t size, bool is_rewritten) {
-    const CopyHeader *header = copy_space.header;
     const uint64_t end = (start + size + CPU_PAGE - 1) & -(uint64_t)CPU_PAGE;
-    for (uint32_t i = first_valid_copy(), last = header->copy_count; i < last; i++) {
-        const CopiedCode *copy = &copy_space.copies[i];
-        if (!copy->point_count || copy->start >= end || copy->end <= start) continue;
+    CopySearch search = search_copies(start, end);
+    for (const CopiedCode *copy = NULL; (copy = next_copy(&search));) {
+        if (!copy->point_count) continue;
         give_up_copies(start, is_rewritten ? end : 0);
         return true;
     }

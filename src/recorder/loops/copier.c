@@ -1,12 +1,14 @@
 #include "recorder/loops/copier.h"
 
+#include "abi/detour.h"
+
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 /* A thread waits while its code is copied, so a large function is copied in parts. */
 enum { AHEAD_BYTES = 512, LONGEST_LOOP_BYTES = 1 << 10, LONGEST_NUMERIC_LOOP_BYTES = 24 << 10 };
-enum { COPY_ALIGNMENT = 16 };
+enum { COPY_ALIGNMENT = 16, LONGEST_PADDING_BYTES = 80 };
 
 typedef struct {
     CopyExit exit;
@@ -70,8 +72,13 @@ static void start_table(Copier *copier) {
 
 static void publish(Copier *copier, CopiedCode code) {
     if (copier->copy_count == copier->space.most_copies) return;
+    _Atomic uint32_t *newest =
+        &copier->header->newest_copies[code.end - code.start > COPY_STRETCH_BYTES
+                                           ? LONG_COPY_LIST
+                                           : copy_list_for(code.start)];
+    code.older = *newest;
     copier->space.copies[copier->copy_count] = code;
-    copier->header->copy_count = ++copier->copy_count;
+    *newest = copier->header->copy_count = ++copier->copy_count;
 }
 
 static void link_exits(Copier *copier, uint64_t origin) {
@@ -118,19 +125,22 @@ static void install(Copier *copier, const Copy *copy, MadeCopy made, uint32_t vi
     const uint8_t *original = g_bytes_get_data(made.original, &size);
     publish(copier, (CopiedCode){made.range.start, made.range.end, code_checksum(original, size),
                                  made.first_point, copy->points->len, (uint16_t)view,
-                                 made.function && made.function->has_arithmetic});
+                                 made.function && made.function->has_arithmetic, 0});
     for (unsigned i = 0; i < copy->exits->len; i++)
         add_exit(copier, AT(copy->exits, CopyExit, i), view);
     for (unsigned i = 0; i < copy->entries->len; i++)
         add_entry(copier, AT(copy->entries, CopyEntry, i), view);
 }
 
-static bool has_room(const Copier *copier, const Copy *copy) {
+/* The last eighth is kept for arithmetic, so that a long start-up cannot leave that none. */
+static bool has_room(const Copier *copier, const Copy *copy, const FunctionLoops *function) {
     const CopySpace *space = &copier->space;
-    return copier->place.offset + copy->bytes->len + COPY_ALIGNMENT <= space->code_bytes &&
-           copier->point_count + copy->points->len <= space->most_points &&
-           copier->counters->len + copy->counters->len <= space->most_counters &&
-           copier->copy_count < space->most_copies;
+    const uint32_t eighths = !function || function->has_arithmetic ? 8 : 7;
+    return copier->place.offset + copy->bytes->len + COPY_ALIGNMENT <=
+               space->code_bytes / 8 * eighths &&
+           copier->point_count + copy->points->len <= space->most_points / 8 * eighths &&
+           copier->counters->len + copy->counters->len <= space->most_counters / 8 * eighths &&
+           copier->copy_count < space->most_copies / 8 * eighths;
 }
 
 /* The bytes are the process's own: a file lacks our hooks, and a compiler's relocations. */
@@ -145,7 +155,7 @@ static Refusal copy_range(Copier *copier, Range range, const uint64_t seeds[2], 
     copier->place.first_counter = made.first_counter = copier->counters->len;
     g_auto(Copy) copy = copy_new();
     if (!graph->blocks->len || !copy_graph(graph, &copier->place, &copy) ||
-        !has_room(copier, &copy))
+        !has_room(copier, &copy, made.function))
         return REFUSAL_NO_ROOM;
     made.first_point = copier->point_count;
     made.range = graph_block(graph, 0)->range;
@@ -201,10 +211,16 @@ static bool has_restartable_sequences(Copier *copier, Module *module) {
     return known > 1;
 }
 
+/* The maps may be from a moment in which it was, as it is while we hook a library. */
+static bool is_writable(Copier *copier, uint64_t address) {
+    AddressSpace *addresses = copier->addresses;
+    if (address_space_is_writable(addresses, address)) addresses->refresh(addresses->context);
+    return address_space_is_writable(addresses, address);
+}
+
 static Refusal copy_function(Copier *copier, const CopyRequest *request, MadeCopy made,
                              FunctionLoops *function) {
-    if (function->refusal == REFUSAL_REWRITTEN ||
-        address_space_is_writable(copier->addresses, request->address))
+    if (function->refusal == REFUSAL_REWRITTEN || is_writable(copier, request->address))
         return REFUSAL_REWRITTEN;
     if (has_restartable_sequences(copier, function->module)) return REFUSAL_RESTARTABLE;
     if (request->view >= MAX_COPY_VIEWS) return REFUSAL_NO_ROOM;
@@ -218,9 +234,24 @@ static Refusal copy_function(Copier *copier, const CopyRequest *request, MadeCop
     if (g_hash_table_contains(copier->pads, KEY(seeds[0]))) return REFUSAL_NONE;
     const uint64_t entry = graph->code.range.start + made.bias;
     if (!g_hash_table_contains(copier->pads, KEY(entry))) seeds[1] = entry;
-    const Range part = part_around(function, request->address - made.bias);
+    Range part = part_around(function, request->address - made.bias);
+    /* A hook's jump may be longer than the function, and go on into its padding. */
+    if (entry % CPU_PAGE + DETOUR_JUMP_BYTES <= CPU_PAGE)
+        part.end = MAX(part.end, graph->code.range.start + DETOUR_JUMP_BYTES);
     return copy_range(copier, (Range){part.start + made.bias, part.end + made.bias}, seeds, made,
                       request->view);
+}
+
+/* Hand-written functions run on into each other, through padding that belongs to neither. */
+static bool copy_padding(Copier *copier, const CopyRequest *request) {
+    uint8_t bytes[LONGEST_PADDING_BYTES];
+    const uint64_t address = request->address;
+    const ssize_t size = pread(copier->memory_fd, bytes, sizeof bytes, (off_t)address);
+    if (size <= 0 || request->view >= MAX_COPY_VIEWS || is_writable(copier, address)) return false;
+    const uint64_t end =
+        after_padding(&(Code){{address, address + (uint64_t)size}, bytes}, address);
+    return end > address && !copy_range(copier, (Range){address, end}, (uint64_t[]){address, 0},
+                                        (MadeCopy){0}, request->view);
 }
 
 static void copy_for(Copier *copier, const CopyRequest *request) {
@@ -240,6 +271,8 @@ static void copy_for(Copier *copier, const CopyRequest *request) {
     const CodePoint point = address_space_locate(addresses, address | SITE_INTERRUPTED);
     FunctionLoops *function = loop_table_function(copier->loops, &point);
     if (!function) {
+        if (point.info && request->purpose == COPY_FOR_JUMP && copy_padding(copier, request))
+            return;
         /* Generated code may be published later, so only this address is refused. */
         const uint64_t page = address & -(uint64_t)CPU_PAGE;
         if (point.is_executable && !point.info) copier->stray_refusal = REFUSAL_GENERATED;
