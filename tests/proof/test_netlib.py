@@ -1,4 +1,4 @@
-"""The hooks change no result of Netlib's own BLAS and LAPACK tests."""
+"""Neither the hooks nor the counting copies change a result of Netlib's own BLAS and LAPACK tests."""
 
 import os
 import re
@@ -34,3 +34,6 @@ class Netlib(Case):
                 self.assertRegex(plain, "PASS|passed")
                 self.assertEqual(self.netlib(FLOPWATCH, "run", "-o", "out.fwp", program=program, data=data, env=REFERENCE), plain)
                 self.assertTrue(self.report("ops", "--by", "routine")["ops"])
+                exact = self.netlib(FLOPWATCH, "run", "-o", "out.fwp", "--loops", "exact", program=program, data=data, env=REFERENCE)
+                self.assertEqual(exact, plain)
+                self.assertGreater(self.report("loops")["measured_flops"], 0)

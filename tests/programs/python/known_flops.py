@@ -1,0 +1,13 @@
+"""NumPy's own loops, on arrays that fit in the cache."""
+
+import numpy as np
+
+SIZE, ROUNDS = 8192, 300000
+
+a, b, product = np.linspace(0, 1, SIZE), np.linspace(1, 2, SIZE), np.empty(SIZE)
+for _ in range(ROUNDS):
+    np.multiply(a, b, out=product)
+    np.add(product, b, out=product)
+print("result", product.sum())
+print("DOUBLE_multiply", SIZE * ROUNDS)
+print("DOUBLE_add", SIZE * ROUNDS)
