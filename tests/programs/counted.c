@@ -2,7 +2,6 @@
    between the two calls of getppid. The sizes leave a remainder at every vector width. */
 #include <complex.h>
 #include <math.h>
-#include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -126,8 +125,6 @@ int main(void) {
         /* The threads are made first, since stepping through that takes long. */
 #pragma omp parallel num_threads(2)
     length = n;
-    /* Making a thread stops the counting until the next sample, and this starts it again. */
-    (void)signal(SIGUSR1, SIG_IGN);
 
     getppid();
     dense(n, a, b, c);

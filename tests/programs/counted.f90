@@ -106,7 +106,6 @@ program counted
   !$omp parallel num_threads(2)
   length = n
   !$omp end parallel
-  call signal(10, 1) ! starts the counting again
 
   call mark()
   call dense(a(:n, :), b, c(:n, :))

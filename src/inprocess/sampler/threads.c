@@ -70,6 +70,7 @@ EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
     if (!prepared) return libc()->pthread_create(thread, attributes, routine, argument);
     const int error = libc()->pthread_create(thread, attributes, run_pthread, prepared);
     if (error) signal_stack_free(prepared);
+    bursts_resume();
     return error;
 }
 
@@ -86,6 +87,7 @@ EXPORTED int thrd_create(thrd_t *thread, thrd_start_t routine, void *argument) {
     if (!prepared) return libc()->thrd_create(thread, routine, argument);
     const int result = libc()->thrd_create(thread, run_c11_thread, prepared);
     if (result != thrd_success) signal_stack_free(prepared);
+    bursts_resume();
     return result;
 }
 
