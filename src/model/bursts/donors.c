@@ -37,6 +37,7 @@ struct Donors {
     const ProcessBursts *process;
     GPtrArray *all, *mixes;
     GHashTable *groups; /* see group_key -> Group */
+    Group **of_loops;   /* the same by loop, since every sample is looked up */
     TimeSplit split;
     bool is_cut[MAX_COMPONENTS];
 };
@@ -59,8 +60,15 @@ static gpointer group_key(const Donors *donors, const Sample *sample) {
     return component ? pair_key(2, component) : KEY(sample->loop);
 }
 
+static Group *group_of(const Donors *donors, const Sample *sample) {
+    Group **known = &donors->of_loops[sample->loop];
+    if (!*known || !sample->loop)
+        *known = g_hash_table_lookup(donors->groups, group_key(donors, sample));
+    return *known;
+}
+
 static const Mix *mix_of(const Donors *donors, const Sample *sample) {
-    const Group *group = g_hash_table_lookup(donors->groups, group_key(donors, sample));
+    const Group *group = group_of(donors, sample);
     return group ? group->mix : NULL;
 }
 
@@ -255,15 +263,15 @@ Donors *donors_new(const ProcessBursts *process) {
     *donors = (Donors){.process = process,
                        .all = g_ptr_array_new_with_free_func(g_free),
                        .mixes = g_ptr_array_new_with_free_func(mix_free),
-                       .groups = number_table_new(group_free)};
+                       .groups = number_table_new(group_free),
+                       .of_loops = g_new0(Group *, process->profile->loops->len)};
     add_donors(donors);
     choose_cut_components(donors);
     group_donors(donors);
     const Profile *profile = process->profile;
     for (uint32_t i = AT(profile->threads, ProfileThread, process->first_thread)->first_sample;
          i < profile->samples->len; i++) {
-        Group *group =
-            g_hash_table_lookup(donors->groups, KEY(AT(profile->samples, Sample, i)->loop));
+        Group *group = group_of(donors, AT(profile->samples, Sample, i));
         if (group) group->samples++;
     }
     find_mixes(donors);
@@ -281,7 +289,8 @@ void donors_free(Donors *donors) {
     g_ptr_array_unref(donors->all);
     g_ptr_array_unref(donors->mixes);
     g_hash_table_unref(donors->groups);
-    g_hash_table_unref(donors->split.components);
+    g_free(donors->split.components);
+    g_free(donors->of_loops);
     g_free(donors);
 }
 
@@ -301,13 +310,17 @@ static unsigned unlikeness(const Profile *profile, const Donor *donor, uint32_t 
     const bool is_called_alike =
         stack_of(profile, start)->parent == stack_of(profile, sample)->parent &&
         start->region == sample->region && start->operation == sample->operation;
-    return 4 * (donor->component ? donor->own_share < pure_share : donor->stays != stays) + 2 * !is_called_alike +
-           (donor->burst->thread != thread);
+    return 4 * (donor->component ? donor->own_share < pure_share : donor->stays != stays) +
+           2 * !is_called_alike + (donor->burst->thread != thread);
+}
+
+static double start_time(const GPtrArray *donors, unsigned index) {
+    return ((const Donor *)donors->pdata[index])->burst->start_s;
 }
 
 const Donor *donors_find(const Donors *donors, uint32_t thread, const Sample *sample,
                          const Sample *next) {
-    const Group *group = g_hash_table_lookup(donors->groups, group_key(donors, sample));
+    const Group *group = group_of(donors, sample);
     if (!group) return NULL;
     const bool is_passed_through =
         group->samples <= FEW_SAMPLES || group->passed->len >= SEVERAL_BURSTS;
@@ -316,7 +329,7 @@ const Donor *donors_find(const Donors *donors, uint32_t thread, const Sample *sa
     unsigned low = 0;
     for (unsigned high = list->len; low < high;) {
         const unsigned middle = (low + high) / 2;
-        if (((const Donor *)list->pdata[middle])->start->time_s < sample->time_s)
+        if (start_time(list, middle) < sample->time_s)
             low = middle + 1;
         else
             high = middle;
@@ -324,14 +337,17 @@ const Donor *donors_find(const Donors *donors, uint32_t thread, const Sample *sa
     const Profile *profile = donors->process->profile;
     const bool stays = interval_stays(donors, sample, next);
     const Donor *best = NULL;
-    double least = INFINITY;
-    for (unsigned i = low - MIN(low, SEARCH_WIDTH); i < MIN(list->len, low + SEARCH_WIDTH); i++) {
-        const Donor *donor = list->pdata[i];
-        const double apart = fabs(donor->start->time_s - sample->time_s);
-        const double distance =
-            unlikeness(profile, donor, thread, sample, stays) + apart / (1 + apart);
-        if (distance < least) best = donor;
-        least = fmin(least, distance);
+    unsigned least = UINT_MAX;
+    /* Outwards in time, from both sides. */
+    for (unsigned high = low, left = MIN(list->len, 2 * SEARCH_WIDTH); left > 0 && least > 0;
+         left--) {
+        const bool goes_back =
+            high == list->len || (low > 0 && sample->time_s - start_time(list, low - 1) <
+                                                 start_time(list, high) - sample->time_s);
+        const Donor *donor = list->pdata[goes_back ? --low : high++];
+        const unsigned own = unlikeness(profile, donor, thread, sample, stays);
+        if (own < least) best = donor;
+        least = MIN(least, own);
     }
     return best;
 }

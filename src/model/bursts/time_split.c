@@ -68,7 +68,7 @@ static void find_components(TimeSplit *split, const ProcessBursts *process, cons
         unsigned own = 1;
         while (own < split->count && products[own] < least_likeness * length) own++;
         if (own == MAX_COMPONENTS || length <= 0) continue;
-        g_hash_table_insert(split->components, KEY(loop->loop), KEY(own));
+        split->components[loop->loop] = (uint8_t)own;
         if (own < split->count) continue;
         split->count++;
         for (unsigned i = 0; i < loop->counts->len; i++)
@@ -146,7 +146,7 @@ static double improve(TimeSplit *split, const ProcessBursts *process, const GArr
 }
 
 void time_split_fit(TimeSplit *split, const ProcessBursts *process, const GArray *timed_bursts) {
-    *split = (TimeSplit){.components = number_table_new(NULL), .count = 1};
+    *split = (TimeSplit){.components = g_malloc0(process->profile->loops->len), .count = 1};
     find_components(split, process, timed_bursts);
     double seconds = 1e-9;
     double instructions = 1;

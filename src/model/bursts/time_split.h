@@ -14,7 +14,7 @@
 enum { MAX_COMPONENTS = 48 };
 
 typedef struct {
-    GHashTable *components; /* loop -> component */
+    uint8_t *components; /* by loop */
     unsigned count;
     double costs[MAX_COMPONENTS];                      /* seconds for an instruction */
     double covariance[MAX_COMPONENTS][MAX_COMPONENTS]; /* of their logarithms */
@@ -25,11 +25,11 @@ typedef struct {
     double seconds;
 } TimedBurst;
 
-/* The caller unrefs `components`. */
+/* The caller frees `components`. */
 void time_split_fit(TimeSplit *split, const ProcessBursts *process, const GArray *timed_bursts);
 
 static inline unsigned time_split_component(const TimeSplit *split, uint32_t loop) {
-    return (unsigned)(uintptr_t)g_hash_table_lookup(split->components, KEY(loop));
+    return split->components[loop];
 }
 
 /* Each component's share of a burst's time. */
