@@ -34,7 +34,7 @@ class Languages(CountedCase):
             for name in names:
                 rows = [row for row in self.loops["loops"] if (row["function"] or "").startswith(name)]
                 found = sum(row["flops"] or 0 for row in rows)
-                self.assertAlmostEqual(found / self.truths[name], 1, delta=0.02 if mode == "exact" else 0.1, msg=name)
+                self.assertAlmostEqual(found / self.truths[name], 1, delta=0 if mode == "exact" else 0.1, msg=name)
         return check
 
     def test_numpys_own_loops(self):

@@ -236,8 +236,11 @@ static Refusal copy_function(Copier *copier, const CopyRequest *request, MadeCop
     if (!g_hash_table_contains(copier->pads, KEY(entry))) seeds[1] = entry;
     Range part = part_around(function, request->address - made.bias);
     /* A hook's jump may be longer than the function, and go on into its padding. */
-    if (entry % CPU_PAGE + DETOUR_JUMP_BYTES <= CPU_PAGE)
-        part.end = MAX(part.end, graph->code.range.start + DETOUR_JUMP_BYTES);
+    const uint64_t hook_end = graph->code.range.start + DETOUR_JUMP_BYTES;
+    uint8_t first = 0;
+    if (part.end < hook_end && pread(copier->memory_fd, &first, 1, (off_t)entry) == 1 &&
+        first != graph->code.bytes[0])
+        part.end = hook_end;
     return copy_range(copier, (Range){part.start + made.bias, part.end + made.bias}, seeds, made,
                       request->view);
 }
