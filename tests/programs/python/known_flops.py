@@ -4,7 +4,7 @@ import numpy as np
 
 SIZE, ROUNDS = 8192, 300000
 
-a, b, product = np.linspace(0, 1, SIZE), np.linspace(1, 2, SIZE), np.empty(SIZE)
+a, b, product = np.full(SIZE, 0.1), np.full(SIZE, 1.7), np.empty(SIZE)
 for _ in range(ROUNDS):
     np.multiply(a, b, out=product)
     np.add(product, b, out=product)
