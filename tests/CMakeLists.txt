@@ -25,6 +25,7 @@ target_sources(test_flops PRIVATE ${PROJECT_SOURCE_DIR}/src/inprocess/api/flops.
 foreach(name calls counters thread_calls)
   target_sources(test_families PRIVATE ${PROJECT_SOURCE_DIR}/src/inprocess/hooks/${name}.c)
 endforeach()
+target_sources(test_families PRIVATE ${PROJECT_SOURCE_DIR}/src/inprocess/memory/mappings.c)
 
 include(proof/proofs.cmake)
 add_subdirectory(fuzz)

@@ -146,6 +146,8 @@ typedef struct {
 #define LINKED_NOTE                                                                                \
     { sizeof LINKED_NOTE_OWNER, sizeof(ChannelVersion), 1, LINKED_NOTE_OWNER, CHANNEL_VERSION }
 
+typedef enum { LEDGER_UNUSED, LEDGER_MAPPED, LEDGER_REFUSED } LedgerState;
+
 typedef struct {
     ChannelVersion version;
     int32_t pid; /* as the process sees it */
@@ -163,12 +165,17 @@ typedef struct {
     _Atomic uint32_t samples_lost;
     _Atomic uint32_t timers_refused;
     _Atomic uint32_t libraries_refused; /* further copies of libflopwatch */
+    _Atomic uint32_t ledger_state;      /* a LedgerState */
 
     ProcProxy proc_proxy;
     RuleCache rules;
     Ring ring;
     Operations operations;
-    Ledger ledger;
     Scripts scripts;
     CopyHeader copies; /* last */
 } Channel;
+
+/* The shared file has a Ledger, the Channel, and then the copies if `ulimit -f` allows. To spare
+   address space, each side maps only the first page of the ledger until the program uses it. */
+#define CHANNEL_OFFSET ((sizeof(Ledger) + CPU_PAGE - 1) / CPU_PAGE * CPU_PAGE)
+#define CHANNEL_FILE_BYTES (CHANNEL_OFFSET + sizeof(Channel))

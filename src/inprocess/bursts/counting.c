@@ -2,8 +2,6 @@
 
 #include "inprocess/bursts/syscalls.h"
 
-#include <sys/mman.h>
-
 static Counting *_Atomic all;
 static _Atomic bool has_ended; /* what is sent now may have been sent already */
 static const char stop_mark;   /* its address marks the signal */
@@ -35,8 +33,7 @@ void counting_signal_self(void) {
 }
 
 static Counting *map_counting(void) {
-    Counting *made = map_memory(mapped_bytes(), PROT_READ | PROT_WRITE,
-                                MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
+    Counting *made = map_private(mapped_bytes());
     if (!made) return NULL;
     made->is_taken = true;
     made->thread = (CopyThread *)((char *)made + thread_offset());
@@ -81,7 +78,7 @@ void counting_restart_in_child(void) {
     if (all && is_ours(cpu_copy_thread())) cpu_set_copy_thread(NULL);
     for (Counting *counting = all, *next = NULL; counting; counting = next) {
         next = counting->next;
-        KERNEL_CALL(SYS_munmap, counting, mapped_bytes());
+        unmap(counting, mapped_bytes());
     }
     all = NULL;
     has_ended = false;

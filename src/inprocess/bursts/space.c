@@ -1,7 +1,7 @@
 #include "inprocess/bursts/space.h"
 
 #include "inprocess/hooks/hooks.h"
-#include "inprocess/sampler/nearby.h"
+#include "inprocess/memory/nearby.h"
 #include "inprocess/sampler/walk.h"
 
 #include <sys/mman.h>
@@ -44,6 +44,7 @@ bool space_open(void) {
         space_refuse(COPIES_NO_ROOM);
         return false;
     }
+    mappings_add(space.header, space.bytes);
     header->address = (uint64_t)space.header;
     copy_space = space;
     return is_open = true;
@@ -58,10 +59,10 @@ void space_restart_in_child(void) {
     waited_ns = 0;
     if (!space.header) return;
     for (uint32_t i = 0; i < MAX_COPY_VIEWS && own_views[i]; i++) {
-        KERNEL_CALL(SYS_munmap, own_views[i], space.code_bytes);
+        unmap((void *)own_views[i], space.code_bytes);
         own_views[i] = 0;
     }
-    KERNEL_CALL(SYS_munmap, space.header, space.bytes);
+    unmap(space.header, space.bytes);
 }
 
 static uint32_t add_view(uint64_t near) {
@@ -72,7 +73,7 @@ static uint32_t add_view(uint64_t near) {
     if (KERNEL_CALL(SYS_mremap, copy_space.code, 0, size, MREMAP_MAYMOVE | MREMAP_FIXED, room) <
             0 ||
         KERNEL_CALL(SYS_mprotect, room, size, PROT_READ | PROT_EXEC) < 0) {
-        KERNEL_CALL(SYS_munmap, room, size);
+        unmap(room, size);
         space_refuse(COPIES_NOT_EXECUTABLE);
         return NO_VIEW;
     }

@@ -2,8 +2,6 @@
 
 #include "inprocess/sampler/connection.h"
 
-#include <sys/mman.h>
-
 enum {
     THREAD_COUNTERS = 6144,
     LARGE_FLOPS = 1000000,
@@ -100,9 +98,7 @@ static __attribute__((noinline)) uint32_t count_new_shape(ThreadCalls *thread, c
 }
 
 bool counters_find(ThreadCalls *thread, const Shape *shape, uint32_t parent, Call *call) {
-    if (!thread->index)
-        thread->index = map_memory(COUNTER_INDEX_BYTES, PROT_READ | PROT_WRITE,
-                                   MAP_PRIVATE | MAP_ANONYMOUS, -1);
+    if (!thread->index) thread->index = map_private(COUNTER_INDEX_BYTES);
     const uint64_t caller = call->return_address;
     uint32_t *slot = thread->index && !parent ? slot_for(thread, shape, caller, 0) : NULL;
     if (slot && *slot) {

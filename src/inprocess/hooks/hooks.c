@@ -2,8 +2,8 @@
 
 #include "inprocess/families/arguments.h"
 #include "inprocess/families/fft_plans.h"
+#include "inprocess/memory/nearby.h"
 #include "inprocess/sampler/connection.h"
-#include "inprocess/sampler/nearby.h"
 
 #include <errno.h>
 #include <link.h>
@@ -131,8 +131,7 @@ static Hook make_hook(Library *library, const HookPlan *plan, const Stub *stub) 
 static uint32_t install(const PlannedModule *module, uint64_t load_bias, const HookPlan *plans) {
     const size_t stub_bytes = module->plan_count * sizeof(Stub);
     Library *library =
-        map_memory(sizeof *library + module->plan_count * (sizeof(Hook) + sizeof(Jump)),
-                   PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+        map_private(sizeof *library + module->plan_count * (sizeof(Hook) + sizeof(Jump)));
     Stub *stubs = library ? map_near(module->start, module->end, stub_bytes) : NULL;
     if (!stubs) return 0;
     *library = (Library){.next = libraries,
@@ -214,10 +213,10 @@ static void forget_module(uint64_t load_bias) {
         if (library->load_bias != load_bias || !library->end) continue;
         const size_t stub_bytes = library->hook_count * sizeof(Stub);
         library->end = library->hook_count = 0;
-        KERNEL_CALL(SYS_munmap, library->stubs, stub_bytes);
+        unmap(library->stubs, stub_bytes);
         const uint64_t hooks = ((uint64_t)library->hooks + CPU_PAGE) & -(uint64_t)CPU_PAGE;
         const uint64_t end = (uint64_t)(library->hooks + stub_bytes / sizeof(Stub));
-        if (end > hooks) KERNEL_CALL(SYS_munmap, hooks, end - hooks);
+        if (end > hooks) unmap((void *)hooks, end - hooks);
     }
 }
 

@@ -4,8 +4,6 @@
 #include "inprocess/sampler/connection.h"
 #include "inprocess/sampler/walk.h"
 
-#include <sys/mman.h>
-
 enum {
     PATH_MEMOS = 16,
     MOST_FAILED_REQUESTS = 64,
@@ -144,9 +142,7 @@ static Site define_path(const PathMemo *memo) {
 }
 
 static CallerMemos *memos_of(ThreadCalls *thread) {
-    if (!thread->callers)
-        thread->callers = map_memory(sizeof *thread->callers, PROT_READ | PROT_WRITE,
-                                     MAP_PRIVATE | MAP_ANONYMOUS, -1);
+    if (!thread->callers) thread->callers = map_private(sizeof *thread->callers);
     CallerMemos *memos = thread->callers;
     if (memos && (memos->pid != runtime.pid || memos->generation != runtime.channel->generation)) {
         for (unsigned i = 0; i < PATH_MEMOS; i++) memos->paths[i].frame = NULL;

@@ -2,36 +2,42 @@
 
 #include "inprocess/sampler/sampler.h"
 
-enum { MAX_THREADS = 4096, NEARBY_STACK_BYTES = 16384, DEEPEST_STACK_BYTES = 64 << 20 };
+enum { NEARBY_STACK_BYTES = 16384, DEEPEST_STACK_BYTES = 64 << 20 };
 
-static ThreadCalls threads[MAX_THREADS];
-static _Atomic uint32_t thread_count;
+static ThreadCalls *_Atomic newest;
 __thread ThreadCalls *own_calls;
 
-uint32_t calls_of_all_threads(ThreadCalls **first) {
-    *first = threads;
-    return thread_count;
+ThreadCalls *calls_of_all_threads(void) {
+    return newest;
+}
+
+static ThreadCalls *take_free(uint32_t tid) {
+    for (ThreadCalls *thread = newest; thread; thread = thread->older) {
+        uint32_t nobody = 0;
+        if (!thread->tid && atomic_compare_exchange_strong(&thread->tid, &nobody, tid))
+            return thread;
+    }
+    ThreadCalls *made = map_private(sizeof *made);
+    if (!made) return NULL;
+    made->tid = tid;
+    made->older = newest;
+    while (!atomic_compare_exchange_weak(&newest, &made->older, made)) continue;
+    return made;
 }
 
 ThreadCalls *calls_enter_thread(void) {
-    const uint32_t tid = (uint32_t)KERNEL_CALL(SYS_gettid);
-    for (uint32_t i = 0; i < MAX_THREADS; i++) {
-        uint32_t nobody = 0;
-        if (threads[i].tid || !atomic_compare_exchange_strong(&threads[i].tid, &nobody, tid))
-            continue;
-        for (uint32_t count = thread_count;
-             count <= i && !atomic_compare_exchange_weak(&thread_count, &count, i + 1);)
-            continue;
-        threads[i].random = cpu_ticks() | 1;
-        threads[i].regions = ledger_thread;
-        return own_calls = &threads[i];
+    ThreadCalls *thread = take_free((uint32_t)KERNEL_CALL(SYS_gettid));
+    if (!thread) {
+        runtime.channel->operations.calls_missed++;
+        return NULL;
     }
-    runtime.channel->operations.calls_missed++;
-    return NULL;
+    thread->random = cpu_ticks() | 1;
+    thread->regions = ledger_thread;
+    return own_calls = thread;
 }
 
 static void forget_counters(ThreadCalls *thread) {
-    if (thread->index) KERNEL_CALL(SYS_munmap, thread->index, COUNTER_INDEX_BYTES);
+    unmap(thread->index, COUNTER_INDEX_BYTES);
     thread->index = NULL;
     thread->counter_count = 0;
     for (unsigned i = 0; i < MEMOS; i++) thread->memos[i].hook = NULL;
@@ -60,7 +66,7 @@ void calls_note_regions(void) {
 
 void calls_restart_in_child(void) {
     own_calls = NULL;
-    for (uint32_t i = 0; i < thread_count; i++) release_thread(&threads[i]);
+    for (ThreadCalls *thread = newest; thread; thread = thread->older) release_thread(thread);
 }
 
 /* The thread's own stack stays mapped, so each of its pages is asked about only once. */

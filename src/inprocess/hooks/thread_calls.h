@@ -62,15 +62,16 @@ struct ThreadCalls {
     Call calls[DEEPEST_CALL];
     Memo memos[MEMOS];
     CallerMemos *callers; /* see languages.c */
+    ThreadCalls *older;
 };
 
 /* The calling thread's, or NULL before its first hooked call. */
 extern __thread ThreadCalls *own_calls;
-/* Returns how many there are. Some are free. */
-uint32_t calls_of_all_threads(ThreadCalls **first);
+/* The first of a list, in which some are free. */
+ThreadCalls *calls_of_all_threads(void);
 /* Forgets the calls that a longjmp or an exception has left. `sp` is the thread's. */
 void drop_abandoned_calls(ThreadCalls *thread, uint64_t sp);
-/* Gives the calling thread its own_calls. NULL if none is free. */
+/* Gives the calling thread its own_calls. NULL if there is no room. */
 ThreadCalls *calls_enter_thread(void);
 void calls_leave_thread(void);
 void calls_restart_in_child(void);

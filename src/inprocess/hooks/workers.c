@@ -74,13 +74,12 @@ static Involvement find_master(void) {
     Call *call = creator ? servable_call(creator) : NULL;
     if (call && (self.kind == WORKER_OPENMP || call->serial == self.creating_serial))
         return serve(creator, call);
-    ThreadCalls *threads = NULL;
     const ThreadCalls *master = NULL;
-    for (uint32_t i = calls_of_all_threads(&threads); i-- > 0;) {
-        Call *candidate = servable_call(&threads[i]);
+    for (ThreadCalls *thread = calls_of_all_threads(); thread; thread = thread->older) {
+        Call *candidate = servable_call(thread);
         if (!candidate) continue;
         if (master) return (Involvement){.role = ROLE_SERVING_SEVERAL};
-        master = &threads[i];
+        master = thread;
         call = candidate;
     }
     return master ? serve(master, call) : (Involvement){.role = ROLE_IDLE};

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 
 /* The linker's names. */
-extern const char __ehdr_start[], __etext[]; // NOLINT(bugprone-reserved-identifier)
+extern const char __ehdr_start[], __etext[], _end[]; // NOLINT(bugprone-reserved-identifier)
 
 const char *const runtime_code[2] = {__ehdr_start, __etext};
 
@@ -66,5 +66,6 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
     (void)argc;
     (void)argv;
     libc();
+    mappings_add((void *)__ehdr_start, (size_t)(_end - __ehdr_start));
     runtime_start(environment);
 }

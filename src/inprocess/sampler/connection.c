@@ -14,6 +14,8 @@ static struct sockaddr_un recorder_address = {.sun_family = AF_UNIX};
 static size_t recorder_address_size;
 static Rank rank;
 static int64_t recorder_lead_ns;
+static void *ledger_page; /* its first, until the program turns out to have regions */
+static Ledger *ledger;
 
 bool connection_configure(char **environment) {
     const char *text = find_variable(environment, CHANNEL_VARIABLE);
@@ -34,8 +36,7 @@ static int open_to_read(const char *path) {
 }
 
 void connection_send_maps(void) {
-    char *text =
-        map_memory(MAX_MAPS_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+    char *text = map_private(MAX_MAPS_BYTES);
     if (!text) return;
     const uint32_t counter_count = runtime.channel->operations.counter_count;
     const int fd = open_to_read("/proc/thread-self/maps");
@@ -53,7 +54,7 @@ void connection_send_maps(void) {
         ring_commit(message, MESSAGE_MAPS);
     }
     restore_signals(mask);
-    KERNEL_CALL(SYS_munmap, text, MAX_MAPS_BYTES);
+    unmap(text, MAX_MAPS_BYTES);
 }
 
 bool send_message(MessageType type, const void *payload, uint32_t size) {
@@ -114,13 +115,13 @@ static uint32_t count_cpus(void) {
 }
 
 static Channel *make_channel(int fd) {
-    const size_t with_copies =
-        offsetof(Channel, copies) + copy_space_at(NULL, runtime.options & OPTION_EXACT_LOOPS).bytes;
-    const size_t size = file_size_limit_allows(with_copies) ? with_copies : sizeof(Channel);
+    const size_t with_copies = CHANNEL_OFFSET + offsetof(Channel, copies) +
+                               copy_space_at(NULL, runtime.options & OPTION_EXACT_LOOPS).bytes;
+    const size_t size = file_size_limit_allows(with_copies) ? with_copies : CHANNEL_FILE_BYTES;
     if (!file_size_limit_allows(size) || KERNEL_CALL(SYS_ftruncate, fd, size) < 0) return NULL;
-    Channel *channel = map_memory(sizeof *channel, PROT_READ | PROT_WRITE, MAP_SHARED, fd);
+    Channel *channel = map_shared(fd, CHANNEL_OFFSET, sizeof *channel);
     if (!channel) return NULL;
-    KERNEL_CALL(SYS_madvise, channel, sizeof *channel, MADV_DONTDUMP);
+    ledger_page = map_shared(fd, 0, CPU_PAGE);
     channel->version = (ChannelVersion)CHANNEL_VERSION;
     channel->copies.refusal = size < with_copies ? COPIES_NO_ROOM : COPIES_ALLOWED;
     channel->pid = runtime.pid;
@@ -152,8 +153,19 @@ static bool share_channel(long socket) {
 }
 
 static void drop_channel(void) {
-    if (runtime.channel) KERNEL_CALL(SYS_munmap, runtime.channel, sizeof(Channel));
+    unmap(runtime.channel, sizeof(Channel));
+    unmap(ledger_page, CPU_PAGE);
+    unmap(ledger, sizeof *ledger);
     runtime.channel = NULL;
+    ledger = ledger_page = NULL;
+}
+
+Ledger *connection_map_ledger(void) {
+    if (!runtime.channel) return NULL;
+    ledger = map_grow(ledger_page, sizeof *ledger);
+    ledger_page = NULL;
+    runtime.channel->ledger_state = ledger ? LEDGER_MAPPED : LEDGER_REFUSED;
+    return ledger;
 }
 
 bool connection_open(void) {

@@ -7,6 +7,8 @@
 bool connection_configure(char **environment);
 /* Makes a channel for this process and hands it to the recorder. Safe in a forked child. */
 bool connection_open(void);
+/* Once for each channel. NULL if there is no room. */
+Ledger *connection_map_ledger(void);
 void connection_send_maps(void);
 /* False if the ring is full. Async-signal-safe. */
 bool send_message(MessageType type, const void *payload, uint32_t size);

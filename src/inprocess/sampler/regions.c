@@ -1,12 +1,12 @@
 #include "inprocess/sampler/regions.h"
 
 #include "inprocess/hooks/thread_calls.h"
+#include "inprocess/sampler/connection.h"
 
 static _Atomic bool is_open;
 
 static void open_ledger(void) {
-    ledger_open(runtime.channel ? &runtime.channel->ledger : NULL,
-                !(runtime.options & OPTION_NO_TRACE));
+    ledger_open(connection_map_ledger(), !(runtime.options & OPTION_NO_TRACE));
 }
 
 /* A second copy of the library would give the same ids to other names. */

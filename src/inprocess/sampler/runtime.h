@@ -5,6 +5,7 @@
 
 #include "abi/channel.h"
 #include "base/kernel.h"
+#include "inprocess/memory/mappings.h"
 
 #include <errno.h>
 #include <sys/types.h>
@@ -18,7 +19,8 @@ typedef struct {
     pid_t recorder_pid;
     uint64_t period_ns;
     uint32_t options;
-    int64_t clock_lead_ns; /* see Channel */
+    int64_t clock_lead_ns;       /* see Channel */
+    _Atomic bool has_stood_back; /* a system call of ours could now end the program */
 } Runtime;
 
 extern Runtime runtime;
@@ -48,12 +50,6 @@ static inline clockid_t thread_clock(pid_t tid, unsigned kind) {
 /* CLOCK_MONOTONIC as the recorder sees it. Async-signal-safe. */
 static inline uint64_t recorder_time_ns(void) {
     return clock_ns(CLOCK_MONOTONIC) - (uint64_t)runtime.clock_lead_ns;
-}
-
-/* Returns NULL on failure. */
-static inline void *map_memory(size_t size, int protection, int flags, long fd) {
-    const long address = KERNEL_CALL(SYS_mmap, 0, size, protection, flags, fd, 0);
-    return address < 0 ? NULL : (void *)address;
 }
 
 /* The kernel fetches the set before it rejects the invalid first argument. Async-signal-safe. */

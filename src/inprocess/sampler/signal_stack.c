@@ -11,14 +11,13 @@ static __thread SignalStack *own;
 static __thread stack_t programs; /* while ours is in its place */
 
 SignalStack *signal_stack_new(void) {
-    SignalStack *made = map_memory(sizeof *made, PROT_READ | PROT_WRITE,
-                                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1);
+    SignalStack *made = map_private(sizeof *made);
     if (made) KERNEL_CALL(SYS_mprotect, made->guard, sizeof made->guard, PROT_NONE);
     return made;
 }
 
 void signal_stack_free(SignalStack *unused) {
-    KERNEL_CALL(SYS_munmap, unused, sizeof *unused);
+    unmap(unused, sizeof *unused);
 }
 
 static stack_t installed(void) {

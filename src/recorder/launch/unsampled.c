@@ -74,7 +74,7 @@ static const char *find_cause(pid_t pid) {
         prlimit(pid, RLIMIT_FSIZE, NULL, &files) != 0)
         return "is setuid or runs as another user, so the sampler cannot follow it; run flopwatch "
                "as that user";
-    if (files.rlim_cur < sizeof(Channel))
+    if (files.rlim_cur < CHANNEL_FILE_BYTES)
         return "has a file-size limit that leaves no room for the sampler's shared memory; raise "
                "`ulimit -f` to 128 MB";
     const char *obstacle = preflight_obstacle(program);

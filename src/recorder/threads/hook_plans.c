@@ -85,7 +85,7 @@ void hook_plans_note_gaps(Process *process) {
         note_uncounted(
             process,
             g_strdup_printf("Up to %u calls were not counted: a signal handler or coroutine mixed "
-                            "them with others, or too many threads made calls.",
+                            "them with others, or memory ran out.",
                             operations->calls_missed));
     g_autoptr(GList) sampled = stack_writer_modules(process->stacks);
     for (const GList *item = sampled; item; item = item->next) {

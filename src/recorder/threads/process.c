@@ -51,8 +51,9 @@ static void refresh_maps(void *context) {
 
 static Channel *map_channel(int fd) {
     struct stat file;
-    if (fstat(fd, &file) != 0 || file.st_size < (off_t)sizeof(Channel)) return NULL;
-    Channel *channel = mmap(NULL, sizeof *channel, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (fstat(fd, &file) != 0 || file.st_size < (off_t)CHANNEL_FILE_BYTES) return NULL;
+    Channel *channel =
+        mmap(NULL, sizeof *channel, PROT_READ | PROT_WRITE, MAP_SHARED, fd, CHANNEL_OFFSET);
     if (channel == MAP_FAILED) return NULL;
     const ChannelVersion ours = CHANNEL_VERSION;
     if (memcmp(&channel->version, &ours, sizeof ours) == 0) return channel;
@@ -87,10 +88,12 @@ static void close_channel(Channel *channel) {
 
 Process *process_open(Session *session, pid_t pid, const int fds[SENT_COUNT]) {
     Channel *channel = map_channel(fds[SENT_CHANNEL]);
+    void *ledger_page = channel ? regions_map_first_page(fds[SENT_CHANNEL]) : NULL;
     close(fds[SENT_CHANNEL]);
     StreamWriter *stream = channel ? session_create_stream(session, pid) : NULL;
     if (!stream) {
         if (channel) close_channel(channel);
+        if (ledger_page) munmap(ledger_page, CPU_PAGE);
         close(fds[SENT_MAPS]);
         close(fds[SENT_MEMORY]);
         return NULL;
@@ -119,7 +122,7 @@ Process *process_open(Session *session, pid_t pid, const int fds[SENT_COUNT]) {
                                        session->period_ns, channel->pid, channel->parent_pid,
                                        channel->rank, process->space->program_path, channel->cpus},
                        process_put, process);
-    regions_open(process);
+    regions_open(process, ledger_page);
     refresh_maps(process);
     process->stacks =
         stack_writer_new(stream, process->space, process->runtimes, session->describer);
@@ -277,6 +280,6 @@ void process_close(Process *process) {
     g_hash_table_unref(process->unknown_tids);
     g_array_unref(process->sites);
     g_array_unref(process->counters.known);
-    transcript_clear(&process->regions.transcript);
+    regions_close(process);
     g_free(process);
 }

@@ -19,6 +19,8 @@ typedef struct {
 
 /* How far its regions have been copied. */
 typedef struct {
+    void *first_page; /* of the ledger, until the whole is mapped */
+    Ledger *ledger;
     Transcript transcript;
     uint16_t copied[TRACE_BLOCKS];
     uint64_t trace_bytes, next_flush_ns;

@@ -1,8 +1,6 @@
-#include "inprocess/sampler/nearby.h"
+#include "inprocess/memory/nearby.h"
 
 #include "inprocess/sampler/runtime.h"
-
-#include <sys/mman.h>
 
 enum { NEAR_BYTES = INT32_MAX / 4 * 3, TRIES = 1024, STEP = 1 << 20, LOWEST_ADDRESS = 1 << 16 };
 
@@ -29,11 +27,9 @@ static uint64_t hint_for(uint64_t start, size_t size, uint64_t distance) {
 void *map_near(uint64_t start, uint64_t end, size_t size) {
     uint64_t hint = 0;
     for (uint64_t i = 1; i <= TRIES; i++) {
-        const long got = KERNEL_CALL(SYS_mmap, hint, size, PROT_READ | PROT_WRITE,
-                                     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        if (got < 0) return NULL;
-        if (is_near(start, end, (uint64_t)got)) return (void *)got;
-        KERNEL_CALL(SYS_munmap, got, size);
+        void *got = map_private_at(hint, size);
+        if (!got || is_near(start, end, (uint64_t)got)) return got;
+        unmap(got, size);
         hint = hint_for(start, size, i * STEP) & -(uint64_t)CPU_PAGE;
     }
     return NULL;
