@@ -15,30 +15,53 @@ static const Usage usage = {
     "  flopwatch run -- ./solver input.dat\n"
     "  flopwatch run -o before.fwp --rate 1000 -- ./solver input.dat\n"};
 
-static void print_summary(const char *path, Terminal *terminal) {
+/* False if a later run took the path while it was being read: then nothing is printed. */
+static bool print_summary_at(const Folder *folder, const char *path, Terminal *terminal) {
     g_autoptr(GError) error = NULL;
     g_auto(Reading) reading = {.paths = g_strdupv((char *[]){(char *)path, NULL}),
                                .query = query_everything(),
                                .report.rows.min_share = SUMMARY_MIN_PERCENT / 100.0};
-    if (!reading_load(&reading, &error)) {
+    const bool is_loaded = reading_load(&reading, &error);
+    g_autofree char *now = folder_locate(folder);
+    if (g_strcmp0(now, path) != 0) return false;
+    if (is_loaded) {
+        summary_print(&reading.report, terminal);
+        terminal_end_line(terminal);
+    } else {
         complain(error, 0);
-        return;
     }
-    summary_print(&reading.report, terminal);
-    terminal_end_line(terminal);
+    return true;
 }
 
-static void print_ending(const char *path, const RecorderResult *result, bool quiet) {
+static void print_summary(const Folder *folder, Terminal *terminal) {
+    for (;;) {
+        g_autofree char *path = folder_locate(folder);
+        if (!path || print_summary_at(folder, path, terminal)) return;
+    }
+}
+
+static void print_ending(const RecorderResult *result, bool quiet) {
+    const Folder *folder = &result->folder;
     Terminal terminal = terminal_for(stderr);
     /* Other ranks may still be running, so no rank can sum up the job. */
     const int rank = job_rank();
-    if (result->saved && !quiet && rank < 0) print_summary(path, &terminal);
+    if (result->saved && !quiet && rank < 0) print_summary(folder, &terminal);
     terminal.width = 0;
-    if (result->moved_to) {
-        terminal_print(&terminal, STYLE_PLAIN, "The earlier %s is now %s.", path, result->moved_to);
+    if (folder->moved_to) {
+        terminal_print(&terminal, STYLE_PLAIN, "The earlier %s is now %s.", folder->path,
+                       folder->moved_to);
         terminal_end_line(&terminal);
     }
-    if (!result->saved || quiet || rank > 0) return;
+    g_autofree char *path = result->saved && rank <= 0 ? folder_locate(folder) : NULL;
+    if (!path) return;
+    if (strcmp(path, folder->path) != 0) {
+        terminal_print(&terminal, STYLE_PLAIN,
+                       "This run is in %s: %s was renamed meanwhile, as by a later run. Give each "
+                       "run its own -o.",
+                       path, folder->path);
+        terminal_end_line(&terminal);
+    }
+    if (quiet) return;
     g_autofree char *word = shell_word(path);
     terminal_print(&terminal, STYLE_PLAIN, "Saved %s. Next: flopwatch %s %s%s", path,
                    rank < 0 ? "html" : "report", path[0] == '-' ? "./" : "", word);
@@ -132,8 +155,8 @@ int run_command(char **argv) {
         (RegionMode)mode,
         (uint64_t)(trace_mb * 1e6),
         (CountingMode[]){COUNTING_BURSTS, COUNTING_EXACT, COUNTING_OFF}[counting]};
-    const RecorderResult result = record(&settings, &error);
-    print_ending(output, &result, quiet);
-    g_free(result.moved_to);
+    RecorderResult result = record(&settings, &error);
+    print_ending(&result, quiet);
+    folder_release(&result.folder);
     return error ? complain(error, result.exit_status) : result.exit_status;
 }

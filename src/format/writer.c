@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <zstd.h>
 
@@ -91,6 +92,8 @@ bool stream_is_behind(const StreamWriter *stream) {
 int stream_close(StreamWriter *stream) {
     stream_flush(stream);
     int error = stream->error;
+    struct stat file;
+    if (fstat(stream->fd, &file) == 0 && file.st_nlink == 0) error = ENOENT;
     if (close(stream->fd) != 0 && !error) error = errno;
     g_byte_array_unref(stream->chunk);
     g_clear_pointer(&stream->unwritten, g_byte_array_unref);

@@ -18,5 +18,6 @@ void stream_flush(StreamWriter *stream);
 /* Whether something is being kept so. */
 bool stream_is_behind(const StreamWriter *stream);
 
-/* Flushes and frees. Returns 0, or the errno of the failure that cost it something. */
+/* Flushes and frees. Returns 0, or the errno of the failure that cost it something: ENOENT if
+   its file was deleted. */
 int stream_close(StreamWriter *stream);

@@ -50,6 +50,15 @@ class Damage(Case):
                     self.assertLessEqual(report["samples"], whole["samples"])
             stream.write_bytes(data)
 
+    def test_each_missing_stream_is_named(self):
+        self.record("steps", 10)
+        self.assertNotIn("lacks", " ".join(self.report()["warnings"]))
+        for pattern, saying in (("code.fws", "lacks code.fws"), ("run.fws", "lacks run.fws"), ("*-*-1.fws", "lacks 1 of the 1 files")):
+            stream, = (self.folder / "out.fwp").glob(pattern)
+            hidden = stream.rename(self.folder / "hidden")
+            self.assertIn(saying, self.report()["warnings"][0])
+            hidden.rename(stream)
+
     def test_the_advice_on_corruption_works(self):
         shutil.copytree(FIXTURES / "v1/solver.fwp", self.folder / "out.fwp")
         whole = self.report()["samples"]

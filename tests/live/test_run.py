@@ -1,6 +1,7 @@
 """`flopwatch run` as a command: what passes through it, what it refuses, and what it leaves."""
 
 import os
+import re
 import shutil
 import subprocess
 
@@ -30,6 +31,36 @@ class Run(Case):
         self.assertIn(earlier, done.stderr)
         self.assertEqual([run["command"] for run in self.report(recording=earlier)["runs"]], ["echo first"])
         self.assertEqual([run["command"] for run in self.report()["runs"]], ["echo second"])
+
+    def test_a_run_whose_folder_is_taken_or_renamed_sums_up_its_own(self):
+        for mishap in (f"env -u LD_PRELOAD -u FLOPWATCH_CHANNEL '{FLOPWATCH}' run -q -o out.fwp true", "mv out.fwp kept"):
+            done = self.flopwatch("run", "-o", "out.fwp", "--", "sh", "-c", mishap)
+            saved = re.search(r"^Saved (.*)\. Next", done.stderr, re.M)[1]
+            self.assertIn(f"This run is in {saved}", done.stderr)
+            self.assertRegex(done.stderr, r"(?m)^sh: .* elapsed")
+            self.assertIn(mishap.split()[-1], self.report(recording=saved)["runs"][0]["command"])
+            self.assertTrue(self.report(recording=saved)["runs"][0]["command"].startswith("sh "))
+
+    def test_runs_that_start_together_each_keep_their_recording(self):
+        gate, opener = os.pipe()
+        runs = [subprocess.Popen(["sh", "-c", 'read go; exec "$@"', "sh", FLOPWATCH, "run", "-o", "out.fwp", "true", str(number)],
+                                 cwd=self.folder, stdin=gate, stderr=subprocess.PIPE, text=True) for number in range(32)]
+        os.close(opener)
+        os.close(gate)
+        for run in runs:
+            self.assertIn("Saved", run.communicate()[1])
+            self.assertEqual(run.returncode, 0)
+        commands = [run["command"] for name in self.names() for run in self.report(recording=name)["runs"]]
+        self.assertCountEqual(commands, [f"true {number}" for number in range(32)])
+
+    def test_what_is_deleted_during_the_run_is_not_called_saved(self):
+        for script, status in (("rm -r out.fwp", 125), ("rm -r out.fwp; mkdir out.fwp; exit 3", 3), ("rm out.fwp/*", 125)):
+            done = self.flopwatch("run", "-o", "out.fwp", "--", "sh", "-c", script, status=status)
+            self.assertIn("was deleted while the program ran", done.stderr)
+            self.assertNotIn("Saved", done.stderr)
+            shutil.rmtree(self.folder / "out.fwp", ignore_errors=True)
+        done = self.flopwatch("run", "-q", "-o", "out.fwp", "--", "sh", "-c", "rm out.fwp/*-$$-1.fws")
+        self.assertIn("some files of out.fwp were deleted", done.stderr)
 
     def test_ranks_share_a_folder_and_jobs_do_not(self):
         for job in ("1", "2"):

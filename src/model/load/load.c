@@ -75,6 +75,30 @@ static void warn_of_losses(Profile *profile, const char *path, const RecordingTo
                      totals->abandoned_processes);
 }
 
+/* Returns whether any process's is. */
+static bool warn_of_missing_streams(Profile *profile, const char *path,
+                                    const RecordingTotals *totals, bool has_run) {
+    const StreamCounts written = totals->written;
+    const StreamCounts found = totals->found;
+    if (!has_run && (found.of_processes || found.of_code))
+        profile_warn(profile,
+                     "%s lacks run" STREAM_SUFFIX ", so the command, its exit status and the "
+                     "recorder's warnings are missing. Copy the whole folder.",
+                     path);
+    if (found.of_code < written.of_code)
+        profile_warn(
+            profile,
+            "%s lacks %s, so lines, inlined calls, source and machine code are missing. "
+            "Copy the whole folder.",
+            path, written.of_code > 1 ? "a rank's code-RANK" STREAM_SUFFIX : "code" STREAM_SUFFIX);
+    if (found.of_processes >= written.of_processes) return false;
+    profile_warn(profile,
+                 "%s lacks %" PRIu64 " of the %" PRIu64
+                 " files of its processes, so their time is missing. Copy the whole folder.",
+                 path, written.of_processes - found.of_processes, written.of_processes);
+    return true;
+}
+
 static void warn_of_unseen_cpu(Profile *profile, double used_s, double recorded_s,
                                unsigned processes) {
     const double expected_gap_s = 0.05 + 0.03 * used_s + 0.003 * processes;
@@ -105,7 +129,7 @@ static bool load_recording(Profile *profile, const char *path, RecordingTotals t
                     "%s holds files from more than one run; give each run a folder of its own",
                     path);
 
-    bool all_ended = profile->runs->len > first_run;
+    bool all_ended = true;
     double used_s = 0;
     for (unsigned i = first_run; i < profile->runs->len; i++) {
         const ProfileRun *run = AT(profile->runs, ProfileRun, i);
@@ -119,7 +143,8 @@ static bool load_recording(Profile *profile, const char *path, RecordingTotals t
     }
     job_assemble(profile, first_process, path);
     warn_of_losses(profile, path, &totals, all_ended);
-    if (!totals.cut_streams && !totals.open_processes)
+    if (!totals.cut_streams && !totals.open_processes &&
+        !warn_of_missing_streams(profile, path, &totals, profile->runs->len > first_run))
         warn_of_unseen_cpu(profile, used_s, totals.cpu_s, profile->processes->len - first_process);
     return true;
 }

@@ -46,6 +46,8 @@ static void on_run_end(Loader *loader, Record *record) {
     run->exit_status = record_number(record);
     run->signal = record_number(record);
     run->cpu_s = take_seconds(record);
+    loader->totals->written.of_processes += record_number(record);
+    loader->totals->written.of_code += record_number(record);
 }
 
 static void on_machine(Loader *loader, Record *record) {
@@ -84,11 +86,13 @@ static void on_process(Loader *loader, Record *record) {
     process.clock_error_us = record_number(record);
     process.name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
     g_array_append_val(loader->profile->processes, process);
+    loader->totals->found.of_processes += !process.is_unsampled;
     loader->kind = STREAM_OF_PROCESS;
 }
 
 static void on_code_stream(Loader *loader, Record *record) {
     take_run_id(loader, record);
+    loader->totals->found.of_code++;
     loader->kind = STREAM_OF_CODE;
     loader->lacks_code_end = record_number(record);
 }

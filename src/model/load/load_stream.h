@@ -3,6 +3,10 @@
 
 #include "model/core/profile.h"
 
+typedef struct {
+    uint64_t of_processes, of_code;
+} StreamCounts;
+
 /* What the streams of one recording have in common, and add up to. */
 typedef struct {
     uint32_t index;
@@ -12,6 +16,7 @@ typedef struct {
     bool mixed;         /* some stream gave another */
     uint64_t lost_samples, refused_timers, cut_streams, open_processes, abandoned_processes;
     uint64_t untraced_regions, unrecorded_regions, merged_threads;
+    StreamCounts written, found; /* by the recorders that have ended, and in the folder */
 } RecordingTotals;
 
 bool load_stream(Profile *profile, const char *path, RecordingTotals *totals, GError **error);

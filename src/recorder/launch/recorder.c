@@ -97,14 +97,24 @@ static int run_and_watch(Session *session, const RecorderSettings *settings, con
     const int status = signal ? 128 + signal : WEXITSTATUS(outcome.status);
     STREAM_PUT(session->folder->run, RECORD_RUN_END,
                microseconds(outcome.end_ns - session->start_ns), NUMBER(status), NUMBER(signal),
-               NUMBER(children_cpu_us() - earlier_cpu_us));
+               NUMBER(children_cpu_us() - earlier_cpu_us), NUMBER(session->process_count),
+               NUMBER(describer_has_work(session->describer)));
     stream_flush(session->folder->run);
     launch_finish(&launched);
     return status;
 }
 
 static void explain_losses(const Session *session, const char *command, GError **error) {
-    if (session->write_error)
+    if (!folder_has_run(session->folder))
+        fail(error,
+             "%s was deleted while the program ran, so nothing was saved; run it again, with -o "
+             "naming a place that is left alone",
+             session->folder->path);
+    else if (session->write_error == ENOENT)
+        fail(error,
+             "some files of %s were deleted while the program ran, so the profile is incomplete",
+             session->folder->path);
+    else if (session->write_error)
         fail(error, "could not write all of %s: %s; make room, or choose another place with -o",
              session->folder->path, g_strerror(session->write_error));
     else if (session->process_count == 0)
@@ -117,19 +127,20 @@ static void explain_losses(const Session *session, const char *command, GError *
 }
 
 RecorderResult record(const RecorderSettings *settings, GError **error) {
-    RecorderResult result = {.exit_status = preflight_command(settings->command[0], error)};
+    RecorderResult result = {.exit_status = preflight_command(settings->command[0], error),
+                             .folder.fd = -1};
     if (result.exit_status) return result;
     g_autofree char *runtime = launch_find_runtime(error);
     g_autofree char *job = job_identity();
-    Folder folder = {.fd = -1};
-    if (!runtime || !folder_claim(&folder, settings->output, job, job_rank(), error)) {
-        folder_release(&folder);
-        return (RecorderResult){.exit_status = EXIT_RUN_FAILED};
+    Folder *folder = &result.folder;
+    if (!runtime || !folder_claim(folder, settings->output, job, job_rank(), error)) {
+        result.exit_status = EXIT_RUN_FAILED;
+        return result;
     }
 
-    Session session = {.folder = &folder,
+    Session session = {.folder = folder,
                        .modules = module_store_new(),
-                       .describer = describer_new(&folder, &settings->source),
+                       .describer = describer_new(folder, &settings->source),
                        .period_ns = 1000000000 / settings->rate_hz,
                        .use_perf = !settings->no_perf,
                        .counting = settings->counting,
@@ -138,15 +149,13 @@ RecorderResult record(const RecorderSettings *settings, GError **error) {
     result.exit_status = run_and_watch(&session, settings, runtime, error);
     const int code_error = describer_finish(session.describer);
     if (!session.write_error) session.write_error = code_error;
-    const int close_error = stream_close(folder.run);
+    const int close_error = stream_close(folder->run);
     if (!session.write_error) session.write_error = close_error;
     if (!*error) explain_losses(&session, settings->command[0], error);
 
-    result.saved = session.process_count > 0;
-    if (!result.saved) folder_abandon(&folder);
+    result.saved = session.process_count > 0 && folder_has_run(folder);
+    if (!result.saved) folder_abandon(folder);
     if (!result.saved && result.exit_status == 0) result.exit_status = EXIT_RUN_FAILED;
-    result.moved_to = g_steal_pointer(&folder.moved_to);
     module_store_free(session.modules);
-    folder_release(&folder);
     return result;
 }

@@ -21,7 +21,7 @@ typedef struct {
 typedef struct {
     int exit_status; /* the program's, or one of preflight.h's */
     bool saved;      /* there is a recording to read */
-    char *moved_to;  /* where an earlier recording went, or NULL; the caller frees it */
+    Folder folder;   /* which the caller releases */
 } RecorderResult;
 
 /* Sets *error on any failure, even if part of the run was saved. */

@@ -88,6 +88,10 @@ void describer_submit(Describer *describer) {
     describer->noted = ARRAY_OF(SampledCode);
 }
 
+bool describer_has_work(const Describer *describer) {
+    return describer->worker || describer->noted->len;
+}
+
 int describer_finish(Describer *describer) {
     describer_submit(describer);
     if (describer->worker) g_thread_pool_free(describer->worker, false, true);
