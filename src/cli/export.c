@@ -16,7 +16,7 @@ static const Usage usage = {
     "  chrome       a timeline, for Perfetto, speedscope and Chrome's DevTools\n"
     "  neso         regions as NESO-Particles writes them, in FILE.RANK.json\n"
     "  vsipl-accum  totals of regions, as VSIPL++ writes them\n"
-    "  vsipl-trace  every region, as VSIPL++ writes them",
+    "  vsipl-trace  every region, as VSIPL++ writes them; in FILE.RANK if there are several",
     "Examples:\n"
     "  flopwatch export solver.fwp --to folded --time cpu -o - | flamegraph.pl > cpu.svg\n"
     "  flopwatch export solver.fwp --to pprof -o solver.pb.gz\n"
@@ -55,23 +55,28 @@ static bool write_export(const Job *job, const Report *report, const char *path,
     return output_close(&output, is_whole, error);
 }
 
-/* A name that ends in .json is kept for one rank, and gets the rank before that ending for many. */
+/* VSIPL++'s name is kept for one rank, and gets the rank after it for many. So does a NESO name
+   that ends in .json, but before that ending. */
+static char *path_of_rank(const Job *job, const char *base, int64_t rank, bool is_alone) {
+    const char *suffix = job->format == FORMAT_NESO ? ".json" : "";
+    const bool has_suffix = g_str_has_suffix(base, suffix);
+    if (strcmp(base, "-") == 0 || (has_suffix && is_alone)) return g_strdup(base);
+    return g_strdup_printf("%.*s.%" PRId64 "%s",
+                           (int)(strlen(base) - (has_suffix ? strlen(suffix) : 0)), base,
+                           MAX(rank, 0), suffix);
+}
+
+/* These formats' readers nest whatever overlaps in one file. */
 static bool write_each_rank(const Job *job, const char *base, GError **error) {
     const Selection *whole = job->reading.report.selection;
     g_autoptr(GPtrArray) ranks = selection_threads_by_rank(whole);
-    const bool is_stdout = strcmp(base, "-") == 0;
-    const bool has_suffix = g_str_has_suffix(base, ".json");
-    if (is_stdout && ranks->len > 1)
-        return fail(error,
-                    "neso has a file for each rank; give -o BASE, or choose one with --rank");
+    if (strcmp(base, "-") == 0 && ranks->len > 1)
+        return fail(error, "%s has a file for each rank; give -o BASE, or choose one with --rank",
+                    format_names[job->format]);
     for (unsigned i = 0; i < ranks->len; i++) {
         g_autoptr(Selection) one = selection_new(whole->profile, whole->query, ranks->pdata[i]);
         g_autofree char *path =
-            is_stdout || (has_suffix && ranks->len == 1)
-                ? g_strdup(base)
-                : g_strdup_printf("%.*s.%" PRId64 ".json",
-                                  (int)(strlen(base) - (has_suffix ? strlen(".json") : 0)), base,
-                                  MAX(selection_process(one, 0)->rank, 0));
+            path_of_rank(job, base, selection_process(one, 0)->rank, ranks->len == 1);
         if (!write_export(job, &(Report){.selection = one}, path, error)) return false;
     }
     return true;
@@ -105,8 +110,8 @@ static bool run_job(Job *job, const char *path, GError **error) {
     const Report *report = &job->reading.report;
     const Need need = formats[job->format].need;
     if ((need && !export_check_regions(report->selection, need == NEEDS_TRACE, error)) ||
-        !(job->format == FORMAT_NESO ? write_each_rank(job, path, error)
-                                     : write_export(job, report, path, error)))
+        !(need == NEEDS_TRACE ? write_each_rank(job, path, error)
+                              : write_export(job, report, path, error)))
         return false;
     g_auto(Overview) overview = overview_of(report->selection);
     Terminal terminal = terminal_for(stderr);

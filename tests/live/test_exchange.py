@@ -68,6 +68,36 @@ class Exchange(Case):
                         self.assertEqual([sum(row[key] for row in parts) for key in ("calls", "flops")], [calls, flops], to)
             self.assertAlmostEqual(exported["solver:step"]["seconds"], self.regions()["solver:step"]["seconds"], 7)
 
+    def test_a_trace_has_a_file_for_each_rank(self):
+        files = [self.save(f"run.{rank}.json", NESO % rank) for rank in (2, 5)]
+        self.assertIn("a file for each rank", self.flopwatch("export", *files, "--to", "vsipl-trace", status=1).stderr)
+        self.flopwatch("export", *files, "--to", "vsipl-trace", "-o", "x")
+        self.assertEqual(self.region_counts(recording=["x.2", "x.5"]),
+                         {"solver:step": (2, 0, 0), "solver:step/ParticleLoop:push": (4, 16000, 0)})
+        self.assertEqual([row["rank"] for row in self.report("ranks", recording=["x.2", "x.5"])["by_rank"]], [2, 5])
+
+    def test_threads_and_processes_of_one_file_do_not_nest_in_each_other(self):
+        def saved(name, spans, threads):
+            return self.save(name, json.dumps({"rank": 0, "regions": [["a", "b", *span] for span in spans], "region_threads": threads}))
+
+        files = [saved("one.json", [(1.5, 3.5), (0.5, 4.5)], [0, 1]), saved("two.json", [(2.0, 3.0)], [0])]
+        for to in ("neso", "vsipl-trace"):
+            self.flopwatch("export", *files, "--to", to, "-o", "x.json")
+            self.assertEqual({path: (row["calls"], row["seconds"]) for path, row in self.regions(recording="x.json").items()},
+                             {"a:b": (3, 7)}, to)
+            self.assertAlmostEqual(self.regions("-s", 1e-9, recording="x.json")["a:b"]["seconds"], 7)
+
+    def test_numbers_written_in_another_locale_are_refused(self):
+        for events, region in (("", "0,598727,1,5,0,48000,4000"), ("", "0,05,1,5,0,48000,4000"), ("", "1,2,5,0,48000,4000"),
+                               ("", "1e-05,2,5e-05,0,0,0"), ("", "0,25,1,5,0"), ("", "1,2,5,0"), ('["a","b",0,25]', "1,2,0,0,0"),
+                               ("", "0.25,1.5,0,48,123,4,567"), ("", "0.25,1.5,0,48,000,4000"), ("", "1,234.5,1,235.5,0"),
+                               ("", "1,2,0,4.800.000,0"), ("", '100,101,0],["a","b",101,5,102,5,0')):
+            name = self.save("bad.json", f'{{"rank":0,\n"events":[{events}],"regions":[["a","b",{region}]]}}')
+            self.assertRegex(self.flopwatch("report", name, status=1).stderr, "bad.json, line 2: .*decimal comma.*LC_ALL=C", region)
+        for region in ("1,3,0,48000,4000", "1.0,3.0,1,5,0", '1,3,0,0,0,"a note"', "1,3,0", "1,3"):
+            name = self.save("good.json", f'{{"rank":0,"regions":[["a","b",{region}]]}}')
+            self.assertEqual(self.regions(recording=name)["a:b"]["seconds"], 2, region)
+
     def test_neso_scripts_find_their_keys(self):
         self.record("regions", "nested")
         written = json.loads(self.flopwatch("export", "out.fwp", "--to", "neso").stdout)

@@ -7,6 +7,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
+from corrected import CORRECTED
 from harness import BUILD, FIXTURES, FLOPWATCH, Case, parallel
 from released import call, flags_of, keys_of, printed_by, run_client, symbols_of
 
@@ -46,7 +47,8 @@ class Released(Case):
             self.assertTrue(commands)
             for command in commands:
                 with self.subTest(command):
-                    self.assert_kept(printed[command], printed_by(FLOPWATCH, command))
+                    right_part = CORRECTED.get(command, lambda result: result)
+                    self.assert_kept(right_part(printed[command]), right_part(printed_by(FLOPWATCH, command)))
 
     def test_views_print_the_same(self):
         self.assert_printed("report")

@@ -55,7 +55,9 @@ static int compare_edges(const void *a, const void *b) {
     const Edge *right = b;
     const Span *first = left->span;
     const Span *second = right->span;
-    int order = compare(left->is_end ? first->end_ns : first->start_ns,
+    int order = compare(first->thread, second->thread);
+    if (!order)
+        order = compare(left->is_end ? first->end_ns : first->start_ns,
                         right->is_end ? second->end_ns : second->start_ns);
     if (!order) order = compare(phase(left), phase(right));
     if (!order && phase(left) == 0) order = compare(second->start_ns, first->start_ns);
@@ -64,6 +66,8 @@ static int compare_edges(const void *a, const void *b) {
     return order ? order : compare(left->is_end, right->is_end);
 }
 
+/* The format has no threads, and nests whatever overlaps. So each thread's rows stand together,
+   under a comment that other readers pass over. */
 bool vsipl_trace_write(FILE *file, const Span *spans, size_t count) {
     Edge *edges = calloc(2 * count + 1, sizeof *edges);
     size_t *begun_at = edges ? calloc(count + 1, sizeof *begun_at) : NULL;
@@ -79,6 +83,9 @@ bool vsipl_trace_write(FILE *file, const Span *spans, size_t count) {
     for (size_t i = 0; i < edge_count; i++) {
         const Span *span = edges[i].span;
         size_t *begun = &begun_at[span - spans];
+        if (edges[0].span->thread != edges[edge_count - 1].span->thread &&
+            (i == 0 || span->thread != edges[i - 1].span->thread))
+            fprintf(file, "# thread: %" PRIu32 "\n", span->thread);
         fprintf(file, "%zu : ", i + 1);
         put_tag(file, span->group, span->name);
         fprintf(file, " : %" PRIu64 " : %" PRId64 " : %" PRIu64 "\n",

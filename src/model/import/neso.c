@@ -16,7 +16,13 @@ typedef struct {
     bool has_long_times; /* some have more than NESO-Particles' six digits */
     double latest_s;
     GArray *threads;
+    const char *first_doubtful; /* see may_have_decimal_commas */
+    bool has_plain_region;      /* one of 7 items that cannot have them */
 } Parser;
+
+/* NESO-Particles writes in the program's locale, whose commas look like those between items. */
+#define LOCALE_ADVICE                                                                              \
+    "write times as 0.25 or 1.0 and counts as 48000, by running the program with LC_ALL=C"
 
 /* Moves past `mark`, if that is next. */
 static bool take(Parser *parser, char mark) {
@@ -30,6 +36,15 @@ static bool fail_cut_or(const Parser *parser, const char *at, const char *cause)
     const bool is_cut = at + strspn(at, " \t\r\n") >= parser->importer->end;
     return import_fail(parser->importer, at, "%s",
                        is_cut ? "the file is cut short; write or copy it again" : cause);
+}
+
+/* As after "0,0" in 0,05 or "48,0" in 48,000, and after "4.800" in 4.800.000. */
+static bool is_in_local_number(const char *start, const char *at) {
+    const char *digits = at;
+    while (digits > start && g_ascii_isdigit(digits[-1])) digits--;
+    return digits - start >= 2 && digits < at && g_ascii_isdigit(digits[-2]) &&
+           (digits[-1] == ',' ? *digits == '0' && g_ascii_isdigit(digits[1])
+                              : digits[-1] == '.' && *at == '.');
 }
 
 static json_t *take_value(Parser *parser) {
@@ -46,6 +61,12 @@ static json_t *take_value(Parser *parser) {
                                JSON_DISABLE_EOF_CHECK | JSON_DECODE_ANY, &fault);
     parser->at += fault.position;
     if (value) return value;
+    if (is_in_local_number(parser->entry, parser->at) ||
+        is_in_local_number(parser->entry, parser->at - 1)) {
+        import_fail(importer, parser->at,
+                    "a number has a decimal comma or a thousands separator; " LOCALE_ADVICE);
+        return NULL;
+    }
     const bool is_encoding = json_error_code(&fault) == json_error_invalid_utf8;
     g_autofree char *cause = g_strdup_printf(
         "%s; %s", fault.text,
@@ -74,6 +95,25 @@ static bool take_count(const json_t *value, uint64_t *count) {
     return true;
 }
 
+static bool is_fraction(const json_t *value) {
+    return json_number_value(value) != floor(json_number_value(value));
+}
+
+/* No version writes more numbers than these, nor a fraction for a level or for bytes. */
+static bool has_split_numbers(const json_t *items, RegionKind kind) {
+    if (kind == REGION_INSTANT) return json_is_number(json_array_get(items, 3));
+    return json_is_number(json_array_get(items, 7)) ||
+           (json_is_number(json_array_get(items, 5)) &&
+            !json_is_number(json_array_get(items, 6))) ||
+           is_fraction(json_array_get(items, 4)) || is_fraction(json_array_get(items, 5));
+}
+
+/* Two decimal commas make an old region of 5 items look like one of 7, with whole seconds. */
+static bool may_have_decimal_commas(const char *entry, const char *end) {
+    g_autofree char *text = g_strndup(entry, (gsize)(end - entry));
+    return g_regex_match_simple("\",\\s*(\\d+,\\d*[1-9](e-\\d+)?,\\s*){2}-?\\d+\\s*]$", text, 0, 0);
+}
+
 static bool take_span(Parser *parser, const json_t *items, RegionKind kind) {
     Importer *importer = parser->importer;
     const char *group = json_string_value(json_array_get(items, 0));
@@ -87,6 +127,15 @@ static bool take_span(Parser *parser, const json_t *items, RegionKind kind) {
                                ? "an event must be two names in quotes and a time in seconds"
                                : "a region must begin with two names in quotes, and its start and "
                                  "end in seconds");
+    if (has_split_numbers(items, kind))
+        return import_fail(importer, parser->entry,
+                           "this %s has too many numbers, as it would with decimal commas or "
+                           "thousands separators; " LOCALE_ADVICE,
+                           kind == REGION_INSTANT ? "event" : "region");
+    if (kind == REGION_TIMED && json_array_size(items) == 7 && !parser->has_plain_region) {
+        parser->has_plain_region = !may_have_decimal_commas(parser->entry, parser->at);
+        if (!parser->first_doubtful) parser->first_doubtful = parser->entry;
+    }
     const json_t *level = kind == REGION_TIMED ? json_array_get(items, 4) : NULL;
     if (level && (!json_is_number(level) || fabs(json_number_value(level)) > INT32_MAX))
         return import_fail(importer, parser->entry, "a region's level must be a 32-bit number");
@@ -107,9 +156,9 @@ static bool take_span(Parser *parser, const json_t *items, RegionKind kind) {
 
 static bool take_thread(Parser *parser, const json_t *value) {
     uint64_t thread = 0;
-    if (!take_count(value, &thread) || thread >= MAX_REGION_THREADS)
-        return import_fail(parser->importer, parser->entry, "a thread must be a number below %d",
-                           MAX_REGION_THREADS);
+    if (!take_count(value, &thread) || thread > UINT32_MAX)
+        return import_fail(parser->importer, parser->entry,
+                           "a thread must be a 32-bit number, 0 or more");
     g_array_append_val(parser->threads, thread);
     return true;
 }
@@ -164,6 +213,9 @@ bool neso_read(Importer *importer) {
         return import_fail(importer, importer->text,
                            "there is no \"%s\", so this is not a file of NESO-Particles",
                            parser.has_regions ? "rank" : "regions");
+    if (parser.first_doubtful && !parser.has_plain_region)
+        return import_fail(importer, parser.first_doubtful,
+                           "this region's times may have decimal commas; " LOCALE_ADVICE);
     for (unsigned i = 0, next = 0; i < importer->spans->len && next < threads->len; i++) {
         ImportedSpan *span = AT(importer->spans, ImportedSpan, i);
         if (span->kind == REGION_TIMED) span->thread = (uint32_t)*AT(threads, uint64_t, next++);

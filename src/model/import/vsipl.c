@@ -15,10 +15,11 @@ typedef struct {
     const char *line; /* in the file, for messages */
     Mode mode;
     double ticks_per_s;
-    uint32_t thread;
+    uint32_t thread;        /* of totals, in the profile */
+    uint32_t traced_thread; /* as the last "# thread:" line gave it */
     bool has_ticks;
     uint64_t first_ticks;
-    double latest_s;
+    double earliest_s, latest_s;
     GHashTable *open; /* the index of a begin -> its ImportedSpan */
     uint64_t stray_ends, overflows;
 } Parser;
@@ -119,7 +120,7 @@ static bool read_edge(Parser *parser, char *row) {
     int64_t index = 0;
     int64_t ticks = 0;
     int64_t begin = 0;
-    ImportedSpan span = {0};
+    ImportedSpan span = {.thread = parser->traced_thread};
     if (!read_number(parser, g_strstrip(row), "index", 0, &index) ||
         !read_number(parser, fields[0], "ticks", 0, &ticks) ||
         !read_number(parser, fields[1], "open id", -1, &begin) ||
@@ -128,6 +129,7 @@ static bool read_edge(Parser *parser, char *row) {
     if (!parser->has_ticks) parser->first_ticks = (uint64_t)ticks;
     parser->has_ticks = true;
     const double time_s = (double)(ticks - (int64_t)parser->first_ticks) / parser->ticks_per_s;
+    parser->earliest_s = fmin(parser->earliest_s, time_s);
     parser->latest_s = fmax(parser->latest_s, time_s);
     split_tag(parser, g_strstrip(tag), &span.group, &span.name);
     span.interval.start_s = time_s;
@@ -157,6 +159,10 @@ static bool read_comment(Parser *parser, char *comment) {
                                "clocks_per_sec cannot be \"%.40s\"; it must be a plain number, and "
                                "VSIPL++ must be built with a timer",
                                value);
+    } else if (strcmp(comment, "thread") == 0) {
+        guint64 thread = 0;
+        if (g_ascii_string_to_unsigned(value, 10, 0, UINT32_MAX, &thread, NULL))
+            parser->traced_thread = (uint32_t)thread;
     } else if (strcmp(comment, "mode") == 0) {
         const Mode mode = strcmp(value, "pm_accum") == 0   ? MODE_ACCUMULATE
                           : strcmp(value, "pm_trace") == 0 ? MODE_TRACE
@@ -205,6 +211,11 @@ static void finish(Parser *parser) {
     for (unsigned i = 0; i < regions->periods->len; i++)
         AT(regions->periods, RegionPeriod, i)->end_s = parser->latest_s;
     g_hash_table_foreach(parser->open, close_unfinished, parser);
+    /* The first row need not be on the thread that began first. */
+    for (unsigned i = 0; i < importer->spans->len; i++) {
+        AT(importer->spans, ImportedSpan, i)->interval.start_s -= parser->earliest_s;
+        AT(importer->spans, ImportedSpan, i)->interval.end_s -= parser->earliest_s;
+    }
     if (parser->mode == MODE_TRACE) nest_spans(importer);
     if (parser->stray_ends)
         profile_warn(importer->profile,

@@ -28,7 +28,20 @@ typedef struct {
     const Profile *profile;
     Span *spans; /* a GArray could not hold over 4 GB */
     size_t count, room;
+    uint32_t process;      /* of the last span */
+    uint32_t first_thread; /* the number in the file of that process's thread 0 */
+    uint32_t thread_count;
 } Gathering;
+
+/* A file may hold several processes, and each numbers its own threads from 0. */
+static uint32_t thread_in_file(Gathering *gathering, uint32_t index) {
+    const ProfileThread *thread = AT(gathering->profile->threads, ProfileThread, index);
+    if (thread->process != gathering->process) gathering->first_thread = gathering->thread_count;
+    gathering->process = thread->process;
+    const uint32_t number = gathering->first_thread + thread->number;
+    gathering->thread_count = MAX(gathering->thread_count, number + 1);
+    return number;
+}
 
 static void add_span(const Interval *interval, void *context) {
     Gathering *gathering = context;
@@ -36,20 +49,20 @@ static void add_span(const Interval *interval, void *context) {
     if (gathering->count == gathering->room)
         gathering->spans =
             g_renew(Span, gathering->spans, gathering->room = 2 * gathering->room + 64);
-    gathering->spans[gathering->count++] =
-        (Span){region->group,
-               region->name,
-               region->level,
-               region->kind == REGION_INSTANT,
-               AT(gathering->profile->threads, ProfileThread, interval->thread)->number,
-               export_ns(interval->start_s),
-               export_ns(interval->end_s),
-               interval->flops,
-               interval->bytes};
+    const uint32_t thread = thread_in_file(gathering, interval->thread);
+    gathering->spans[gathering->count++] = (Span){region->group,
+                                                  region->name,
+                                                  region->level,
+                                                  region->kind == REGION_INSTANT,
+                                                  thread,
+                                                  export_ns(interval->start_s),
+                                                  export_ns(interval->end_s),
+                                                  interval->flops,
+                                                  interval->bytes};
 }
 
 static Gathering gather(const Selection *selection) {
-    Gathering gathering = {selection->profile, g_new(Span, 1), 0, 1};
+    Gathering gathering = {.profile = selection->profile, .spans = g_new(Span, 1), .room = 1};
     trace_walk(selection, add_span, &gathering);
     return gathering;
 }
