@@ -22,16 +22,19 @@ static const char *const view_names[] = {"summary", "tree",     "callers", "flat
 /* Those from VIEW_OPS on have rows that are not functions or lines. */
 enum { VIEW_SUMMARY, VIEW_OPS = 6, VIEW_REGIONS, VIEW_RANKS, VIEW_ROOFLINE, VIEW_LOOPS };
 
+/* Recursion can give the callers view a row for each frame of each sample. */
+enum { DEFAULT_MAX_ROWS = 30000, HIGHEST_MAX_ROWS = 10000000 };
+
 static const struct {
     void (*print)(const Report *, Terminal *);
-    void (*add_json)(const Report *, json_t *);
+    void (*add_json)(const Report *, json_t *); /* NULL for table_write_json */
     Layout layout;
     double text_percent, json_percent; /* the defaults of --min-share */
 } views[] = {
     {summary_print, summary_add_json, LAYOUT_FLAT, SUMMARY_MIN_PERCENT, SUMMARY_MIN_PERCENT},
-    {table_print, table_add_json, LAYOUT_TREE, 0.5, 0},
-    {table_print, table_add_json, LAYOUT_CALLERS, 0.5, 0},
-    {table_print, table_add_json, LAYOUT_FLAT, 0.5, 0},
+    {table_print, NULL, LAYOUT_TREE, 0.5, 0},
+    {table_print, NULL, LAYOUT_CALLERS, 0.5, 0},
+    {table_print, NULL, LAYOUT_FLAT, 0.5, 0},
     {lines_print, lines_add_json, LAYOUT_LINES, LINES_MIN_PERCENT, 0},
     {source_print, source_add_json, LAYOUT_LINES, LINES_MIN_PERCENT, 0},
     {ops_print, ops_add_json, LAYOUT_FLAT, 0, 0},
@@ -42,14 +45,15 @@ static const struct {
 };
 
 typedef struct {
-    char *view, *by, *sort, *function, *file, *depth, *min_share, *min_samples, *noise_floor;
+    char *view, *by, *sort, *function, *file, *depth, *min_share, *min_samples, *noise_floor,
+        *max_rows;
     gboolean json;
 } Typed;
 
 static void typed_clear(Typed *typed) {
-    char *texts[] = {typed->view,      typed->by,          typed->sort,
-                     typed->function,  typed->file,        typed->depth,
-                     typed->min_share, typed->min_samples, typed->noise_floor};
+    char *texts[] = {typed->view,        typed->by,      typed->sort,      typed->function,
+                     typed->file,        typed->depth,   typed->min_share, typed->min_samples,
+                     typed->noise_floor, typed->max_rows};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) g_free(texts[i]);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Typed, typed_clear)
@@ -60,9 +64,11 @@ static bool read_row_options(const Typed *typed, int view, RowOptions *rows, GEr
     double percent = typed->json ? views[view].json_percent : views[view].text_percent;
     double depth = 0;
     double samples = 0;
+    double max_rows = DEFAULT_MAX_ROWS;
     if (sort < 0 || !options_number("--min-share", typed->min_share, 0, 100, &percent, error) ||
         !options_number("--depth", typed->depth, 1, MAX_STACK_DEPTH, &depth, error) ||
         !options_number("--min-samples", typed->min_samples, 0, 1e15, &samples, error) ||
+        !options_number("--max-rows", typed->max_rows, 1, HIGHEST_MAX_ROWS, &max_rows, error) ||
         !options_number("--noise-floor", typed->noise_floor, 0, 1e6, &rows->noise_floor, error))
         return false;
     rows->layout = views[view].layout;
@@ -70,6 +76,7 @@ static bool read_row_options(const Typed *typed, int view, RowOptions *rows, GEr
     rows->function = typed->function;
     rows->file = typed->file;
     rows->max_levels = (uint32_t)depth;
+    rows->max_lower_rows = (uint32_t)max_rows;
     rows->min_share = percent / 100;
     rows->min_samples = (uint64_t)samples;
     return true;
@@ -80,6 +87,8 @@ static bool check_view(const Typed *typed, int view, bool by_thread, GError **er
         return fail(error, "--by-thread needs another view than the summary; add --view flat");
     if (view != VIEW_OPS && typed->by)
         return fail(error, "--by adds up library calls; add --view ops");
+    if (views[view].layout > LAYOUT_CALLERS && typed->max_rows)
+        return fail(error, "--max-rows limits a tree; add --view tree or --view callers");
     if (view == VIEW_LOOPS) return true;
     if (view >= VIEW_RANKS && by_thread)
         return fail(error, "--view %s takes no --by-thread; choose threads with --thread",
@@ -89,6 +98,16 @@ static bool check_view(const Typed *typed, int view, bool by_thread, GError **er
                     view == VIEW_OPS ? "--by line shows who calls what"
                                      : "--region chooses regions");
     return true;
+}
+
+/* The rows come first, since they may add a warning. */
+static void print_table_json(const Report *report, int view) {
+    json_auto_t *object = json_overview(report->selection, false);
+    printf("{\n \"%s\": ", view_names[view]);
+    table_write_json(report, stdout, json_object_get(object, "warnings"));
+    putchar(',');
+    json_dumpf(object, stdout, JSON_INDENT(1) | JSON_REAL_PRECISION(JSON_DIGITS) | JSON_EMBED);
+    puts("}");
 }
 
 static void print_json(const Report *report, int view) {
@@ -103,7 +122,7 @@ static void print_json(const Report *report, int view) {
     const char *no_ops = report->selection->profile->no_ops_note;
     if (view == VIEW_OPS && no_ops)
         json_array_append_new(json_object_get(object, "warnings"), json_text(no_ops));
-    json_dumpf(object, stdout, JSON_INDENT(1) | JSON_REAL_PRECISION(12));
+    json_dumpf(object, stdout, JSON_INDENT(1) | JSON_REAL_PRECISION(JSON_DIGITS));
     putchar('\n');
     json_decref(object);
 }
@@ -130,6 +149,8 @@ int report_command(char **argv) {
          "Leave out rows with fewer samples", "N"},
         {"noise-floor", 0, 0, G_OPTION_ARG_FILENAME, &typed.noise_floor,
          "Leave out rows under K * sqrt(parent's samples); try 2", "K"},
+        {"max-rows", 0, 0, G_OPTION_ARG_FILENAME, &typed.max_rows,
+         "At most N rows beneath the top ones in tree and callers (default 30000)", "N"},
         {0}};
     g_autoptr(GOptionContext) options = options_new(&usage, entries);
     g_autoptr(GError) error = NULL;
@@ -148,7 +169,9 @@ int report_command(char **argv) {
     if (!reading_load(&reading, &error)) return complain(error, EXIT_ERROR);
 
     Terminal terminal = terminal_for(stdout);
-    if (typed.json)
+    if (typed.json && !views[view].add_json)
+        print_table_json(&reading.report, view);
+    else if (typed.json)
         print_json(&reading.report, view);
     else
         views[view].print(&reading.report, &terminal);

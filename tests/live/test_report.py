@@ -7,6 +7,7 @@ import shutil
 import subprocess
 
 from harness import FIXTURES, FLOPWATCH, Case, parallel
+from invented import invent
 
 SOLVER = FIXTURES / "v1/solver.fwp"
 
@@ -43,6 +44,23 @@ class Report(Case):
             self.assertAlmostEqual(sum(row["total_s"] for row in tree["tree"] if row["depth"] == 0), total)
             self.assertAlmostEqual(sum(row["self_s"] for row in callers["callers"] if row["depth"] == 0), total)
             self.assertAlmostEqual(sum(seconds for _, seconds in self.stacks(*flags, recording=SOLVER)), total, 3)
+
+    def test_deep_recursion_has_a_limited_number_of_rows_and_loses_no_time(self):
+        invent(self.folder / "out.fwp", {("main", *("even", "odd") * 500, f"leaf{i}"): 1 + i for i in range(40)})
+        for flags, most, is_cut in ((), 30000, True), (("--max-rows", 100), 100, True), (("--fold-recursion",), 120, False):
+            report = self.report("callers", *flags)
+            rows = report["callers"]
+            self.assertEqual(sum(row["depth"] > 0 for row in rows), most)
+            self.assertEqual(sum(row["depth"] == 0 for row in rows), 40)
+            self.assertEqual(any("--max-rows" in warning for warning in report["warnings"]), is_cut)
+            at_main_s = sum(row["total_s"] for row in rows if row["function"] == "main")
+            self.assertAlmostEqual(at_main_s + sum(row["omitted_s"] for row in rows), report["total_s"])
+        self.assertIn("--max-rows", self.flopwatch("report", "out.fwp", "--view", "tree", "--max-rows", 5).stdout)
+
+    def test_a_runtimes_work_for_a_line_is_listed_once(self):
+        text = self.flopwatch("report", FIXTURES / "v1/languages.fwp", "--view", "lines").stdout
+        self.assertEqual([text.count(work) for work in ("dynamic dispatch", "garbage collection")], [1, 1])
+        self.assertRegex(text, r"83\.3% .*4 more: .*parts of lines")
 
     def test_each_thread_has_its_own_whole(self):
         rows = self.report("flat", "--by-thread", recording=SOLVER)["flat"]

@@ -81,6 +81,15 @@ TEST(limits_account_for_what_they_leave_out) {
            "main 94/4 +20, .solve 70/0 +20, ..gemm 50/0, ...kernel 50/50, +0");
 }
 
+TEST(a_limit_on_rows_keeps_the_large_and_near_ones) {
+    expect((Query){0}, (RowOptions){.max_lower_rows = 3},
+           "main 94/4 +20, .solve 70/0 +20, ..gemm 50/0, ...kernel 50/50, clone 5/0 +5, " BROKEN
+           " 1/0 +1, +0");
+    expect((Query){0},
+           (RowOptions){.layout = LAYOUT_CALLERS, .function = "gemm", .max_lower_rows = 2},
+           "gemm 70/20, .solve 70/20 +20, ..main 50/0, +0");
+}
+
 TEST(rows_sort_as_asked) {
     expect((Query){0}, (RowOptions){.function = "main", .sort = SORT_NAME, .max_levels = 2},
            "main 94/4, .rest 20/0 +20, .solve 70/0 +70, +0");
@@ -98,4 +107,5 @@ TEST(filters_cut_time_exactly) {
 RUN_TESTS(CASE(the_tree_goes_from_the_top), CASE(flat_counts_a_recursive_function_once),
           CASE(callers_go_from_the_bottom), CASE(hidden_time_moves_to_the_nearest_visible_caller),
           CASE(recursion_folds_back), CASE(limits_account_for_what_they_leave_out),
-          CASE(rows_sort_as_asked), CASE(filters_cut_time_exactly))
+          CASE(a_limit_on_rows_keeps_the_large_and_near_ones), CASE(rows_sort_as_asked),
+          CASE(filters_cut_time_exactly))

@@ -1,6 +1,8 @@
 /* Every view is the same walk. A row holds a cursor on one frame of each of its paths; the rows
    beneath it come from moving the cursors one frame, inwards for the tree and outwards for callers.
-   Only rows that pass the limits are opened, and nothing recurses, so deep stacks are cheap. */
+   Only rows that pass the limits are opened, the most important first, and nothing recurses. So
+   deep stacks are cheap, and a limit on the number of rows leaves out the small and distant ones.
+ */
 #include "model/select/rows.h"
 
 #include "model/core/languages.h"
@@ -13,11 +15,13 @@ typedef struct {
     uint32_t path;
     uint32_t depth;
     bool began_at_leaf;
+    bool is_part_of_line; /* see is_part_of_line */
 } Cursor;
 
 typedef struct {
     Row row;
-    GArray *cursors;
+    GArray *cursors;                 /* NULL once it is opened */
+    uint32_t first_inner, end_inner; /* in Builder.passed */
 } Group;
 
 typedef struct {
@@ -26,7 +30,8 @@ typedef struct {
     Rows result;
     GArray *groups;       /* the rows at one level */
     GHashTable *group_at; /* key -> index + 1 */
-    GArray *pending;      /* Groups that passed, the next one last */
+    GArray *passed;       /* Groups, with those of one parent together; parents are indices here */
+    GSequence *pending;   /* of those, the indices that are still to be opened */
     const bool *wanted_files, *wanted_functions;
 } Builder;
 
@@ -60,6 +65,21 @@ static uint32_t frame_beneath(const Selection *selection, const Path *path, uint
     return is_last ? leaf : path_frame(selection, path, depth + 1);
 }
 
+/* Whether the path ends in a marker, such as a collection, that is among the parts of a user's
+ * line. */
+static bool is_part_of_line(const Selection *selection, const Path *path) {
+    const Profile *profile = selection->profile;
+    const uint32_t leaf = path_frame(selection, path, path->frame_count - 1);
+    if (profile_function_at(profile, leaf)->module) return false;
+    for (uint32_t depth = path->frame_count - 1; depth-- > 0;) {
+        const uint32_t location = path_frame(selection, path, depth);
+        if (profile_place_of(profile, location)->line &&
+            !function_is_library(profile, profile_function_at(profile, location)))
+            return frame_beneath(selection, path, depth) == leaf;
+    }
+    return false;
+}
+
 static void add_part(GArray *parts, const Selection *selection, const Path *path, uint32_t depth) {
     Activity activity = path->activity;
     if (depth + 1 < path->frame_count) {
@@ -89,7 +109,7 @@ static void add_source(const Builder *builder, Row *row, const Path *path, uint3
         add_line(row->lines,
                  profile_place_of(selection->profile, path_frame(selection, path, depth - 1)),
                  path);
-    else if (layout != LAYOUT_TREE && (builder->result.rows->len || depth + 1 == path->frame_count))
+    else if (layout != LAYOUT_TREE && (builder->passed->len || depth + 1 == path->frame_count))
         add_line(row->lines, place, path);
 }
 
@@ -102,14 +122,14 @@ static void row_clear(Row *row) {
 static void add_cursor(Builder *builder, Cursor cursor) {
     const Path *path = AT(builder->selection->paths, Path, cursor.path);
     const uint32_t location = path_frame(builder->selection, path, cursor.depth);
-    gpointer key = KEY(selection_key(builder->selection, location));
+    gpointer key = pair_key(cursor.is_part_of_line, selection_key(builder->selection, location));
     uintptr_t number = (uintptr_t)g_hash_table_lookup(builder->group_at, key);
     if (!number) {
-        const Group added = {{.location = location,
-                              .activities = ARRAY_OF(ActivityTime),
-                              .lines = ARRAY_OF(LineTime),
-                              .parts = ARRAY_OF(LinePart)},
-                             ARRAY_OF(Cursor)};
+        const Group added = {.row = {.location = location,
+                                     .activities = ARRAY_OF(ActivityTime),
+                                     .lines = ARRAY_OF(LineTime),
+                                     .parts = ARRAY_OF(LinePart)},
+                             .cursors = ARRAY_OF(Cursor)};
         number = g_array_append_val(builder->groups, added)->len;
         g_hash_table_insert(builder->group_at, key, KEY(number));
     }
@@ -146,7 +166,9 @@ static void add_top_cursors(Builder *builder, uint32_t path_index) {
         if (builder->options->layout == LAYOUT_LINES && i > 0 &&
             !profile_place_of(selection->profile, location)->line)
             continue;
-        add_cursor(builder, (Cursor){path_index, depth, !is_tree && i == 0});
+        add_cursor(builder, (Cursor){path_index, depth, !is_tree && i == 0,
+                                     i == 0 && builder->options->only_own_code &&
+                                         is_part_of_line(selection, path)});
         if (is_tree) return;
     }
 }
@@ -222,55 +244,106 @@ static bool passes(const Builder *builder, const Row *row, const Row *parent) {
            measure->samples >= (uint64_t)floor;
 }
 
+static void omit_group(Builder *builder, Group *group, Omitted *omitted) {
+    const bool by_self = group->row.depth == 0 && builder->options->layout != LAYOUT_TREE;
+    const Tally *lost = by_self ? &group->row.self : &group->row.total;
+    omitted->count += lost->seconds + lost->cpu_s > 0;
+    tally_add(&omitted->tally, lost);
+    builder->result.omits_parts |= AT(group->cursors, Cursor, 0)->is_part_of_line;
+    row_clear(&group->row);
+    g_array_unref(group->cursors);
+}
+
+/* Dividing by the depth keeps one long recursion from taking all the rows. */
+static int compare_pending(gconstpointer a, gconstpointer b, gpointer passed) {
+    const Row *left = &AT((GArray *)passed, Group, (uintptr_t)a)->row;
+    const Row *right = &AT((GArray *)passed, Group, (uintptr_t)b)->row;
+    if (!left->depth != !right->depth) return left->depth ? 1 : -1;
+    return larger_first(left->total.seconds / (left->depth + 1),
+                        right->total.seconds / (right->depth + 1));
+}
+
 /* Queues the groups that pass, and counts the others as omitted. */
 static void close_level(Builder *builder, int32_t parent_index) {
-    Row *parent = parent_index < 0 ? NULL : AT(builder->result.rows, Row, parent_index);
-    const bool by_self = !parent && builder->options->layout != LAYOUT_TREE;
+    const bool by_self = parent_index < 0 && builder->options->layout != LAYOUT_TREE;
     Order order = {builder->selection, builder->selection->profile, builder->options->sort};
     if (order.sort == SORT_DEFAULT)
         order.sort = by_self && builder->options->layout != LAYOUT_LINES ? SORT_SELF : SORT_TOTAL;
     g_array_sort_with_data(builder->groups, compare_groups, &order);
 
-    Omitted *omitted = parent ? &parent->omitted : &builder->result.omitted;
     for (unsigned i = builder->groups->len; i-- > 0;) {
+        Row *parent = parent_index < 0 ? NULL : &AT(builder->passed, Group, parent_index)->row;
         Group *group = AT(builder->groups, Group, i);
         group->row.parent = parent_index;
         group->row.depth = parent ? parent->depth + 1 : 0;
         const bool has_room =
             parent || !builder->options->max_rows || i < builder->options->max_rows;
-        if (has_room && passes(builder, &group->row, parent)) {
-            g_array_append_val(builder->pending, *group);
-            continue;
-        }
-        const Tally *lost = by_self ? &group->row.self : &group->row.total;
-        omitted->count += lost->seconds + lost->cpu_s > 0;
-        tally_add(&omitted->tally, lost);
-        row_clear(&group->row);
-        g_array_unref(group->cursors);
+        if (has_room && !AT(group->cursors, Cursor, 0)->is_part_of_line &&
+            passes(builder, &group->row, parent))
+            g_sequence_insert_sorted(builder->pending,
+                                     KEY(g_array_append_val(builder->passed, *group)->len - 1),
+                                     compare_pending, builder->passed);
+        else
+            omit_group(builder, group, parent ? &parent->omitted : &builder->result.omitted);
     }
     g_array_set_size(builder->groups, 0);
     g_hash_table_remove_all(builder->group_at);
 }
 
-static void open_group(Builder *builder, Group group) {
+static void open_group(Builder *builder, uint32_t index) {
     const Layout layout = builder->options->layout;
-    g_array_sort(group.row.activities, compare_activities);
-    g_array_sort(group.row.lines, compare_lines);
-    g_array_sort(group.row.parts, compare_parts);
-    g_array_append_val(builder->result.rows, group.row);
-    for (unsigned i = 0; layout <= LAYOUT_CALLERS && i < group.cursors->len; i++) {
-        Cursor cursor = *AT(group.cursors, Cursor, i);
+    Group *group = AT(builder->passed, Group, index);
+    g_autoptr(GArray) cursors = g_steal_pointer(&group->cursors);
+    g_array_sort(group->row.activities, compare_activities);
+    g_array_sort(group->row.lines, compare_lines);
+    g_array_sort(group->row.parts, compare_parts);
+    group->first_inner = builder->passed->len;
+    for (unsigned i = 0; layout <= LAYOUT_CALLERS && i < cursors->len; i++) {
+        Cursor cursor = *AT(cursors, Cursor, i);
         cursor.depth = layout == LAYOUT_TREE ? cursor.depth + 1 : cursor.depth - 1;
         if (cursor.depth < AT(builder->selection->paths, Path, cursor.path)->frame_count)
             add_cursor(builder, cursor);
     }
-    g_array_unref(group.cursors);
-    close_level(builder, (int32_t)builder->result.rows->len - 1);
+    close_level(builder, (int32_t)index);
+    AT(builder->passed, Group, index)->end_inner = builder->passed->len;
+}
+
+static void open_groups(Builder *builder) {
+    const uint32_t limit = builder->options->max_lower_rows;
+    const uint64_t most = limit ? (uint64_t)builder->passed->len + limit : UINT64_MAX;
+    for (uint64_t opened = 0; opened < most && !g_sequence_is_empty(builder->pending); opened++) {
+        GSequenceIter *first = g_sequence_get_begin_iter(builder->pending);
+        const uint32_t index = (uint32_t)(uintptr_t)g_sequence_get(first);
+        g_sequence_remove(first);
+        open_group(builder, index);
+    }
+    builder->result.is_cut = !g_sequence_is_empty(builder->pending);
+}
+
+/* Lists the opened groups, each before those beneath it. A level was queued last row first. */
+static void list_rows(Builder *builder, uint32_t top_count) {
+    GArray *rows = builder->result.rows;
+    g_autoptr(GArray) stack = ARRAY_OF(uint32_t);
+    for (uint32_t i = 0; i < top_count; i++) g_array_append_val(stack, i);
+    while (stack->len) {
+        Group *group = AT(builder->passed, Group, *AT(stack, uint32_t, stack->len - 1));
+        g_array_set_size(stack, stack->len - 1);
+        if (group->cursors) {
+            omit_group(builder, group, &AT(rows, Row, group->row.parent)->omitted);
+            continue;
+        }
+        for (uint32_t i = group->first_inner; i < group->end_inner; i++) {
+            AT(builder->passed, Group, i)->row.parent = (int32_t)rows->len;
+            g_array_append_val(stack, i);
+        }
+        g_array_append_val(rows, group->row);
+    }
 }
 
 Rows rows_build(const Selection *selection, const RowOptions *options) {
     g_autoptr(GArray) groups = ARRAY_OF(Group);
-    g_autoptr(GArray) pending = ARRAY_OF(Group);
+    g_autoptr(GArray) passed = ARRAY_OF(Group);
+    g_autoptr(GSequence) pending = g_sequence_new(NULL);
     g_autoptr(GHashTable) group_at = number_table_new(NULL);
     const GArray *functions = selection->profile->functions;
     g_autofree bool *wanted_functions = g_new(bool, functions->len + 1);
@@ -283,15 +356,13 @@ Rows rows_build(const Selection *selection, const RowOptions *options) {
     for (unsigned i = 0; i < files->len; i++)
         wanted_files[i] =
             !options->file || source_file_matches(AT(files, ProfileFile, i), options->file);
-    Builder builder = {selection, options,      {.rows = ARRAY_OF(Row)}, groups, group_at,
+    Builder builder = {selection, options,      {.rows = ARRAY_OF(Row)}, groups, group_at, passed,
                        pending,   wanted_files, wanted_functions};
     for (uint32_t i = 0; i < selection->paths->len; i++) add_top_cursors(&builder, i);
     close_level(&builder, -1);
-    while (pending->len) {
-        const Group next = *AT(pending, Group, pending->len - 1);
-        g_array_set_size(pending, pending->len - 1);
-        open_group(&builder, next);
-    }
+    const uint32_t top_count = passed->len;
+    open_groups(&builder);
+    list_rows(&builder, top_count);
     return builder.result;
 }
 

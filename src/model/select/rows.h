@@ -9,13 +9,14 @@ typedef enum { SORT_DEFAULT, SORT_TOTAL, SORT_SELF, SORT_NAME } Sort;
 typedef struct {
     Layout layout;
     Sort sort;
-    const char *function; /* a pattern for the top rows, or NULL */
-    const char *file;     /* the same for their source files */
-    uint32_t max_levels;  /* 0 for no limit */
-    uint32_t max_rows;    /* at the top; 0 for no limit */
-    bool by_self;         /* the limits apply to the top rows' self time, as always for callers */
-    bool only_own_code;   /* leave out the rows of libraries */
-    double min_share;     /* 0 to 1 */
+    const char *function;    /* a pattern for the top rows, or NULL */
+    const char *file;        /* the same for their source files */
+    uint32_t max_levels;     /* 0 for no limit */
+    uint32_t max_rows;       /* at the top; 0 for no limit */
+    uint32_t max_lower_rows; /* beneath the top, in all; 0 for no limit */
+    bool by_self;       /* the limits apply to the top rows' self time, as always for callers */
+    bool only_own_code; /* leave out the rows of libraries, and of a runtime's work for a line */
+    double min_share;   /* 0 to 1 */
     uint64_t min_samples;
     double noise_floor; /* drop a row with fewer samples than this times the root of its parent's */
 } RowOptions;
@@ -60,8 +61,10 @@ typedef struct {
 } Row;
 
 typedef struct {
-    GArray *rows;    /* each followed by those beneath it */
-    Omitted omitted; /* at the top; in self time, except in the tree */
+    GArray *rows;     /* each followed by those beneath it */
+    Omitted omitted;  /* at the top; in self time, except in the tree */
+    bool omits_parts; /* of lines, by only_own_code */
+    bool is_cut;      /* by max_lower_rows */
 } Rows;
 
 Rows rows_build(const Selection *selection, const RowOptions *options);

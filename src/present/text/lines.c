@@ -104,7 +104,9 @@ static void print_part(const Report *report, const Selection *selection, int64_t
     terminal_print(terminal, STYLE_PLAIN, "%*s", SHARE_COLUMNS, "");
     print_share(terminal, share_of(&lines->rows.omitted.tally, &selection->population));
     terminal_print(terminal, STYLE_DIM, "  (%u more%s)", lines->rows.omitted.count,
-                   lines->omits_libraries ? ": small, or in libraries" : "");
+                   lines->rows.omits_parts  ? ": small, in libraries, or parts of lines"
+                   : lines->omits_libraries ? ": small, or in libraries"
+                                            : "");
     terminal_end_line(terminal);
 }
 

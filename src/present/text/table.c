@@ -8,6 +8,11 @@
 
 enum { ROOMY_COLUMNS = 100, DEEPEST_INDENT = 60 };
 
+static const char cut_warning[] = "There are more rows than --max-rows allows, so the smallest and "
+                                  "deepest are added up under the "
+                                  "rows above them. Raise it, or choose with --fold-recursion, "
+                                  "--depth, --function or --min-share.";
+
 typedef struct {
     Terminal *terminal;
     const Selection *selection;
@@ -151,6 +156,7 @@ static void print_part(const Report *report, const Selection *selection, int64_t
     }
     close_rows(&table, open, 0);
     print_omitted(&table, &built.omitted, 0, report->rows.layout != LAYOUT_TREE);
+    if (built.is_cut) terminal_paragraph(terminal, STYLE_WARNING, "Warning: ", cut_warning);
 }
 
 void table_print(const Report *report, Terminal *terminal) {
@@ -160,22 +166,36 @@ void table_print(const Report *report, Terminal *terminal) {
     print_warnings(terminal, &overview);
 }
 
-static void add_part(const Report *report, const Selection *selection, int64_t thread, void *list) {
+typedef struct {
+    FILE *file;
+    json_int_t count;
+    bool is_cut;
+} WrittenRows;
+
+static void write_part(const Report *report, const Selection *selection, int64_t thread,
+                       void *context) {
+    WrittenRows *written = context;
     g_auto(Rows) built = rows_build(selection, &report->rows);
-    const json_int_t first = (json_int_t)json_array_size(list);
+    const json_int_t first = written->count;
+    written->is_cut |= built.is_cut;
     for (unsigned i = 0; i < built.rows->len; i++) {
         const Row *row = AT(built.rows, Row, i);
-        json_t *object = json_row(selection, row);
+        json_auto_t *object = json_row(selection, row);
         if (report->rows.layout != LAYOUT_FLAT)
             json_object_update_new(
                 object, json_pack("{si so sf}", "depth", (int)row->depth, "parent",
                                   row->parent < 0 ? json_null() : json_integer(first + row->parent),
                                   "omitted_s", row->omitted.tally.seconds));
         json_add_thread(object, selection->profile, thread);
-        json_array_append_new(list, object);
+        fputs(written->count++ ? ",\n  " : "\n  ", written->file);
+        json_dumpf(object, written->file, JSON_REAL_PRECISION(JSON_DIGITS));
     }
 }
 
-void table_add_json(const Report *report, json_t *rows) {
-    for_each_part(report, add_part, rows);
+void table_write_json(const Report *report, FILE *file, json_t *warnings) {
+    WrittenRows written = {.file = file};
+    fputc('[', file);
+    for_each_part(report, write_part, &written);
+    fputs("\n ]", file);
+    if (written.is_cut) json_array_append_new(warnings, json_string(cut_warning));
 }

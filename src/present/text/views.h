@@ -8,6 +8,8 @@
 
 #include <jansson.h>
 
+enum { JSON_DIGITS = 12 };
+
 /* The page shows these too. Each ends with a mark that has no key. */
 extern const MarkName operation_marks[], region_marks[], roofline_marks[];
 
@@ -75,4 +77,5 @@ void print_attained(Terminal *terminal, Attained attained, bool is_rough);
 /* table.c: tree, callers and flat */
 
 void table_print(const Report *report, Terminal *terminal);
-void table_add_json(const Report *report, json_t *rows);
+/* Writes the array a row at a time, since a row takes ten times the room as a json_t. */
+void table_write_json(const Report *report, FILE *file, json_t *warnings);
