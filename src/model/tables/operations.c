@@ -3,6 +3,7 @@
 #include "abi/routines.h"
 #include "code/names/routine_names.h"
 #include "model/core/source.h"
+#include "model/select/inner_calls.h"
 #include "model/tables/inner_work.h"
 
 #include <inttypes.h>
@@ -53,6 +54,7 @@ typedef struct {
     uint8_t *level3;    /* for each function */
     WorkReader reader;
     InnerWork inner;
+    const double *inner_parts; /* see inner_calls_in_window; NULL without a window */
 } Builder;
 
 /* A call made by an inlined library header belongs to the user's line around it. */
@@ -122,17 +124,22 @@ double calls_part(const Selection *selection, const Calls *calls) {
                                                           : 0;
 }
 
-static void add_calls(Builder *builder, const Calls *calls) {
+static void add_calls(Builder *builder, uint32_t index) {
     const Selection *selection = builder->selection;
-    const long double part = calls_part(selection, calls);
+    const Calls *calls = AT(selection->profile->calls, Calls, index);
+    const ProfileOperation *operation =
+        AT(selection->profile->operations, ProfileOperation, calls->operation);
+    const long double part =
+        builder->inner_parts && operation->parent && selection_has_region(selection, calls->region)
+            ? builder->inner_parts[index]
+            : calls_part(selection, calls);
     if (part <= 0) return;
     OpTotals *totals = &row_for(builder, calls->operation)->totals;
     totals->calls += part * calls->count;
     totals->flops += part * calls->flops;
     totals->bytes += part * calls->bytes;
     totals->seconds += (double)part * calls->seconds;
-    totals->lacks_flops |=
-        !AT(selection->profile->operations, ProfileOperation, calls->operation)->has_formula;
+    totals->lacks_flops |= !operation->has_formula;
     totals->is_estimated |= (calls->flags & CALLS_TIME_ESTIMATED) != 0;
 }
 
@@ -203,6 +210,9 @@ GPtrArray *op_rows_build(const Selection *selection, Grouping grouping) {
     g_autofree OpRow **row_of = g_new0(OpRow *, profile->operations->len);
     g_autoptr(GHashTable) groups = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autofree uint8_t *level3 = g_new0(uint8_t, profile->functions->len + 1);
+    g_autofree double *inner_parts = query_has_window(selection->query)
+                                         ? inner_calls_in_window(profile, selection->query)
+                                         : NULL;
     Builder builder = {selection,
                        grouping,
                        g_ptr_array_new_with_free_func(op_row_free),
@@ -210,13 +220,13 @@ GPtrArray *op_rows_build(const Selection *selection, Grouping grouping) {
                        groups,
                        level3,
                        work_reader_new(profile),
-                       inner_work_new(profile)};
+                       inner_work_new(profile),
+                       inner_parts};
     g_autofree bool *is_chosen = g_new0(bool, profile->threads->len + 1);
     for (unsigned i = 0; i < selection->threads->len; i++)
         is_chosen[*AT(selection->threads, uint32_t, i)] = true;
     for (unsigned i = 0; i < profile->calls->len; i++)
-        if (is_chosen[AT(profile->calls, Calls, i)->thread])
-            add_calls(&builder, AT(profile->calls, Calls, i));
+        if (is_chosen[AT(profile->calls, Calls, i)->thread]) add_calls(&builder, i);
     for (uint32_t i = 0; builder.rows->len && i < profile->threads->len; i++) {
         const ProfileThread *thread = AT(profile->threads, ProfileThread, i);
         work_reader_start(&builder.reader, i);

@@ -38,7 +38,7 @@ struct OpRow {
 char *operation_shape_text(const ProfileOperation *operation);
 char *operation_title(const ProfileOperation *operation, bool has_shape);
 
-/* The part of them that the selection takes, from 0 to 1, if it takes their thread. */
+/* The part of outermost calls that the selection takes, from 0 to 1, if it takes their thread. */
 double calls_part(const Selection *selection, const Calls *calls);
 
 /* The outermost calls of the selection's threads and time window, the longest first. */
