@@ -107,10 +107,34 @@ static __attribute__((noinline)) void trace(RegionThread *thread, RegionNode *no
     publish(block, at);
 }
 
+static __attribute__((noinline)) void add_other_size(RegionNode *node, uint64_t flops,
+                                                     uint64_t bytes) {
+    if (!node->totals.calls) {
+        node->size_class = (uint16_t)size_class(bytes);
+        return;
+    }
+    if (!node->size_table)
+        node->size_table = (uint16_t)(take_next(&ledger->size_table_count, SIZE_TABLES) + 1);
+    if (node->size_table > SIZE_TABLES) return;
+    SizeTotals *sum = &ledger->size_tables[node->size_table - 1][size_class(bytes)];
+    *sum = (SizeTotals){sum->calls + 1, sum->flops + flops, sum->bytes + bytes};
+}
+
+static inline void add_call(RegionNode *node, uint64_t length, uint64_t flops, uint64_t bytes) {
+    if (size_class(bytes) != node->size_class) add_other_size(node, flops, bytes);
+    node_totals_add(&node->totals, length, flops, bytes);
+}
+
+static void clear_totals(RegionNode *node) {
+    node->totals = (NodeTotals){0};
+    for (unsigned i = 0; node_sizes(ledger, node) && i < SIZE_CLASSES; i++)
+        ledger->size_tables[node->size_table - 1][i] = (SizeTotals){0};
+}
+
 static RARE void account_rarely(RegionThread *thread, TraceEntry entry) {
     RegionNode *node = &ledger->nodes[entry.node];
     const uint64_t length = length_of(entry.start, entry.end);
-    node_totals_add(&node->totals, length, entry.flops, entry.bytes);
+    add_call(node, length, entry.flops, entry.bytes);
     if (RELAXED(ledger->is_tracing))
         trace(thread, node, entry.start, length, entry.flops, entry.bytes);
 }
@@ -165,7 +189,7 @@ static void catch_up(RegionThread *thread) {
     const uint32_t epoch = ledger->epoch;
     for (uint32_t number = thread->epoch == epoch ? 0 : thread->last_node; number;
          number = ledger->nodes[number].next_of_thread) {
-        ledger->nodes[number].totals = (NodeTotals){0};
+        clear_totals(&ledger->nodes[number]);
         atomic_thread_fence(memory_order_release);
         ledger->nodes[number].epoch = epoch;
     }
@@ -300,7 +324,7 @@ static void end(uint64_t *begun, uint64_t start, uint64_t now, uint64_t flops, u
     const uint64_t length = length_of(start, now);
     node->start = 0;
     set_current(thread, node_parent(node));
-    node_totals_add(&node->totals, length, flops, bytes);
+    add_call(node, length, flops, bytes);
     if (!RELAXED(ledger->is_tracing)) return;
     TraceBlock *block = thread->block;
     if (!has_room(block) || has_new_work(node, block, flops, bytes)) {

@@ -7,10 +7,12 @@
 
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stddef.h>
 
 enum {
     TRACE_BLOCKS = 1024,
     TRACE_BLOCK_BYTES = 32 << 10,
+    SIZE_TABLES = 2048,
 };
 
 /* A name, under one path of names, on one thread; so at most one call of it is open. Nodes are
@@ -24,10 +26,16 @@ typedef struct {
     uint64_t traced_flops, traced_bytes; /* the last work that it wrote, to `traced_block` */
     uint32_t traced_block;
     uint32_t next_of_thread;
-    uint32_t epoch; /* of its totals; each reset starts another */
+    uint32_t epoch;      /* of its totals; each reset starts another */
+    uint16_t size_class; /* of its first call */
+    uint16_t size_table; /* from 1, once it has calls of other classes; past SIZE_TABLES if none was
+                            left */
     uint16_t thread;
     _Atomic uint16_t depth; /* 1 for a root; set last */
 } RegionNode;
+
+/* By class, the calls of a node that are not of the class of its first. */
+typedef SizeTotals SizeTable[SIZE_CLASSES];
 
 static inline uint64_t node_key(uint32_t parent, uint32_t name) {
     return (uint64_t)parent << 32 | name;
@@ -79,13 +87,14 @@ typedef struct {
     uint64_t pair_ticks, floor_ticks;
     _Atomic uint64_t unrecorded; /* regions past a limit */
     _Atomic uint32_t threads_merged;
-    _Atomic uint32_t name_count, node_count, thread_count;
+    _Atomic uint32_t name_count, node_count, thread_count, size_table_count;
     uint32_t name_text_used;
     _Alignas(64) _Atomic uint32_t block_serial, blocks_in_use, blocks_touched;
 
     RegionThread threads[MAX_REGION_THREADS];
     _Atomic uint32_t index[2 * MAX_REGION_NODES]; /* a hash table of nodes */
     RegionNode nodes[MAX_REGION_NODES];
+    SizeTable size_tables[SIZE_TABLES];
     RegionName names[MAX_REGION_NAMES];
     char name_text[NAME_TEXT_BYTES];
     TraceBlock blocks[TRACE_BLOCKS];
@@ -119,6 +128,12 @@ static inline void node_totals_add(NodeTotals *totals, uint64_t ticks, uint64_t 
     totals->flops += flops;
     totals->bytes += bytes;
     totals->calls++;
+}
+
+/* NULL if it has none. */
+static inline const SizeTotals *node_sizes(const Ledger *ledger, const RegionNode *node) {
+    const uint32_t number = node->size_table;
+    return number && number <= SIZE_TABLES ? ledger->size_tables[number - 1] : NULL;
 }
 
 /* The innermost open region of a thread, or 0. Async-signal-safe. */

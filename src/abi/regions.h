@@ -29,6 +29,24 @@ typedef struct {
     uint32_t overlapped; /* ended after the region around them, or on another thread */
 } NodeTotals;
 
+/* A call's roof depends on its own size, so calls are also added up by the bytes that they declare:
+   two classes to each doubling, from 16 KiB to 8 GiB. Recordings store the numbers only as keys. */
+enum { SIZE_CLASSES = 40, LEAST_SIZE_BITS = 14 };
+
+static inline unsigned size_class(uint64_t bytes) {
+    if (!(bytes >> LEAST_SIZE_BITS)) return 0;
+    const unsigned top = 63 - (unsigned)__builtin_clzll(bytes);
+    const unsigned number = 1 + 2 * (top - LEAST_SIZE_BITS) + (unsigned)(bytes >> (top - 1) & 1);
+    return number < SIZE_CLASSES ? number : SIZE_CLASSES - 1;
+}
+
+typedef struct {
+    uint64_t calls, flops, bytes;
+} SizeTotals;
+
+/* How a Region totals record divides its calls. */
+typedef enum { SIZES_NOT_KEPT, SIZES_LISTED, SIZES_LOST } SizeStatus;
+
 /* The entries of a trace block, which go into the recording as they are. */
 enum {
     ENTRY_HAS_WORK = 1,     /* else it has the work of its node's last entry in the block */

@@ -105,6 +105,23 @@ bool transcript_define(Transcript *transcript, uint32_t number) {
     return prepare(transcript) && define_at_depth(transcript, number, MAX_REGION_DEPTH + 1);
 }
 
+/* Stores a status, a count, and four fields for each class with calls. Returns how many fields. */
+static size_t size_fields(const Ledger *ledger, uint32_t number, Field *fields) {
+    const RegionNode *node = &ledger->nodes[number];
+    const SizeTotals *sizes = node->epoch == ledger->epoch ? node_sizes(ledger, node) : NULL;
+    size_t count = 2;
+    for (unsigned i = 0; sizes && i < SIZE_CLASSES; i++) {
+        const SizeTotals sum = sizes[i];
+        const Field row[] = {NUMBER(i), NUMBER(sum.calls), NUMBER(sum.flops), NUMBER(sum.bytes)};
+        if (!sum.calls) continue;
+        memcpy(fields + count, row, sizeof row);
+        count += sizeof row / sizeof *row;
+    }
+    fields[0] = NUMBER(node->size_table > SIZE_TABLES ? SIZES_LOST : SIZES_LISTED);
+    fields[1] = NUMBER((count - 2) / 4);
+    return count;
+}
+
 static bool update_node(Transcript *transcript, uint32_t number, uint64_t closing_ticks) {
     TranscribedNode *known = &transcript->nodes[number];
     const NodeTotals totals = ledger_node_totals(transcript->ledger, number, closing_ticks);
@@ -116,10 +133,17 @@ static bool update_node(Transcript *transcript, uint32_t number, uint64_t closin
     uint64_t start = 0;
     uint64_t end = 0;
     if (!ledger_open_call(transcript->ledger, number, closing_ticks, &start, &end)) start = end = 0;
-    PUT(transcript, RECORD_REGION_TOTALS, NUMBER(number), NUMBER(totals.calls),
-        NUMBER(totals.ticks), NUMBER(totals.flops), NUMBER(totals.bytes), NUMBER(totals.shortest),
-        NUMBER(totals.longest), NUMBER(totals.unfinished), NUMBER(totals.overlapped), NUMBER(start),
-        NUMBER(end - start));
+    enum { TOTALS_FIELDS = 11 };
+    Field fields[TOTALS_FIELDS + 2 + 4 * SIZE_CLASSES];
+    const Field head[TOTALS_FIELDS] = {
+        NUMBER(number),         NUMBER(totals.calls),      NUMBER(totals.ticks),
+        NUMBER(totals.flops),   NUMBER(totals.bytes),      NUMBER(totals.shortest),
+        NUMBER(totals.longest), NUMBER(totals.unfinished), NUMBER(totals.overlapped),
+        NUMBER(start),          NUMBER(end - start)};
+    memcpy(fields, head, sizeof head);
+    transcript->put(transcript->context, RECORD_REGION_TOTALS, fields,
+                    TOTALS_FIELDS +
+                        size_fields(transcript->ledger, number, fields + TOTALS_FIELDS));
     return true;
 }
 

@@ -2,7 +2,7 @@
 
 import json
 
-from harness import BUILD, Case, parallel
+from harness import BUILD, PROGRAMS, Case, parallel
 from round_machine import round_machine
 
 G = 10**9
@@ -35,6 +35,25 @@ class Roofline(Case):
             self.assertAlmostEqual(rows[name]["share_of_roof"], share, places=3)
             self.assertAlmostEqual(rows[name]["saving_s"] / saving, 1, places=3)
         self.assertEqual((rows["stream"]["intensity"], rows["no bytes"]["intensity"]), (0.2, None))
+
+    def test_each_size_of_call_has_its_own_roof(self):
+        calls = [("smooth", i, i + 0.5, 0, 200_000_000 if i == 500 else 20_000 if i % 2 else 500_000) for i in range(1001)]
+        cycle_s = 200e6 / (10 * G) + 500 * 20e3 / (200 * G) + 500 * 500e3 / (100 * G)
+
+        def check(files, cycles):
+            row = self.placed(files)["smooth"]
+            self.assertEqual((row["roof"], row["several_roofs"], row["working_set_bytes"]), ("memory", True, 200e6))
+            self.assertAlmostEqual(row["share_of_roof"] * row["seconds"] / cycle_s, cycles, places=3)
+
+        files = self.save_ranks(calls)
+        check(files, 1)
+        self.assertRegex(self.flopwatch("report", *files, "--view", "roofline", "--machine", "machine.json").stdout, r"\+.*differ in size")
+        self.assertEqual(self.placed(files, "-s", 500.1, "-e", 500.1001)["smooth"]["roof"], "memory")
+        for mode in ("trace", "accumulate"):
+            self.record("regions", "levels", flags=["--regions", mode])
+            check(["out.fwp"], 2)
+            self.call(PROGRAMS / "regions", "levels", env={"FLOPWATCH_OUTPUT": "own", "FLOPWATCH_MODE": mode})
+            check(["own.0.fws"], 2)
 
     def test_ranks_share_memory_only_if_they_run_together(self):
         together = self.placed(self.save_ranks(*[[("stream", 0, 1, 0, 4 * G)]] * 4))["stream"]

@@ -44,6 +44,22 @@ static void nested(char **arguments) {
     fw_add_region(FW_CATEGORY_DEFAULT, 0, "device", "kernel", end_ns - 2000000, end_ns, 600, 80);
 }
 
+/* As multigrid does. The calls before the reset must be forgotten. */
+static void levels(char **arguments) {
+    for (int i = 0; i < 2; i++) {
+        FW_BEGIN(smooth, "loop", "smooth");
+        FW_END(smooth, 0, i ? 900000000 : 500000);
+    }
+    fw_reset();
+    for (int cycle = 0; cycle < 2; cycle++) {
+        for (int i = 0; i <= 1000; i++) {
+            FW_BEGIN(smooth, "loop", "smooth");
+            if (i == 500) nap(0.3);
+            FW_END(smooth, 0, i == 500 ? 200000000 : i % 2 ? 20000 : 500000);
+        }
+    }
+}
+
 static void named(char **arguments) {
     for (; *arguments; arguments++) {
         FW_BEGIN(region, *arguments, *arguments);
@@ -180,6 +196,6 @@ static void writing(char **arguments) {
     truth("nowhere", fw_write(FW_FORMAT_NESO, "missing/folder", 0));
 }
 
-RUN_SCENARIOS(SCENARIO(working), SCENARIO(nested), SCENARIO(named), SCENARIO(switched),
-              SCENARIO(unbalanced), SCENARIO(forking), SCENARIO(many), SCENARIO(clocks),
-              SCENARIO(deep), SCENARIO(queried), SCENARIO(writing))
+RUN_SCENARIOS(SCENARIO(working), SCENARIO(nested), SCENARIO(levels), SCENARIO(named),
+              SCENARIO(switched), SCENARIO(unbalanced), SCENARIO(forking), SCENARIO(many),
+              SCENARIO(clocks), SCENARIO(deep), SCENARIO(queried), SCENARIO(writing))

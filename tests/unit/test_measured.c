@@ -232,11 +232,8 @@ static uint32_t add_region(Profile *profile, uint32_t parent, const char *name, 
                            unsigned count, double flops) {
     const uint32_t region =
         profile_region(profile, (ProfileRegion){parent, "app", name, .kind = REGION_TIMED});
-    const RegionPeriod period = {region,
-                                 0,
-                                 0.01 * first,
-                                 0.01 * (first + count),
-                                 {.calls = 1, .flops = flops, .seconds = 0.01 * count}};
+    const RegionPeriod period = {region, 0, 0.01 * first, 0.01 * (first + count),
+                                 .totals = {.calls = 1, .flops = flops, .seconds = 0.01 * count}};
     g_array_append_val(process_regions(AT(profile->processes, ProfileProcess, 0))->periods, period);
     for (unsigned i = first; i < first + count; i++) sample_at(profile, i)->region = region;
     return region;

@@ -6,6 +6,7 @@ ProcessRegions *process_regions_new(void) {
     ProcessRegions *regions = g_new(ProcessRegions, 1);
     *regions =
         (ProcessRegions){.periods = ARRAY_OF(RegionPeriod),
+                         .sizes = ARRAY_OF(CallSize),
                          .intervals = ARRAY_OF(Interval),
                          .counters = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
                          .nodes = ARRAY_OF(RegionNodeFacts),
@@ -16,6 +17,7 @@ ProcessRegions *process_regions_new(void) {
 void process_regions_free(ProcessRegions *regions) {
     if (!regions) return;
     g_array_unref(regions->periods);
+    g_array_unref(regions->sizes);
     g_array_unref(regions->intervals);
     g_hash_table_unref(regions->counters);
     g_array_unref(regions->nodes);

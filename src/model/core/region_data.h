@@ -23,11 +23,17 @@ typedef struct {
     uint64_t unfinished, overlapped;
 } RegionTotals;
 
+/* Calls that each moved about as many bytes. */
+typedef struct {
+    double calls, flops, bytes;
+} CallSize;
+
 /* The calls of one thread that fell between two times. The extremes may be of earlier calls. */
 typedef struct {
     uint32_t region, thread;
     double start_s, end_s;
     RegionTotals totals;
+    uint32_t first_size, size_count; /* in ProcessRegions.sizes; they divide its finished calls */
 } RegionPeriod;
 
 typedef struct {
@@ -35,7 +41,8 @@ typedef struct {
     double start_s, end_s;
     uint64_t flops, bytes;
     bool is_unfinished, is_overlapped;
-    bool is_cut; /* by a time window */
+    bool is_cut;     /* by a time window */
+    double cut_away; /* the part of its time and work that the window left out */
 } Interval;
 
 typedef struct {
@@ -53,11 +60,13 @@ typedef enum { TRACE_NONE, TRACE_PARTIAL, TRACE_WHOLE } TraceCoverage;
 /* Its times are those of its stream, without the process's shift. */
 typedef struct {
     GArray *periods;
+    GArray *sizes;        /* CallSizes */
     GArray *intervals;    /* those that are not in the stream's Trace records */
     GHashTable *counters; /* of ProfileCounters */
     TraceCoverage trace;
     double pair_s;         /* what a pair of markers costs; 0 if unknown */
     double floor_s;        /* what an empty region measures, or a file's resolution */
+    bool has_sizes;        /* else a period has one CallSize at most, whatever its calls */
     bool has_first_counts; /* flops are those of a first call, times the calls */
 
     /* For reading the trace. */

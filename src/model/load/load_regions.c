@@ -6,12 +6,20 @@
 #include <inttypes.h>
 #include <string.h>
 
+enum { MAX_LISTED_SIZES = 1024 };
+
+typedef struct {
+    uint64_t size_class;
+    SizeTotals totals;
+} ListedSize;
+
 /* A Region totals record, and when it was written. */
 typedef struct {
     uint32_t node;
     NodeTotals totals;
     uint64_t since_ticks, until_ticks;
     uint64_t open_start, open_ticks;
+    uint32_t first_size, end_size; /* in RegionState.sizes, in order of class */
 } Snapshot;
 
 static ProfileProcess *current_process(const Loader *loader) {
@@ -19,7 +27,10 @@ static ProfileProcess *current_process(const Loader *loader) {
 }
 
 static ProcessRegions *regions_of(Loader *loader) {
-    if (!loader->regions.snapshots) loader->regions.snapshots = ARRAY_OF(Snapshot);
+    if (!loader->regions.snapshots) {
+        loader->regions.snapshots = ARRAY_OF(Snapshot);
+        loader->regions.sizes = ARRAY_OF(ListedSize);
+    }
     return process_regions(current_process(loader));
 }
 
@@ -80,6 +91,24 @@ void on_region(Loader *loader, Record *record) {
         (RegionNodeFacts){profile_region(loader->profile, region), thread};
 }
 
+static void take_sizes(Loader *loader, Record *record, Snapshot *snapshot) {
+    GArray *sizes = loader->regions.sizes;
+    const uint64_t status = record_number(record);
+    const uint64_t count = record_number(record);
+    regions_of(loader)->has_sizes |= status != SIZES_NOT_KEPT;
+    loader->regions.has_lost_sizes |= status == SIZES_LOST;
+    record->malformed |= count > MAX_LISTED_SIZES;
+    snapshot->first_size = sizes->len;
+    for (uint64_t i = 0; i < count && !record->malformed; i++) {
+        ListedSize size = {.size_class = record_number(record)};
+        size.totals.calls = record_number(record);
+        size.totals.flops = record_number(record);
+        size.totals.bytes = record_number(record);
+        g_array_append_val(sizes, size);
+    }
+    snapshot->end_size = sizes->len;
+}
+
 void on_region_totals(Loader *loader, Record *record) {
     const GArray *clock = regions_of(loader)->clock;
     const uint64_t number = record_number(record);
@@ -96,6 +125,7 @@ void on_region_totals(Loader *loader, Record *record) {
     totals->overlapped = (uint32_t)record_number(record);
     snapshot.open_start = record_number(record);
     snapshot.open_ticks = record_number(record);
+    take_sizes(loader, record, &snapshot);
     g_array_append_val(loader->regions.snapshots, snapshot);
 }
 
@@ -115,11 +145,36 @@ void on_counter(Loader *loader, Record *record) {
                         g_memdup2(&counter, sizeof counter));
 }
 
+/* The calls that a snapshot lists under no class are all of one more. */
+static void add_sizes(Loader *loader, RegionPeriod *period, const Snapshot *now,
+                      const Snapshot *before) {
+    GArray *sizes = regions_of(loader)->sizes;
+    const GArray *listed = loader->regions.sizes;
+    CallSize rest = {(double)period->totals.calls - (now->open_start != 0),
+                     (double)period->totals.flops, (double)period->totals.bytes};
+    period->first_size = sizes->len;
+    for (uint32_t i = now->first_size, j = before->first_size; i < now->end_size; i++) {
+        const ListedSize *size = AT(listed, ListedSize, i);
+        const bool is_known =
+            j < before->end_size && AT(listed, ListedSize, j)->size_class == size->size_class;
+        const SizeTotals was = is_known ? AT(listed, ListedSize, j++)->totals : (SizeTotals){0};
+        const CallSize added = {(double)(size->totals.calls - was.calls),
+                                (double)(size->totals.flops - was.flops),
+                                (double)(size->totals.bytes - was.bytes)};
+        rest = (CallSize){rest.calls - added.calls, rest.flops - added.flops,
+                          rest.bytes - added.bytes};
+        if (added.calls > 0) g_array_append_val(sizes, added);
+    }
+    g_array_append_val(sizes, rest);
+    period->size_count = sizes->len - period->first_size;
+}
+
 /* Calls that ended between two snapshots may have begun well before the first. */
-static void add_period(Loader *loader, const Snapshot *snapshot, NodeTotals *before) {
+static void add_period(Loader *loader, const Snapshot *snapshot, const Snapshot *previous) {
     ProcessRegions *regions = regions_of(loader);
     const RegionNodeFacts *node = AT(regions->nodes, RegionNodeFacts, snapshot->node);
     const NodeTotals *now = &snapshot->totals;
+    const NodeTotals *before = &previous->totals;
     const double unit_s = profile_region_at(loader->profile, node->region)->kind == REGION_ADDED
                               ? 1e-9
                               : trace_tick_s(regions);
@@ -133,10 +188,15 @@ static void add_period(Loader *loader, const Snapshot *snapshot, NodeTotals *bef
                                  .overlapped = now->overlapped - before->overlapped};
     const double since_s = trace_time_s(regions, MAX(snapshot->since_ticks, regions->reset_ticks));
     const double until_s = trace_time_s(regions, snapshot->until_ticks);
-    const RegionPeriod period = {node->region, node->thread,
-                                 MAX(MIN(since_s, until_s - totals.seconds), 0), until_s, totals};
+    RegionPeriod period = {node->region,
+                           node->thread,
+                           MAX(MIN(since_s, until_s - totals.seconds), 0),
+                           until_s,
+                           totals,
+                           0,
+                           0};
+    add_sizes(loader, &period, snapshot, previous);
     g_array_append_val(regions->periods, period);
-    *before = *now;
     if (!snapshot->open_start) return;
     const Interval open = {node->region, node->thread, trace_time_s(regions, snapshot->open_start),
                            trace_time_s(regions, snapshot->open_start + snapshot->open_ticks),
@@ -148,18 +208,24 @@ void finish_regions(Loader *loader, const char *path) {
     RegionState *state = &loader->regions;
     if (!state->snapshots) return;
     ProcessRegions *regions = regions_of(loader);
-    g_autofree NodeTotals *before = g_new0(NodeTotals, regions->nodes->len + 1);
+    g_autofree Snapshot *previous = g_new0(Snapshot, regions->nodes->len + 1);
     for (unsigned i = 0; i < state->snapshots->len; i++) {
         const Snapshot *snapshot = AT(state->snapshots, Snapshot, i);
-        add_period(loader, snapshot, &before[snapshot->node]);
+        add_period(loader, snapshot, &previous[snapshot->node]);
+        previous[snapshot->node] = *snapshot;
     }
     g_array_unref(state->snapshots);
+    g_array_unref(state->sizes);
     regions->path = g_string_chunk_insert_const(loader->profile->strings, path);
     regions->pair_s = (double)state->pair_ticks * trace_tick_s(regions);
     regions->floor_s = (double)state->floor_ticks * trace_tick_s(regions);
     regions->trace = state->is_tracing && !state->untraced ? TRACE_WHOLE
                      : regions->trace_records              ? TRACE_PARTIAL
                                                            : TRACE_NONE;
+    regions->has_sizes &= !state->has_lost_sizes;
+    if (state->has_lost_sizes && regions->trace != TRACE_WHOLE)
+        profile_warn(loader->profile, "So many regions had calls of different sizes that some have "
+                                      "the roof of their mean size; record in trace mode.");
     loader->totals->untraced_regions += state->untraced;
     loader->totals->unrecorded_regions += state->unrecorded;
     loader->totals->merged_threads += state->threads_merged;

@@ -16,7 +16,8 @@ typedef enum {
 /* As of the last Region state record. */
 typedef struct {
     GArray *snapshots; /* NULL until the stream speaks of regions */
-    bool is_tracing;
+    GArray *sizes;     /* of the snapshots */
+    bool is_tracing, has_lost_sizes;
     uint64_t epoch, pair_ticks, floor_ticks, untraced, unrecorded, threads_merged;
 } RegionState;
 

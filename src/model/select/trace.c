@@ -29,6 +29,7 @@ static void offer(const Walk *walk, Interval interval) {
     if (interval.is_cut && (query->whole_regions || interval.end_s <= interval.start_s)) return;
     if (interval.is_cut) {
         const long double part = fmin((interval.end_s - interval.start_s) / (end_s - start_s), 1);
+        interval.cut_away = (double)(1 - part);
         interval.flops = (uint64_t)roundl(part * interval.flops);
         interval.bytes = (uint64_t)roundl(part * interval.bytes);
     }
@@ -104,4 +105,14 @@ TraceCoverage trace_coverage(const Selection *selection) {
         has_any |= regions && regions->trace != TRACE_NONE;
     }
     return has_any ? MAX(least, TRACE_PARTIAL) : TRACE_NONE;
+}
+
+double period_part(const Selection *selection, const ProfileProcess *process,
+                   const RegionPeriod *period) {
+    const Sample span = {.time_s = period->end_s + process->shift_s,
+                         .wall_s = period->end_s - period->start_s};
+    return selection_has_thread(selection, period->thread) &&
+                   selection_has_region(selection, period->region)
+               ? query_overlap(selection->query, &span)
+               : 0;
 }

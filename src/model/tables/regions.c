@@ -48,13 +48,10 @@ static void add_interval(const Interval *interval, void *builder) {
     add(builder, interval->region, &totals)->is_cut |= interval->is_cut;
 }
 
-static void add_period(Builder *builder, const RegionPeriod *period, double shift_s) {
-    const double part = query_overlap(
-        builder->selection->query,
-        &(Sample){.time_s = period->end_s + shift_s, .wall_s = period->end_s - period->start_s});
-    if (part <= 0 || !selection_has_thread(builder->selection, period->thread) ||
-        !selection_has_region(builder->selection, period->region))
-        return;
+static void add_period(Builder *builder, const RegionPeriod *period,
+                       const ProfileProcess *process) {
+    const double part = period_part(builder->selection, process, period);
+    if (part <= 0) return;
     RegionTotals totals = period->totals;
     totals.calls *= part;
     totals.flops *= part;
@@ -73,7 +70,7 @@ static void add_process(Builder *builder, uint32_t index) {
         return;
     }
     for (unsigned i = 0; i < regions->periods->len; i++)
-        add_period(builder, AT(regions->periods, RegionPeriod, i), process->shift_s);
+        add_period(builder, AT(regions->periods, RegionPeriod, i), process);
 }
 
 /* Until now `markers_s` has been the cost of a row's own markers, which falls on its parent. Added

@@ -2,11 +2,14 @@
 
 #include "abi/routines.h"
 #include "code/names/routine_names.h"
+#include "model/tables/call_sizes.h"
 #include "model/tables/regions.h"
 #include "model/tables/thread_counts.h"
 
 #include <math.h>
 #include <string.h>
+
+#define NEARLY_ALL 0.99
 
 typedef struct {
     const Selection *selection;
@@ -15,19 +18,64 @@ typedef struct {
     GArray *rows;
 } Builder;
 
+static double working_set_of(const RooflineRow *row, const CallSize *size) {
+    return size->bytes / size->calls * row->distinct_part;
+}
+
 /* One caller's part of what all the sharers can do together. */
+static Roof roof_of_size(const MachineFacts *machine, const RooflineRow *row, const CallSize *size,
+                         bool only_reads) {
+    Roof roof = machine_roof(
+        machine, (Workload){.precision = row->precision,
+                            .threads = row->threads * row->sharers,
+                            .working_set_bytes = working_set_of(row, size) * row->sharers,
+                            .flops = size->flops * row->sharers,
+                            .bytes = size->bytes * row->sharers,
+                            .only_reads = only_reads});
+    roof.flop_per_s /= row->sharers;
+    roof.byte_per_s /= row->sharers;
+    return roof;
+}
+
+/* The calls that one kind of roof limits. */
+typedef struct {
+    Roof roof; /* of the largest */
+    double seconds;
+    CallSize sum;
+} UnderRoof;
+
+/* Calls of each size have a roof of their own, and the times on those add up. */
 static bool try_roof(const MachineFacts *machine, RooflineRow *row, bool only_reads) {
-    const unsigned sharers = CLAMP(machine->cores / row->threads, 1, row->sharers);
-    row->sharers = sharers;
-    row->roof =
-        machine_roof(machine, (Workload){.precision = row->precision,
-                                         .threads = row->threads * sharers,
-                                         .working_set_bytes = row->working_set_bytes * sharers,
-                                         .flops = row->flops * sharers,
-                                         .bytes = row->bytes * sharers,
-                                         .only_reads = only_reads});
-    row->roof.flop_per_s /= sharers;
-    row->roof.byte_per_s /= sharers;
+    row->sharers = CLAMP(machine->cores / row->threads, 1, row->sharers);
+    UnderRoof kinds[MAX_CACHES + 2] = {0}; /* compute, each cache, and memory */
+    const UnderRoof *chief = NULL;
+    double seconds = 0;
+    double least_s = 0;
+    double traffic_s = 0;
+    double bytes = 0;
+    for (unsigned i = 0; i < row->sizes->len; i++) {
+        const CallSize *size = AT(row->sizes, CallSize, i);
+        const Roof roof = roof_of_size(machine, row, size, only_reads);
+        UnderRoof *kind = &kinds[roof.kind == ROOF_CACHE    ? roof.cache_level
+                                 : roof.kind == ROOF_MEMORY ? MAX_CACHES + 1
+                                                            : 0];
+        kind->roof = roof;
+        kind->seconds += roof.seconds;
+        kind->sum.calls += size->calls;
+        kind->sum.bytes += size->bytes;
+        if (!chief || kind->seconds > chief->seconds) chief = kind;
+        seconds += roof.seconds;
+        least_s += roof.seconds / roof.headroom;
+        traffic_s += roof.byte_per_s > 0 ? size->bytes / roof.byte_per_s : 0;
+        bytes += size->bytes;
+    }
+    if (!chief) return true;
+    row->has_several_roofs = chief->seconds < NEARLY_ALL * seconds;
+    row->working_set_bytes = working_set_of(row, &chief->sum);
+    row->roof = chief->roof;
+    row->roof.seconds = seconds;
+    if (least_s > 0) row->roof.headroom = seconds / least_s;
+    if (traffic_s > 0) row->roof.byte_per_s = bytes / traffic_s;
     return roofline_share(row) <= row->roof.headroom;
 }
 
@@ -38,7 +86,7 @@ static bool find_roof(const Builder *builder, RooflineRow *row, bool only_reads)
     row->sharers = 1;
     if (try_roof(builder->machine, row, only_reads)) return true;
     RooflineRow other = *row;
-    other.working_set_bytes /= only_reads ? 1 : 2;
+    other.distinct_part /= only_reads ? 1 : 2;
     bool fits = try_roof(builder->machine, &other, only_reads);
     if (!fits && builder->most_threads > row->threads) {
         other.threads = builder->most_threads;
@@ -49,8 +97,17 @@ static bool find_roof(const Builder *builder, RooflineRow *row, bool only_reads)
     return fits;
 }
 
-/* Takes over the title. */
-static void add_row(Builder *builder, RooflineRow row, bool only_reads) {
+static void row_clear(void *row) {
+    g_free(((RooflineRow *)row)->title);
+    g_array_unref(((RooflineRow *)row)->sizes);
+}
+
+/* Takes over the title, and a copy of `sizes`. Without those, all its calls are alike. */
+static void add_row(Builder *builder, RooflineRow row, GArray *sizes, bool only_reads) {
+    row.sizes = sizes && sizes->len
+                    ? g_array_copy(sizes)
+                    : g_array_append_vals(ARRAY_OF(CallSize),
+                                          &(CallSize){row.calls, row.flops, row.bytes}, 1);
     row.is_impossible = !find_roof(builder, &row, only_reads);
     RooflineRow single = row;
     single.precision = PRECISION_SINGLE;
@@ -58,7 +115,7 @@ static void add_row(Builder *builder, RooflineRow row, bool only_reads) {
     if (row.roof.seconds > 0)
         g_array_append_val(builder->rows, row);
     else
-        g_free(row.title);
+        row_clear(&row);
 }
 
 static Formula formula_of(const ProfileOperation *operation) {
@@ -81,59 +138,74 @@ static bool mostly_reads(Formula formula) {
            (formula >= IAMAX && formula <= TBMV);
 }
 
-static void free_callers(gpointer callers) {
-    callers_clear(callers);
-    g_free(callers);
+/* The outermost calls of one shape. Only "other shapes" differ in size. */
+typedef struct {
+    Callers callers;
+    GArray *sizes;
+} ShapeCalls;
+
+static void shape_calls_free(gpointer pointer) {
+    ShapeCalls *shape = pointer;
+    callers_clear(&shape->callers);
+    g_array_unref(shape->sizes);
+    g_free(shape);
 }
 
-/* Callers by the identity of outermost operations. */
-static GHashTable *find_callers(const Selection *selection) {
+/* ShapeCalls by the identity of operations. */
+static GHashTable *find_shape_calls(const Selection *selection) {
     const Profile *profile = selection->profile;
-    GHashTable *table = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_callers);
-    g_autofree Callers **of = g_new0(Callers *, profile->operations->len);
+    GHashTable *table = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, shape_calls_free);
+    g_autofree ShapeCalls **of = g_new0(ShapeCalls *, profile->operations->len);
     for (unsigned i = 0; i < profile->calls->len; i++) {
         const Calls *calls = AT(profile->calls, Calls, i);
         const ProfileOperation *operation =
             AT(profile->operations, ProfileOperation, calls->operation);
-        if (operation->parent || !selection_has_thread(selection, calls->thread) ||
-            calls_part(selection, calls) <= 0)
+        const double part = calls_part(selection, calls);
+        if (operation->parent || !selection_has_thread(selection, calls->thread) || part <= 0)
             continue;
         if (!of[calls->operation]) {
             g_autofree char *identity = operation_identity(operation);
             if (!g_hash_table_contains(table, identity))
-                g_hash_table_insert(table, g_strdup(identity), g_new0(Callers, 1));
+                g_hash_table_insert(
+                    table, g_strdup(identity),
+                    g_memdup2(&(ShapeCalls){.sizes = ARRAY_OF(CallSize)}, sizeof(ShapeCalls)));
             of[calls->operation] = g_hash_table_lookup(table, identity);
         }
-        callers_add(of[calls->operation], calls->thread, calls->start_s, calls->end_s);
+        ShapeCalls *shape = of[calls->operation];
+        callers_add(&shape->callers, calls->thread, calls->start_s, calls->end_s);
+        if (operation->variant == VARIANT_VARIOUS)
+            call_sizes_add(
+                shape->sizes,
+                (CallSize){(double)calls->count, (double)calls->flops, (double)calls->bytes}, part);
     }
     return table;
 }
 
 static void add_operations(Builder *builder, const GPtrArray *operations) {
-    g_autoptr(GHashTable) callers = find_callers(builder->selection);
+    g_autoptr(GHashTable) shapes = find_shape_calls(builder->selection);
     for (unsigned i = 0; i < operations->len; i++) {
         const OpRow *row = operations->pdata[i];
         const OpTotals *totals = &row->totals;
         if (totals->lacks_flops || totals->seconds <= 0 || totals->calls <= 0) continue;
         const Formula formula = formula_of(row->operation);
         g_autofree char *identity = operation_identity(row->operation);
+        ShapeCalls *shape = g_hash_table_lookup(shapes, identity);
         const char precision = *row->operation->precision;
-        add_row(builder,
-                (RooflineRow){.operation = row,
-                              .title = operation_title(row->operation, true),
-                              .calls = (double)totals->calls,
-                              .seconds = totals->seconds,
-                              .flops = (double)totals->flops,
-                              .bytes = (double)totals->bytes,
-                              .precision = precision == 's' || precision == 'c' ? PRECISION_SINGLE
-                                                                                : PRECISION_DOUBLE,
-                              .working_set_bytes =
-                                  (double)(totals->bytes / totals->calls) * distinct_part(formula),
-                              .threads = row->threads,
-                              .sharers = callers_at_once(g_hash_table_lookup(callers, identity),
-                                                         builder->selection->profile),
-                              .is_rough = op_row_is_too_short(row)},
-                mostly_reads(formula));
+        add_row(
+            builder,
+            (RooflineRow){.operation = row,
+                          .title = operation_title(row->operation, true),
+                          .calls = (double)totals->calls,
+                          .seconds = totals->seconds,
+                          .flops = (double)totals->flops,
+                          .bytes = (double)totals->bytes,
+                          .precision = precision == 's' || precision == 'c' ? PRECISION_SINGLE
+                                                                            : PRECISION_DOUBLE,
+                          .distinct_part = distinct_part(formula),
+                          .threads = row->threads,
+                          .sharers = callers_at_once(&shape->callers, builder->selection->profile),
+                          .is_rough = op_row_is_too_short(row)},
+            shape->sizes, mostly_reads(formula));
     }
 }
 
@@ -159,6 +231,7 @@ static void add_regions(Builder *builder, Precision precision) {
     g_autoptr(GArray) rows = region_rows_build(builder->selection);
     if (!rows->len) return;
     g_autoptr(GArray) callers = find_region_callers(builder->selection);
+    g_autoptr(GHashTable) sizes = region_call_sizes(builder->selection);
     g_autofree uint32_t *threads = threads_by_region(builder->selection);
     for (unsigned i = 0; i < rows->len; i++) {
         const RegionRow *row = AT(rows, RegionRow, i);
@@ -174,11 +247,11 @@ static void add_regions(Builder *builder, Precision precision) {
                           .flops = (double)totals->flops,
                           .bytes = (double)totals->bytes,
                           .precision = precision,
-                          .working_set_bytes = (double)(totals->bytes / totals->calls),
+                          .distinct_part = 1,
                           .threads = threads[row->region],
                           .sharers = callers_at_once(AT(callers, Callers, row->region), profile),
                           .is_rough = region_row_is_too_short(row) || region_row_is_inflated(row)},
-            false);
+            g_hash_table_lookup(sizes, KEY(row->region)), false);
     }
 }
 
@@ -188,10 +261,6 @@ static int compare_savings(gconstpointer a, gconstpointer b) {
     if (left->is_impossible != right->is_impossible) return left->is_impossible ? 1 : -1;
     return (roofline_saving_s(left) < roofline_saving_s(right)) -
            (roofline_saving_s(left) > roofline_saving_s(right));
-}
-
-static void row_clear(void *row) {
-    g_free(((RooflineRow *)row)->title);
 }
 
 Roofline roofline_build(const Selection *selection, GPtrArray *by_shape,

@@ -10,10 +10,13 @@ typedef struct {
     char *title;
     double calls, seconds, flops, bytes;
     Precision precision;
-    double working_set_bytes; /* of one call */
+    GArray *sizes;            /* CallSizes, the smallest first */
+    double distinct_part;     /* of a call's bytes, the part that is its working set */
+    double working_set_bytes; /* the mean of the calls under the roof that is named */
     unsigned threads;         /* of one call */
     unsigned sharers;         /* callers that shared the caches and memory */
     Roof roof;                /* of one caller, with `seconds` for all the calls */
+    bool has_several_roofs;   /* `roof` sums them, and names the one with the most seconds */
     bool is_rough;            /* its time is too short to measure well */
     bool has_guessed_threads; /* its rate needs more threads than the samples showed */
     bool is_impossible;       /* so its count is wrong */

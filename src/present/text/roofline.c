@@ -10,13 +10,22 @@
 
 enum { MOST_ROWS = 40, LEAST_NAME_COLUMNS = 14, NARROW_COLUMNS = 55, ROOMY_COLUMNS = 82 };
 
-typedef enum { MARK_IMPOSSIBLE, MARK_ROUGH, MARK_GUESSED, MARK_EXTRAPOLATED, MARK_COUNT } Mark;
+typedef enum {
+    MARK_IMPOSSIBLE,
+    MARK_ROUGH,
+    MARK_GUESSED,
+    MARK_EXTRAPOLATED,
+    MARK_SEVERAL,
+    MARK_COUNT
+} Mark;
 
 const MarkName roofline_marks[MARK_COUNT + 1] = {
     {"!", "impossible", "above the roof, so its count is wrong"},
     {"~", "too_short", TOO_SHORT_TO_TIME},
     {"?", "threads_guessed", "its rate needs more threads than were seen, so all are assumed"},
     {"*", "extrapolated", "on more cores than the machine was measured with"},
+    {"+", "several_roofs",
+     "its calls differ in size, and each has its own roof; the main one is named"},
 };
 
 static const char how_to_measure[] =
@@ -34,7 +43,8 @@ static const char nothing_measured[] =
 static unsigned marks_of(const RooflineRow *row) {
     return (unsigned)row->is_impossible << MARK_IMPOSSIBLE | (unsigned)row->is_rough << MARK_ROUGH |
            (unsigned)row->has_guessed_threads << MARK_GUESSED |
-           (unsigned)row->roof.is_extrapolated << MARK_EXTRAPOLATED;
+           (unsigned)row->roof.is_extrapolated << MARK_EXTRAPOLATED |
+           (unsigned)row->has_several_roofs << MARK_SEVERAL;
 }
 
 Roofline report_roofline(const Report *report, GPtrArray *by_shape) {

@@ -255,6 +255,7 @@ interface RooflineRow extends WorkRow {
   impossible: boolean;
   threads_guessed: boolean;
   extrapolated: boolean;
+  several_roofs: boolean;
 }
 
 interface LoopRow {

@@ -27,7 +27,7 @@ const placeNominal = (row) => ({
   seconds: row.seconds, precision: row.precision, threads: row.threads, sharers: row.sharers, peak: row.roof_gflop_per_s, scalarPeak: 0,
   point: {
     x: row.intensity ?? 0, y: row.gflop_per_s, low: row.gflop_per_s, high: row.gflop_per_s / row.share_of_roof,
-    tip: { title: row.name, facts: [["Nominal GFLOP/s", figure(row.gflop_per_s)], ["Flops a byte", figure(row.intensity)], ["Roof", row.roof], ["Reached", percent(row.share_of_roof)], ["Time", duration(row.seconds)]] },
+    tip: { title: row.name, facts: [["Nominal GFLOP/s", figure(row.gflop_per_s)], ["Flops a byte", figure(row.intensity)], ["Roof", row.several_roofs ? `mainly ${row.roof}` : row.roof], ["Reached", percent(row.share_of_roof)], ["Time", duration(row.seconds)]] },
   },
 });
 
