@@ -108,6 +108,18 @@ class Julia(Case):
         self.assertGreater(self.part(compiles, "[compilation]"), 0.5 * compiles["total_s"])
 
     @parallel
+    def test_a_macro_at_top_level_keeps_the_scripts_lines(self):
+        # A script this long has the lines that Base's macros have.
+        (self.folder / "macros.jl").write_text((SCRIPTS / "macros.jl").read_text() + "a = 1\n" * 1000)
+        self.run_script(self.folder / "macros.jl")
+        callers = {frame for frames, _ in self.stacks("--lines") for frame, inner in zip(frames, frames[1:])
+                   if frame.startswith("top-level") and inner.startswith("spin")}
+        self.assertEqual(callers, {f"top-level scope macros.jl:{line_of('macros.jl', mark)}"
+                                   for mark in ("alone", "with no frame of its own", "in a block", "in a loop")})
+        self.assertEqual([row["line"] for row in self.report("ops", "--by", "line")["ops"] if row["name"] == "dgemm"],
+                         [line_of("macros.jl", "product")])
+
+    @parallel
     def test_operations_count_once_on_the_users_lines(self):
         self.run_script("habits.jl", "algebra")
         found = {(row["name"], row["line"]): row["calls"]

@@ -138,7 +138,26 @@ TEST(a_full_table_refuses_and_keeps_what_it_has) {
         assert_int_equal(scripts_find(scripts, key_mix(1, i)), i < count ? 1 + 128 * i : 0);
 }
 
-RUN_TESTS(CASE(a_linked_object_has_symbols_rules_and_lines),
+TEST(a_macro_call_ends_with_its_indentation_or_its_block) {
+    static const struct {
+        const char *text;
+        uint32_t count;
+    } cases[] = {{"@time f()\ng()\nend", 1},
+                 {"@time f(1,\n  2)\ng()", 2},
+                 {"@time [f(i) for i in 1:3]\ng()\nend", 1},
+                 {"@time for i in 1:3 f() end\ng()\nend", 1},
+                 {"@time f() # begin\ng()\nend", 1},
+                 {"x = @time begin # all\nf()\nending()\nend\ng()", 4},
+                 {"  @time @inbounds for i in 1:3\n    if i\n    end\n\n  end\ng()", 5},
+                 {"for i in 1:3\nf()\nend\ng()", 4}};
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_auto(GStrv) lines = g_strsplit(cases[i].text, "\n", -1);
+        assert_int_equal(julia_language.statement_lines(lines), cases[i].count);
+    }
+}
+
+RUN_TESTS(CASE(a_macro_call_ends_with_its_indentation_or_its_block),
+          CASE(a_linked_object_has_symbols_rules_and_lines),
           CASE(an_object_that_is_cut_short_is_refused),
           CASE(later_code_replaces_earlier_and_a_loop_ends_the_list),
           CASE(julia_functions_go_by_their_own_names),

@@ -68,6 +68,25 @@ static char *tidy_name(const char *name) {
     return tidy;
 }
 
+/* Only a macro brings in lines from elsewhere. Its call goes on through the lines that are indented
+   further, or to the `end` of its block. To find too few only makes a line less exact. */
+static uint32_t statement_lines(char *const *lines) {
+    if (!strchr(lines[0], '@')) return g_strv_length((char **)lines);
+    const bool has_block = g_regex_match_simple(
+        "^[^#]*\\bbegin\\s*(#.*)?$|^\\s*(@\\S+\\s+)*(for|while|let|if|try)\\b(?!.*\\bend\\b)",
+        lines[0], 0, 0);
+    const size_t first_indent = strspn(lines[0], " \t");
+    uint32_t count = 1;
+    for (; lines[count]; count++) {
+        const size_t indent = strspn(lines[count], " \t");
+        const char *text = lines[count] + indent;
+        if (indent > first_indent || !*text || *text == '#') continue;
+        if (!has_block) return count;
+        if (g_regex_match_simple("^end\\b", text, 0, 0)) return count + 1;
+    }
+    return count;
+}
+
 static bool is_scaffolding(const char *name, const char *path) {
     static const char *const wrappers[] = {"jfptr_*",  "jlplt_*", "tojlinvoke*",  "j_*",
                                            "jlcapi_*", "*@plt",   "*_trampoline", NULL};
@@ -120,6 +139,7 @@ const Language julia_language = {
     .find_source = find_source,
     .tidy_name = tidy_name,
     .macro_name = "macro expansion",
+    .statement_lines = statement_lines,
     .script_host = "jl_toplevel_eval_flex",
     .script_name = "top-level scope",
     .work_rules = work_rules,

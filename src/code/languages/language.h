@@ -44,6 +44,9 @@ typedef struct {
     /* The user's name for a symbol, or for a name in DWARF. */
     char *(*tidy_name)(const char *name);
     const char *macro_name; /* of inlined frames that are no functions */
+    /* How many of `lines`, which end with NULL, a compiled statement that begins at the first may
+       claim; see model/core/statements.h. */
+    uint32_t (*statement_lines)(char *const *lines);
 
     /* Interpreted code. */
     const char *script_host; /* the native function that runs a frame without an anchor */

@@ -4,6 +4,7 @@
 #include "model/core/application.h"
 #include "model/core/languages.h"
 #include "model/core/source.h"
+#include "model/core/statements.h"
 #include "model/import/import.h"
 #include "model/load/job.h"
 #include "model/load/load_stream.h"
@@ -230,10 +231,11 @@ Profile *profile_load_ranks(char *const *paths, char *const *source_map, char *c
         !load_files(profile, files, (RecordingTotals){recordings, .ranks = ranks}, error))
         return NULL;
     release_unused_workers(profile);
+    source_read_mapped(profile, source_map);
+    statements_correct_lines(profile);
     source_place_locations(profile);
     application_find(profile);
     languages_classify(profile);
-    source_read_mapped(profile, source_map);
     warn_of_newer_sources(profile);
     return g_steal_pointer(&profile);
 }
