@@ -50,6 +50,7 @@ typedef enum {
     MESSAGE_COPY_REQUEST,
     MESSAGE_BURST,
     MESSAGE_SNAPSHOT,
+    MESSAGE_END_PERF, /* the thread holds still until this is read */
 } MessageType;
 
 typedef struct {
@@ -74,6 +75,10 @@ typedef struct {
     uint64_t time_ns;
     uint32_t tid;
 } WarmMessage;
+
+typedef struct {
+    uint32_t tid; /* 0 for every thread */
+} EndPerfMessage;
 
 typedef enum { TRIGGER_USER_TICK, TRIGGER_KERNEL_TICK, TRIGGER_PERF } Trigger;
 
@@ -160,12 +165,15 @@ typedef struct {
     uint64_t coroutine_return;           /* see cpu_context_return_address */
 
     _Atomic uint32_t generation; /* of the rule cache */
-    _Atomic uint32_t closed;     /* the recorder has stopped reading */
+    _Atomic uint32_t closed;     /* the recorder has stopped reading, or `is_confined` */
     _Atomic uint32_t adopt_tid;  /* a thread that started unseen and needs a timer */
     _Atomic uint32_t samples_lost;
     _Atomic uint32_t timers_refused;
     _Atomic uint32_t libraries_refused; /* further copies of libflopwatch */
     _Atomic uint32_t ledger_state;      /* a LedgerState */
+
+    /* Why some of the process is not sampled. Either side may find that it uses io_uring. */
+    _Atomic bool uses_io_uring, has_foreign_threads, is_confined;
 
     ProcProxy proc_proxy;
     RuleCache rules;

@@ -26,10 +26,9 @@ static bool is_running(ScriptSource *source) {
            !word_at(source, layout_of(source)->finalizing);
 }
 
-/* That function only reads a pthread key, and works without the GIL. */
-uint64_t cpython_own_thread(ScriptSource *source) {
+uint64_t cpython_own_thread_function(ScriptSource *source) {
     if (source->scripts->setup.reader != READER_CPYTHON || !is_running(source)) return 0;
-    return ((uint64_t(*)(void))layout_of(source)->own_thread_function)();
+    return layout_of(source)->own_thread_function;
 }
 
 static uint64_t current_frame(ScriptSource *source, uint64_t thread) {

@@ -49,6 +49,7 @@ const FamilyInfo families[] = {
                      .stack_words = 2},
     [FAMILY_LOADER] = {.kind = HOOK_PROCESS_EVENT, .symbols = SYMBOLS_EXACT},
     [FAMILY_MAIN] = {.kind = HOOK_PROCESS_EVENT, .symbols = SYMBOLS_EXACT},
+    [FAMILY_IO_URING] = {.kind = HOOK_PROCESS_EVENT, .symbols = SYMBOLS_EXACT},
 };
 _Static_assert(sizeof families / sizeof *families == FAMILY_COUNT, "every family needs a row");
 

@@ -185,6 +185,10 @@ const Routine routines[] = {
     {"__kmpc_fork_teams",                             "", ".n", FAMILY_FORK, NO_FORMULA},
     {"_dl_debug_state",                               "", "",   FAMILY_LOADER, NO_FORMULA},
     {"main",                                          "", "",   FAMILY_MAIN, NO_FORMULA},
+    {"io_uring_setup",                                "", "",   FAMILY_IO_URING, NO_FORMULA},
+    {"io_uring_queue_init",                           "", "",   FAMILY_IO_URING, NO_FORMULA},
+    {"io_uring_queue_init_params",                    "", "",   FAMILY_IO_URING, NO_FORMULA},
+    {"io_uring_queue_init_mem",                       "", "",   FAMILY_IO_URING, NO_FORMULA},
 };
 /* clang-format on */
 

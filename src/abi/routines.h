@@ -18,6 +18,7 @@ typedef enum {
     FAMILY_FORK,   /* starts an OpenMP team, and returns when that is done */
     FAMILY_LOADER, /* the dynamic linker calls it around each change, for debuggers */
     FAMILY_MAIN,
+    FAMILY_IO_URING, /* sets up a ring; liburing makes the system call without libc */
     FAMILY_COUNT
 } Family;
 

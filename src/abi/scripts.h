@@ -130,8 +130,9 @@ ScriptCount scripts_read_frames(ScriptSource *source, uint64_t thread, ScriptFra
 
 /* cpython.c */
 
-/* The calling thread's record, or 0. Only for the profiled process. */
-uint64_t cpython_own_thread(ScriptSource *source);
+/* The function that returns the calling thread's record, or 0. It only reads a pthread key, and
+   works without the GIL. */
+uint64_t cpython_own_thread_function(ScriptSource *source);
 /* The record of any thread that is running Python code, or 0. */
 uint64_t cpython_find_thread(ScriptSource *source, uint32_t tid);
 ScriptCount cpython_read_frames(ScriptSource *source, uint64_t thread, ScriptFrame *frames,

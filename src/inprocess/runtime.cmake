@@ -1,14 +1,16 @@
 # The runtime, as a library to preload and as an object file for static programs.
 file(GLOB RUNTIME_SOURCES CONFIGURE_DEPENDS abi/*.c inprocess/*/*.c
   ${ARCH_DIR}/abi/*.c ${ARCH_DIR}/inprocess/*.[cS])
-list(FILTER RUNTIME_SOURCES EXCLUDE REGEX "/inprocess/(api/[^/]*|libc/(preloaded|linked)\\.c)$")
+list(FILTER RUNTIME_SOURCES EXCLUDE REGEX "/inprocess/(api/[^/]*|libc/(preloaded|guarded|linked)\\.c)$")
 add_library(runtime-shared-part OBJECT ${RUNTIME_SOURCES})
 add_library(runtime-linked-part OBJECT inprocess/libc/linked.c)
-add_library(flopwatch-runtime SHARED inprocess/libc/preloaded.c $<TARGET_OBJECTS:runtime-shared-part>)
+add_library(flopwatch-runtime SHARED inprocess/libc/preloaded.c inprocess/libc/guarded.c
+  $<TARGET_OBJECTS:runtime-shared-part>)
+# A stack protector reads through the thread pointer, which the program may have replaced.
 foreach(target runtime-shared-part runtime-linked-part flopwatch-runtime)
   target_link_libraries(${target} PRIVATE settings)
   target_compile_options(${target} PRIVATE
-    ${IN_PROCESS_OPTIONS} -ffreestanding $<$<COMPILE_LANGUAGE:C>:-mgeneral-regs-only>)
+    ${IN_PROCESS_OPTIONS} -ffreestanding -fno-stack-protector $<$<COMPILE_LANGUAGE:C>:-mgeneral-regs-only>)
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
 endforeach()
 

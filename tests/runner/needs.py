@@ -55,6 +55,24 @@ def allows_ptrace() -> bool:
     return os.waitpid(child, 0)[1] == 0
 
 
+def allows_io_uring() -> bool:
+    io_uring_setup, parameter_bytes = 425, 120
+    descriptor = ctypes.CDLL(None).syscall(io_uring_setup, 1, ctypes.create_string_buffer(parameter_bytes))
+    if descriptor >= 0:
+        os.close(descriptor)
+    return descriptor >= 0
+
+
+def allows_writing_code() -> bool:
+    """As a debugger does: through /proc, into a page that is not writable."""
+    address = ctypes.cast(ctypes.CDLL(None).getpid, ctypes.c_void_p).value or 0
+    try:
+        with open("/proc/self/mem", "r+b", buffering=0) as memory:
+            return os.pwrite(memory.fileno(), os.pread(memory.fileno(), 1, address), address) == 1
+    except OSError:
+        return False
+
+
 def can_make_setuid() -> bool:
     return os.geteuid() == 0 and not os.statvfs(tempfile.gettempdir()).f_flag & os.ST_NOSUID
 
@@ -86,6 +104,8 @@ NEEDS = {
     "two_cpus": Need("two CPUs", lambda: len(os.sched_getaffinity(0)) > 1),
     "perf": Need("a kernel that allows perf events", allows_perf_events),
     "ptrace": Need("a kernel that allows ptrace", allows_ptrace),
+    "io_uring": Need("a kernel that allows io_uring", allows_io_uring),
+    "writing_code": Need("a kernel that lets /proc/self/mem change code", allows_writing_code),
     "setuid": Need("root, and a temporary folder that honours setuid", can_make_setuid),
     "unsanitized": Need("a build without sanitizers", is_unsanitized),
     "julia": Need("Julia; set JULIA", lambda: JULIA is not None, True),

@@ -109,7 +109,7 @@ static void plan_hooks(Elf *elf, GArray *found, bool is_fixed, EntryPoints *poin
         if (is_fixed && !is_doubtful && !one->is_indirect &&
             plan_detour(&code, one->range, &one->plan.detour))
             g_array_append_val(points->plans, one->plan);
-        else if (family != FAMILY_MAIN)
+        else if (family != FAMILY_MAIN && family != FAMILY_IO_URING)
             g_ptr_array_add(points->refused, g_strdup(one->symbol));
     }
 }

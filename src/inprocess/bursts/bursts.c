@@ -1,9 +1,9 @@
 #include "inprocess/bursts/bursts.h"
 
 #include "inprocess/bursts/counting.h"
-#include "inprocess/bursts/handlers.h"
 #include "inprocess/bursts/snapshot.h"
 #include "inprocess/bursts/syscalls.h"
+#include "inprocess/signals/handlers.h"
 
 enum {
     START_AFTER_NS = 10000000,   /* of a process's CPU time, so that brief ones pay nothing */
@@ -323,9 +323,6 @@ void bursts_before_handler(ucontext_t *context) {
         self.unsafe_pc = 0;
         resume_soon(cpu_time_ns());
     }
-    /* Two signals came at once, and the other's handler is yet to start. */
-    cpu_context_set_pc(context,
-                       (uint64_t)handler_unwrapped((SignalHandler *)cpu_context_pc(context)));
 }
 
 void bursts_resume(void) {

@@ -8,3 +8,5 @@
 /* Call this for an mprotect, before the program can go on. Returns whether it has cost the copies.
  */
 bool rewriting_note_protection(uint64_t start, uint64_t size, uint64_t protection);
+/* Waits for other threads to leave outdated copies, or all copies. */
+void rewriting_wait_for_threads(bool in_any_copy);

@@ -55,10 +55,11 @@ static bool has_wide_integers(ThreadCalls *thread, Library *library) {
 
 static bool read_integer(ThreadCalls *thread, Hook *hook, uint64_t argument, int64_t *value) {
     if (hook->plan.passing == PASSES_REFERENCES) {
-        if (!can_read(thread, argument, sizeof(Narrow))) return false;
-        argument = may_be_wide(hook) && can_read(thread, argument, sizeof(Wide))
-                       ? (uint64_t) * (const Wide *)argument
-                       : (uint64_t) * (const Narrow *)argument;
+        if (!can_read_argument(thread, hook->library, argument, sizeof(Narrow))) return false;
+        argument =
+            may_be_wide(hook) && can_read_argument(thread, hook->library, argument, sizeof(Wide))
+                ? (uint64_t) * (const Wide *)argument
+                : (uint64_t) * (const Narrow *)argument;
     }
     const int64_t narrow = (int32_t)argument;
     const bool is_wide = hook->plan.is_wide || (may_be_wide(hook) && (int64_t)argument != narrow &&
@@ -105,7 +106,8 @@ static Variant read_arguments(ThreadCalls *thread, Hook *hook, const HookFrame *
             if (*kind == 'n' && value < 0) return VARIANT_INVALID;
             if (value == -1) variant = VARIANT_QUERY;
         } else if (*kind != '.' && *kind != 'r') {
-            if (by_reference && !can_read(thread, argument, 1)) return VARIANT_UNKNOWN;
+            if (by_reference && !can_read_argument(thread, hook->library, argument, 1))
+                return VARIANT_UNKNOWN;
             if (by_reference) argument = *(const uint8_t *)argument;
             *option = option_letter(*kind, argument,
                                     !by_reference && hook->family->symbols == SYMBOLS_BLAS);

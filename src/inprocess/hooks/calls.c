@@ -194,6 +194,7 @@ static inline void set_busy(ThreadCalls *thread, const HookFrame *frame) {
 
 long hook_enter(HookFrame *frame) {
     frame->target = ((const Hook *)frame->hook)->moved_code;
+    if (runtime.has_stood_back) return HOOK_PASS;
     ThreadCalls *thread = own_calls;
     if ((!thread || thread->busy_with) && !(thread = find_thread(thread, frame))) return HOOK_PASS;
     set_busy(thread, frame);
@@ -204,7 +205,8 @@ long hook_enter(HookFrame *frame) {
 
 void hook_leave(HookFrame *frame) {
     ThreadCalls *thread = own_calls;
-    if (!thread || !runtime.channel) return; /* the call forked, or moved to another thread */
+    /* The call may have forked, or moved to another thread. */
+    if (!thread || !runtime.channel || runtime.has_stood_back) return;
     set_busy(thread, frame);
     leave(thread, frame);
     set_busy(thread, NULL);

@@ -2,7 +2,9 @@
 
 #include "inprocess/families/arguments.h"
 #include "inprocess/families/fft_plans.h"
+#include "inprocess/guards/guards.h"
 #include "inprocess/memory/nearby.h"
+#include "inprocess/memory/patching.h"
 #include "inprocess/sampler/connection.h"
 
 #include <errno.h>
@@ -61,14 +63,14 @@ static bool is_as_planned(const PlannedModule *module, const HookPlan *plan) {
 
 typedef uint8_t Jump[DETOUR_JUMP_BYTES];
 
-static bool redirect(const Library *library, Jump *jumps) {
-    const long size = (long)(library->end - library->start);
-    if (KERNEL_CALL(SYS_mprotect, library->start, size, PROT_READ | PROT_WRITE | PROT_EXEC) < 0)
-        return false;
+/* Returns how many entries it changed. */
+static uint32_t redirect(const Library *library, Jump *jumps) {
+    const long memory = patching_begin();
+    uint32_t written = 0;
     for (uint32_t i = 0; i < library->hook_count; i++)
-        kernel_copy((void *)library->hooks[i].plan.address, jumps[i], sizeof *jumps);
-    KERNEL_CALL(SYS_mprotect, library->start, size, PROT_READ | PROT_EXEC);
-    return true;
+        written += patch_code(memory, library->hooks[i].plan.address, jumps[i], sizeof *jumps);
+    patching_end(memory);
+    return written;
 }
 
 static void on_loader_change(ThreadCalls *thread, const HookFrame *frame, Call *call) {
@@ -79,6 +81,11 @@ static void on_loader_change(ThreadCalls *thread, const HookFrame *frame, Call *
 static void on_main(ThreadCalls *thread, const HookFrame *frame, Call *call) {
     (void)thread, (void)frame, (void)call;
     main_has_started = true;
+}
+
+static void on_io_uring(ThreadCalls *thread, const HookFrame *frame, Call *call) {
+    (void)thread, (void)frame, (void)call;
+    guard_io_uring();
 }
 
 /* With no default, so that the compiler names any family that is left out. */
@@ -99,6 +106,8 @@ static FamilyHandlers handlers_of(Family family) {
         return (FamilyHandlers){.on_entry = on_loader_change};
     case FAMILY_MAIN:
         return (FamilyHandlers){.on_entry = on_main};
+    case FAMILY_IO_URING:
+        return (FamilyHandlers){.on_entry = on_io_uring};
     case FAMILY_FORK:
     case FAMILY_COUNT:
         break;
@@ -127,6 +136,19 @@ static Hook make_hook(Library *library, const HookPlan *plan, const Stub *stub) 
                   .plan = *plan};
 }
 
+/* A BLAS library would itself crash on a bad pointer. A routine elsewhere may only share a name,
+   and all that is sure to stay mapped is the program's own data, which ends where its heap starts.
+ */
+static void find_lasting_memory(Library *library) {
+    const uint64_t heap = library->is_program ? (uint64_t)KERNEL_CALL(SYS_brk, 0) : 0;
+    if (heap > library->start) {
+        library->lasting_start = library->start;
+        library->lasting_bytes = heap - library->start;
+    } else if (library->is_real_blas && !library->is_program) {
+        library->lasting_bytes = UINT64_MAX;
+    }
+}
+
 /* Returns how many hooks it installed. */
 static uint32_t install(const PlannedModule *module, uint64_t load_bias, const HookPlan *plans) {
     const size_t stub_bytes = module->plan_count * sizeof(Stub);
@@ -141,10 +163,12 @@ static uint32_t install(const PlannedModule *module, uint64_t load_bias, const H
                          .is_program = module->is_program,
                          .is_real_blas = module->is_real_blas,
                          .stubs = stubs};
+    find_lasting_memory(library);
     Jump *jumps = (Jump *)(library->hooks + module->plan_count);
     for (const HookPlan *plan = plans; plan < plans + module->plan_count; plan++) {
         const uint32_t i = library->hook_count;
         if (!is_as_planned(module, plan) ||
+            (detour_has_call(&plan->detour) && cpu_has_shadow_stack()) ||
             !stub_build(&stubs[i], &plan->detour, plan->address, &library->hooks[i], jumps[i]))
             continue;
         library->hooks[i] = make_hook(library, plan, &stubs[i]);
@@ -153,7 +177,7 @@ static uint32_t install(const PlannedModule *module, uint64_t load_bias, const H
     }
     if (KERNEL_CALL(SYS_mprotect, stubs, stub_bytes, PROT_READ | PROT_EXEC) < 0) return 0;
     libraries = library;
-    return redirect(library, jumps) ? library->hook_count : 0;
+    return redirect(library, jumps);
 }
 
 /* Once the recorder has kept us waiting, we wait again only after it has caught up. */

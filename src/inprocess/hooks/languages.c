@@ -31,12 +31,18 @@ static bool read_own(StackMemory *memory, uint64_t address, uint64_t *word) {
     return true;
 }
 
+/* In a hook, the vector registers hold arguments such as CBLAS's alpha. */
+static uint64_t own_thread_state(ScriptSource *source) {
+    const uint64_t function = cpython_own_thread_function(source);
+    return function ? hook_call_keeping_vectors(function) : 0;
+}
+
 ScriptCount languages_read_frames(ScriptFrame *frames, uint32_t limit) {
     if (!runtime.channel->scripts.setup.reader) return (ScriptCount){0};
     uint64_t readable[READABLE_PAGES] = {0};
     OwnMemory own = {{read_own}, readable, READABLE_PAGES - 1};
     ScriptSource source = {&runtime.channel->scripts, &own.memory, false};
-    const uint64_t thread_state = cpython_own_thread(&source);
+    const uint64_t thread_state = own_thread_state(&source);
     return scripts_read_frames(&source, thread_state, frames, limit);
 }
 
@@ -208,7 +214,7 @@ uint64_t languages_find_caller(ThreadCalls *thread, const HookFrame *frame) {
     if (!memos) return frame->return_address;
     OwnMemory own = {{read_own}, memos->readable, HOOKS_READABLE_PAGES - 1};
     ScriptSource source = {&runtime.channel->scripts, &own.memory, false};
-    const uint64_t thread_state = cpython_own_thread(&source);
+    const uint64_t thread_state = own_thread_state(&source);
     const Site site = thread_state ? find_line(memos, thread_state, &source) : 0;
     if (site) return site;
     return source.scripts->setup.wants_paths ? find_path(thread, frame, &source)

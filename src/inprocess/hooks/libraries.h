@@ -42,8 +42,9 @@ struct Library {
     Library *next;
     _Atomic uint64_t start, end; /* of its code; empty once it is unloaded */
     uint64_t load_bias;
-    uint32_t families;             /* a bit for each */
-    bool is_program, is_real_blas; /* see PlannedModule */
+    uint64_t lasting_start, lasting_bytes; /* where an argument that was readable still is */
+    uint32_t families;                     /* a bit for each */
+    bool is_program, is_real_blas;         /* see PlannedModule */
     Answer has_wide_integers;
     Stub *stubs;
     uint32_t hook_count;

@@ -13,7 +13,8 @@ static inline bool memo_read(ThreadCalls *thread, const Memo *memo, const HookFr
                              const MemoArgument *argument, uint64_t *value) {
     *value = hook_argument(frame, argument->index);
     if (memo->by_reference) {
-        if (!can_read(thread, *value, sizeof *value)) return false;
+        if (!can_read_argument(thread, ((const Hook *)frame->hook)->library, *value, sizeof *value))
+            return false;
         __builtin_memcpy(value, (const void *)*value, sizeof *value);
     }
     *value <<= argument->unused_bits;

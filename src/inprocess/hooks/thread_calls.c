@@ -2,7 +2,7 @@
 
 #include "inprocess/sampler/sampler.h"
 
-enum { NEARBY_STACK_BYTES = 16384, DEEPEST_STACK_BYTES = 64 << 20 };
+enum { DEEPEST_STACK_BYTES = 64 << 20 };
 
 static ThreadCalls *_Atomic newest;
 __thread ThreadCalls *own_calls;
@@ -81,19 +81,26 @@ static bool is_on_own_stack(ThreadCalls *thread, uint64_t address) {
     return top - address <= thread->stack_bytes;
 }
 
-/* A frame far above may be on a coroutine's stack, which may have been freed. */
-static bool can_read_frame(ThreadCalls *thread, const HookFrame *frame, uint64_t sp) {
-    const uint64_t low = hook_return_slot(frame);
-    const uint64_t high = (uint64_t)&frame->return_address;
-    if (low - sp < NEARBY_STACK_BYTES) return can_read(thread, low, 1) && can_read(thread, high, 1);
-    return is_on_own_stack(thread, low) || (is_readable(low) && is_readable(high));
+bool can_read(ThreadCalls *thread, uint64_t address, size_t size) {
+    const uint64_t last = address + size - 1;
+    const uint64_t sp = (uint64_t)__builtin_frame_address(0);
+    if (address >= sp && last >= address && last < sampler_stack_top() &&
+        is_on_own_stack(thread, sp))
+        return true;
+    return is_readable(address - address % CPU_PAGE) &&
+           (last / CPU_PAGE == address / CPU_PAGE || is_readable(last - last % CPU_PAGE));
+}
+
+/* It may be on a coroutine's stack, which may have been freed. */
+static bool can_read_frame(ThreadCalls *thread, const HookFrame *frame) {
+    return can_read(thread, hook_return_slot(frame), sizeof *frame + sizeof(uint64_t));
 }
 
 void drop_abandoned_calls(ThreadCalls *thread, uint64_t sp) {
     for (uint32_t depth = depth_of(thread); depth; set_depth(thread, --depth)) {
         const Call *call = &thread->calls[depth - 1];
         const uint64_t slot = hook_return_slot(call->frame);
-        if (slot >= sp && can_read_frame(thread, call->frame, sp) &&
+        if (slot >= sp && can_read_frame(thread, call->frame) &&
             hook_pending_return(call->frame) == (uint64_t)hook_returned &&
             call->frame->return_address == call->return_address)
             return;

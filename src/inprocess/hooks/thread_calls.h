@@ -78,16 +78,22 @@ void calls_restart_in_child(void);
 /* Lets workers find the regions of the calling thread. */
 void calls_note_regions(void);
 
+/* Asks the kernel, unless it lies in the thread's own stack, above the caller. */
+bool can_read(ThreadCalls *thread, uint64_t address, size_t size);
+
 /* A program's own function may have a routine's name and other arguments, so no pointer is trusted.
  */
-static inline bool can_read(ThreadCalls *thread, uint64_t address, size_t size) {
+static inline bool can_read_argument(ThreadCalls *thread, const Library *library, uint64_t address,
+                                     size_t size) {
     const uint64_t page = address / CPU_PAGE;
-    if (thread->readable[page % READABLE_PAGES] != page + 1) {
-        if (!is_readable(page * CPU_PAGE)) return false;
-        thread->readable[page % READABLE_PAGES] = page + 1;
-    }
     /* A wide read of a narrow argument may run into a page that was freed since it was seen. */
-    return address % CPU_PAGE + size <= CPU_PAGE || is_readable((page + 1) * CPU_PAGE);
+    if (address - library->lasting_start >= library->lasting_bytes ||
+        address % CPU_PAGE + size > CPU_PAGE)
+        return can_read(thread, address, size);
+    if (thread->readable[page % READABLE_PAGES] == page + 1) return true;
+    if (!is_readable(page * CPU_PAGE)) return false;
+    thread->readable[page % READABLE_PAGES] = page + 1;
+    return true;
 }
 
 static inline uint32_t depth_of(const ThreadCalls *thread) {

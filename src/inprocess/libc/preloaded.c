@@ -1,9 +1,10 @@
 /* How the runtime gets into a dynamically linked program. */
-#include "inprocess/bursts/stand_ins.h"
 #include "inprocess/hooks/languages.h"
+#include "inprocess/libc/guarded.h"
 #include "inprocess/libc/libc.h"
 #include "inprocess/sampler/process.h"
 #include "inprocess/sampler/runtime.h"
+#include "inprocess/signals/stand_ins.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>
@@ -66,6 +67,7 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
     (void)argc;
     (void)argv;
     libc();
+    guarded_find_all();
     mappings_add((void *)__ehdr_start, (size_t)(_end - __ehdr_start));
     runtime_start(environment);
 }

@@ -12,6 +12,7 @@ enum { MAX_MAPS_BYTES = 2 << 20 };
 
 static struct sockaddr_un recorder_address = {.sun_family = AF_UNIX};
 static size_t recorder_address_size;
+static char *setting; /* in the environment */
 static Rank rank;
 static int64_t recorder_lead_ns;
 static void *ledger_page; /* its first, until the program turns out to have regions */
@@ -20,6 +21,7 @@ static Ledger *ledger;
 bool connection_configure(char **environment) {
     const char *text = find_variable(environment, CHANNEL_VARIABLE);
     if (!text) return false;
+    setting = (char *)text;
     runtime.period_ns = take_number(&text);
     runtime.options = (uint32_t)take_number(&text);
     recorder_lead_ns = (int64_t)take_number(&text);
@@ -29,6 +31,10 @@ bool connection_configure(char **environment) {
     recorder_address_size = offsetof(struct sockaddr_un, sun_path) + length;
     rank = find_rank(environment);
     return runtime.period_ns > 0;
+}
+
+void connection_bar_children(void) {
+    for (char *digit = setting; *digit >= '0' && *digit <= '9'; digit++) *digit = '0';
 }
 
 static int open_to_read(const char *path) {

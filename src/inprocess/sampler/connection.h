@@ -7,6 +7,8 @@
 bool connection_configure(char **environment);
 /* Makes a channel for this process and hands it to the recorder. Safe in a forked child. */
 bool connection_open(void);
+/* Programs that inherit the environment from now on will leave the recorder alone. */
+void connection_bar_children(void);
 /* Once for each channel. NULL if there is no room. */
 Ledger *connection_map_ledger(void);
 void connection_send_maps(void);

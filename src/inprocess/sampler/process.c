@@ -1,5 +1,6 @@
 #include "inprocess/sampler/process.h"
 
+#include "base/scan.h"
 #include "inprocess/bursts/bursts.h"
 #include "inprocess/hooks/hooks.h"
 #include "inprocess/hooks/thread_calls.h"
@@ -26,6 +27,7 @@ static void start_recording(void) {
 }
 
 static void restart_in_child(void) {
+    if (runtime.has_stood_back) return;
     sampler_forget_thread();
     bursts_restart_in_child();
     calls_restart_in_child();
@@ -36,8 +38,13 @@ static void restart_in_child(void) {
     bursts_resume();
 }
 
+/* It would report our reads of the stack as the program's errors, and we would sample its work. */
+static bool is_under_valgrind(char **environment) {
+    return text_after(find_variable(environment, "LD_PRELOAD"), "/vgpreload_core") != NULL;
+}
+
 void runtime_start(char **environment) {
-    if (!connection_configure(environment)) return;
+    if (is_under_valgrind(environment) || !connection_configure(environment)) return;
     threads_init();
     pthread_atfork(NULL, bursts_resume, restart_in_child);
     start_recording();

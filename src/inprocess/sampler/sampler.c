@@ -1,10 +1,13 @@
 #include "inprocess/sampler/sampler.h"
 
 #include "inprocess/bursts/bursts.h"
+#include "inprocess/bursts/counting.h"
 #include "inprocess/hooks/hooks.h"
 #include "inprocess/hooks/workers.h"
 #include "inprocess/sampler/connection.h"
+#include "inprocess/sampler/thread_pointer.h"
 #include "inprocess/sampler/threads.h"
+#include "inprocess/sampler/timers.h"
 #include "inprocess/sampler/walk.h"
 
 #include <pthread.h>
@@ -12,7 +15,6 @@
 #include <sys/resource.h>
 
 enum {
-    EVERY_TICK_NS = 100000, /* shorter than any tick */
     LONGEST_TICK_NS = 10000000,
     PERF_SILENCE_PERIODS = 8, /* after this long without perf, the tick samples user time again */
     MAIN_STACK_SLACK = 16,
@@ -25,12 +27,9 @@ enum {
     KERNEL_MEMORY_NS = 400000000,
 };
 
-/* Their addresses mark our timers' signals. */
-static const char tick_timer_mark, adoption_timer_mark;
-
 typedef struct {
-    pid_t tid; /* 0 before the thread is started, -1 once it is stopped */
-    int timer; /* -1 without one */
+    pid_t tid;    /* 0 before the thread is started, -1 once it is stopped */
+    Timer *timer; /* or NULL */
     uint64_t stack_top;
     ThreadClocks clocks;                       /* as last read */
     uint64_t switches;                         /* voluntary ones */
@@ -46,6 +45,8 @@ typedef struct {
 
 static __thread Sampler self;
 static SignalHandler *_Atomic displaced_handler;
+static _Atomic uint64_t displaced_mask;
+static _Atomic bool may_mistake_timers; /* see sampler_note_timer_thread */
 
 extern void *__libc_stack_end; // NOLINT(bugprone-reserved-identifier): glibc's name
 
@@ -83,26 +84,6 @@ void sampler_report_thread(ThreadEvent event) {
     restore_signals(mask);
 }
 
-static void set_timer(int timer, uint64_t first_ns, long interval_ns) {
-    const struct itimerspec schedule = {
-        {0, interval_ns}, {(time_t)(first_ns / 1000000000), (long)(first_ns % 1000000000)}};
-    KERNEL_CALL(SYS_timer_settime, timer, 0, &schedule, NULL);
-}
-
-/* Returns the timer, or -1. An interval of 0 makes it fire once. */
-static int start_timer(pid_t tid, const char *mark, long interval_ns) {
-    const unsigned kind =
-        runtime.options & OPTION_USER_TICKS_ONLY ? CLOCK_TICKED_USER : CLOCK_TICKED_TOTAL;
-    const struct sigevent event = {.sigev_value.sival_ptr = (void *)mark,
-                                   .sigev_signo = SAMPLE_SIGNAL,
-                                   .sigev_notify = SIGEV_THREAD_ID,
-                                   ._sigev_un._tid = tid};
-    int timer = -1;
-    if (KERNEL_CALL(SYS_timer_create, thread_clock(tid, kind), &event, &timer) < 0) return -1;
-    set_timer(timer, EVERY_TICK_NS, interval_ns);
-    return timer;
-}
-
 /* glibc puts a thread's descriptor at the top of its stack. A forked child's only thread may be
    running on either kind of stack. */
 static uint64_t find_stack_top(void) {
@@ -127,15 +108,15 @@ void sampler_start_thread(void) {
     const uint64_t head_start = scramble(self.clocks.time_ns) % runtime.period_ns;
     self.credit_ns[TRIGGER_USER_TICK] = self.credit_ns[TRIGGER_KERNEL_TICK] = head_start;
     threads_watch_exit();
-    self.timer = start_timer(self.tid, &tick_timer_mark, EVERY_TICK_NS);
-    if (self.timer < 0) runtime.channel->timers_refused++;
+    self.timer = timer_start(self.tid);
+    if (!self.timer) runtime.channel->timers_refused++;
 }
 
 void sampler_stop_thread(void) {
     if (self.tid <= 0) return;
     if (KERNEL_CALL(SYS_gettid) == self.tid) {
         bursts_stop_thread();
-        KERNEL_CALL(SYS_timer_delete, self.timer);
+        timer_stop(self.timer);
     }
     if (runtime_is_recording()) sampler_report_thread(THREAD_ENDED);
     self.tid = -1;
@@ -143,6 +124,7 @@ void sampler_stop_thread(void) {
 
 void sampler_forget_thread(void) {
     self = (Sampler){0};
+    timers_restart_in_child();
 }
 
 static bool perf_is_active(void) {
@@ -188,7 +170,7 @@ static uint64_t longest_skip_ns(void) {
    chance of one in TICK_STRIDE, and a tick that is taken counts TICK_STRIDE times. Otherwise the
    timer is put off by longest_skip_ns, so it still fires if a long system call holds up perf. */
 static void thin_ticks(void) {
-    if (self.timer < 0 || runtime.period_ns < THIN_FROM_PERIOD_NS) return;
+    if (!self.timer || runtime.period_ns < THIN_FROM_PERIOD_NS) return;
     const uint64_t ran = self.clocks.cpu_ns - self.thinned.cpu_ns;
     self.recent_kernel_ns += self.clocks.system_ns - self.thinned.system_ns;
     self.recent_kernel_ns -= self.recent_kernel_ns / 1024 * (1024 * ran / (ran + KERNEL_MEMORY_NS));
@@ -202,9 +184,9 @@ static void thin_ticks(void) {
                       self.recent_kernel_ns < KERNEL_MEMORY_NS / KERNEL_SHARE_OF_THINNED;
     self.takes_ticks = scramble(self.clocks.time_ns) % TICK_STRIDE == 0;
     if (self.is_thinned && !self.takes_ticks)
-        set_timer(self.timer, longest_skip_ns(), EVERY_TICK_NS);
+        timer_put_off(self.timer, longest_skip_ns());
     else if (was_skipping)
-        set_timer(self.timer, EVERY_TICK_NS, EVERY_TICK_NS);
+        timer_put_off(self.timer, EVERY_TICK_NS);
 }
 
 /* How many ticks like it the one in hand stands for. */
@@ -265,24 +247,27 @@ static void on_perf(ucontext_t *context) {
 static void adopt_unseen_thread(void) {
     if (!runtime.channel->adopt_tid) return;
     const pid_t tid = (pid_t)atomic_exchange(&runtime.channel->adopt_tid, 0);
-    if (tid > 0) start_timer(tid, &adoption_timer_mark, 0);
+    if (tid > 0 && !may_mistake_timers) timer_fire_once(tid);
 }
 
-static void on_other_signal(int number, siginfo_t *info, void *context) {
-    const void *mark = info->si_code == SI_TIMER ? info->si_ptr : NULL;
+static const void *mark_of(const siginfo_t *info) {
+    return info->si_code == SI_TIMER ? info->si_ptr : NULL;
+}
+
+static bool is_for_sampling(const siginfo_t *info) {
+    return info->si_code == POLL_IN || mark_of(info) == &tick_timer_mark ||
+           mark_of(info) == &adoption_timer_mark;
+}
+
+static void on_sampling_signal(const siginfo_t *info, void *context) {
+    const void *mark = mark_of(info);
     const bool from_perf = info->si_code == POLL_IN;
-    if (!from_perf && mark != &tick_timer_mark && mark != &adoption_timer_mark) {
-        SignalHandler *const next = displaced_handler;
-        bursts_leave(context);
-        if (next) next(number, info, context);
-        return;
-    }
-    if (mark == &adoption_timer_mark) KERNEL_CALL(SYS_timer_delete, info->si_timerid);
     if (!runtime.channel || runtime.channel->closed) {
         bursts_leave(context);
         sampler_stop_thread();
         return;
     }
+    if (runtime.channel->uses_io_uring) timers_leave_kernel_alone();
     if (mark == &tick_timer_mark && skip_user_tick()) return;
     if (!self.tid) sampler_start_thread();
     /* A thread made by a bare clone shares another's thread-local state. */
@@ -293,16 +278,48 @@ static void on_other_signal(int number, siginfo_t *info, void *context) {
     adopt_unseen_thread();
 }
 
+/* glibc's handler may never return, so it gets the mask that the kernel would have given it. */
+static void pass_on(int number, siginfo_t *info, ucontext_t *context) {
+    SignalHandler *const next = displaced_handler;
+    if (!next || is_for_sampling(info) || counting_is_stop(info)) return;
+    restore_signals(context->uc_sigmask.__val[0] | displaced_mask | UINT64_C(1) << (number - 1));
+    next(number, info, context);
+}
+
 static void on_signal(int number, siginfo_t *info, void *context) {
-    if (!bursts_on_stop(info, context)) on_other_signal(number, info, context);
-    bursts_after_signal(context);
+    if (runtime.has_stood_back) {
+        pass_on(number, info, context);
+        return;
+    }
+    if (mark_of(info) == &adoption_timer_mark) KERNEL_CALL(SYS_timer_delete, info->si_timerid);
+    if (!has_own_thread_pointer()) {
+        if (runtime.channel) runtime.channel->has_foreign_threads = true;
+        pass_on(number, info, context);
+    } else if (bursts_on_stop(info, context)) {
+        bursts_after_signal(context);
+    } else if (is_for_sampling(info)) {
+        on_sampling_signal(info, context);
+        bursts_after_signal(context);
+    } else {
+        bursts_leave(context);
+        pass_on(number, info, context);
+    }
+}
+
+/* A glibc that installs a handler for a timer's sake waits for the signal in a thread of its own,
+   and takes any timer's for the program's. */
+void sampler_note_timer_thread(void) {
+    if (displaced_handler) may_mistake_timers = true;
 }
 
 void sampler_claim_signal(void) {
     KernelAction current = {0};
     KERNEL_CALL(SYS_rt_sigaction, SAMPLE_SIGNAL, NULL, &current, KERNEL_SIGSET_SIZE);
     if (current.handler == on_signal) return;
-    if ((uintptr_t)current.handler > (uintptr_t)SIG_IGN) displaced_handler = current.handler;
+    if ((uintptr_t)current.handler > (uintptr_t)SIG_IGN) {
+        displaced_mask = current.mask;
+        displaced_handler = current.handler;
+    }
     /* With all signals masked, no handler of the program's can jump out of a half-sent sample. */
     const KernelAction ours = {on_signal, SA_SIGINFO | SA_RESTART | SA_ONSTACK | KERNEL_SA_RESTORER,
                                kernel_return_from_signal, UINT64_MAX};

@@ -11,6 +11,8 @@
 
 /* Puts our handler in front of whichever one has SAMPLE_SIGNAL. */
 void sampler_claim_signal(void);
+/* After the program has made a timer that notifies by SIGEV_THREAD. */
+void sampler_note_timer_thread(void);
 void sampler_start_thread(void);
 void sampler_stop_thread(void);
 /* Of the calling thread's own stack; 0 before it is started. */

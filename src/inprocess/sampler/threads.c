@@ -5,7 +5,8 @@
 #include "inprocess/hooks/workers.h"
 #include "inprocess/libc/libc.h"
 #include "inprocess/sampler/sampler.h"
-#include "inprocess/sampler/signal_stack.h"
+#include "inprocess/sampler/thread_pointer.h"
+#include "inprocess/signals/signal_stack.h"
 
 /* pthread_setspecific allocates only for keys from this one on. */
 enum { FIRST_ALLOCATING_KEY = 32 };
@@ -26,6 +27,7 @@ static void enter_thread(SignalStack *own) {
 
 static void leave_thread(void *unused) {
     (void)unused;
+    if (runtime.has_stood_back) return;
     sampler_stop_thread();
     keep_signal();
     workers_leave_thread();
@@ -35,6 +37,8 @@ static void leave_thread(void *unused) {
 }
 
 void threads_init(void) {
+    thread_pointer_init();
+    signal_stacks_init();
     pthread_key_create(&exit_key, leave_thread);
 }
 

@@ -94,6 +94,11 @@ static int run_and_watch(Session *session, const RecorderSettings *settings, con
         write_note(session, NOTE_NO_PERF, cause);
     }
     const int signal = WIFSIGNALED(outcome.status) ? WTERMSIG(outcome.status) : 0;
+    if (signal == SIGSYS)
+        write_note(session, NOTE_WARNING,
+                   "A seccomp filter probably ended the program. If that happens only under "
+                   "flopwatch, the filter forbids "
+                   "a system call of the sampler's: turn the program's sandbox off to profile it.");
     const int status = signal ? 128 + signal : WEXITSTATUS(outcome.status);
     STREAM_PUT(session->folder->run, RECORD_RUN_END,
                microseconds(outcome.end_ns - session->start_ns), NUMBER(status), NUMBER(signal),

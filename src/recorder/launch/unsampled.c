@@ -77,6 +77,10 @@ static const char *find_cause(pid_t pid) {
     if (files.rlim_cur < CHANNEL_FILE_BYTES)
         return "has a file-size limit that leaves no room for the sampler's shared memory; raise "
                "`ulimit -f` to 128 MB";
+    if (has_variable(environment, size, "VALGRIND_LAUNCHER="))
+        return "runs under Valgrind, which would report the sampler's work as the program's "
+               "errors; "
+               "profile the program without Valgrind";
     const char *obstacle = preflight_obstacle(program);
     if (obstacle || (has_variable(environment, size, "LD_PRELOAD=") &&
                      has_variable(environment, size, CHANNEL_VARIABLE "=")))

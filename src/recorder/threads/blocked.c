@@ -119,6 +119,7 @@ static bool start_wait(Process *process, Thread *thread, TaskPosition position) 
     g_array_set_size(process->sites, 0);
     if (position.state == TASK_BLOCKED) {
         if (stack_writer_is_ours(process->stacks, position.pc)) return false;
+        if (position.syscall == SYS_io_uring_enter) process->channel->uses_io_uring = true;
         reading = look(process, thread, position);
     }
     /* During an exec, the position is already in the next program. */

@@ -7,6 +7,7 @@
 #include "recorder/threads/operations.h"
 #include "recorder/threads/regions.h"
 #include "recorder/threads/running.h"
+#include "recorder/threads/stood_back.h"
 #include "recorder/threads/threads.h"
 
 #include <fcntl.h>
@@ -142,6 +143,7 @@ static void dispatch(Process *process, const RingMessage *message) {
         MapsMessage maps;
         CopyRequest copying;
         BurstHead burst;
+        EndPerfMessage end_perf;
     } copy = {.request = {0}};
     memcpy(&copy, message->payload, MIN(message->size, sizeof copy));
     switch (message->type) {
@@ -181,6 +183,9 @@ static void dispatch(Process *process, const RingMessage *message) {
     case MESSAGE_SNAPSHOT:
         process->damaged_messages += !loops_on_snapshot(process->loops, message);
         break;
+    case MESSAGE_END_PERF:
+        stood_back_end_perf(process, &copy.end_perf);
+        break;
     default:
         process->damaged_messages++;
     }
@@ -200,7 +205,7 @@ void process_drain(Process *process) {
                              ((const SampleMessage *)message.payload)->rest == REST_HELD;
         ring_release(ring, process->cursor);
         if (is_held || message.type == MESSAGE_WARM || message.type == MESSAGE_MAPS ||
-            message.type == MESSAGE_COPY_REQUEST)
+            message.type == MESSAGE_COPY_REQUEST || message.type == MESSAGE_END_PERF)
             syscall(SYS_futex, &ring->tail, FUTEX_WAKE, INT32_MAX);
     }
     operations_define_new(process, counters);
@@ -256,6 +261,7 @@ void process_close(Process *process) {
     loops_close(process->loops);
     hook_plans_note_gaps(process);
     languages_note_gaps(process);
+    stood_back_note(process);
     GHashTableIter walk;
     gpointer value = NULL;
     for (g_hash_table_iter_init(&walk, process->threads);

@@ -24,6 +24,11 @@ static void close_perf(Thread *thread) {
     thread->ticked_ns = 0;
 }
 
+void thread_refuse_perf(Thread *thread) {
+    close_perf(thread);
+    thread->perf_refused = true;
+}
+
 void thread_free(void *pointer) {
     Thread *thread = pointer;
     last_stack_clear(&thread->last_running);
@@ -136,8 +141,7 @@ static void attach_perf(Process *process, Thread *thread) {
     if (thread->perf_fd < 0 || process->memory_fd < 0 ||
         !task_read_clocks(&thread->task, &clocks) || !process_is_alive(process) ||
         !perf_clock_start(thread->perf_fd)) {
-        close_perf(thread);
-        thread->perf_refused = true;
+        thread_refuse_perf(thread);
         return;
     }
     accounts_set_perf_period(&thread->accounts, period);
@@ -154,7 +158,7 @@ static bool wants_adoption(const Thread *thread) {
 void thread_adjust_perf(Process *process, Thread *thread) {
     Session *session = process->session;
     if (process->channel->timers_refused) session->lacks_signal_room = true;
-    if (session->lacks_signal_room) {
+    if (session->lacks_signal_room || process->channel->is_confined) {
         close_perf(thread);
     } else if (thread->perf_fd < 0) {
         if (session->use_perf && !thread->perf_refused &&

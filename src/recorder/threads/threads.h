@@ -51,6 +51,8 @@ void thread_free(void *pointer);
 void threads_scan(Process *process);
 /* Attaches, varies or detaches the thread's perf clock, as its samples so far call for. */
 void thread_adjust_perf(Process *process, Thread *thread);
+/* Detaches it for good. */
+void thread_refuse_perf(Thread *thread);
 void thread_write_sample(Process *process, const Thread *thread, const PendingSample *pending,
                          ThreadState state, uint64_t delay_ns);
 /* Writes what has gathered in the thread's current wait. */

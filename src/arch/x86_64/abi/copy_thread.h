@@ -93,12 +93,17 @@ static inline void cpu_context_set(ucontext_t *context, uint64_t pc, const Frame
         *(uint64_t *)((char *)context + cpu_context_register_offset(i)) = frame->registers[i];
 }
 
-/* handlers.S. Wrapper N calls bursts_before_handler, and then jumps to wrapped_handlers[N]. */
+/* handlers.S. Wrapper N calls handler_prepare, and then jumps to wrapped_handlers[N]. */
 enum { WRAPPER_COUNT = 256, WRAPPER_BYTES = 16 };
 extern const char handler_wrappers[WRAPPER_COUNT][WRAPPER_BYTES];
 extern SignalHandler *_Atomic wrapped_handlers[WRAPPER_COUNT];
 
 extern const char handler_wrappers_return[];
+
+static inline bool is_wrapper(uint64_t address) {
+    const uint64_t offset = address - (uint64_t)handler_wrappers;
+    return offset < sizeof handler_wrappers && offset % WRAPPER_BYTES == 0;
+}
 
 /* The context that a wrapper was given, if `context` interrupted it or the start of the function
    that it calls. Otherwise NULL. */

@@ -60,6 +60,8 @@ void hook_entry(void);
 void hook_returned(void); /* the return address that the hooked function gets */
 /* Calls `function`, and then restores the floating-point registers and flags. */
 uint64_t hook_call_isolated(uint64_t function, const uint64_t arguments[CPU_ARGUMENT_REGISTERS]);
+/* Calls `function`, which takes no arguments, and restores the low 128 bits of xmm0 to xmm15. */
+uint64_t hook_call_keeping_vectors(uint64_t function);
 
 /* What hook.S calls. hook_enter returns how many words of stack arguments to pass on, or HOOK_PASS
    to go straight to the function, with no hook_leave. */
@@ -93,6 +95,13 @@ static inline Frame hook_entry_frame(const HookFrame *frame, uint64_t function) 
         entry.known |= 1U << cpu_preserved_register(i);
     }
     return entry;
+}
+
+/* A moved call becomes a push and a jump, whose return a shadow stack would refuse. */
+static inline bool detour_has_call(const Detour *detour) {
+    for (unsigned i = 0; i < detour->step_count; i++)
+        if (detour->steps[i].to_return_word) return true;
+    return false;
 }
 
 static inline bool put_displacement(uint8_t *at, uint64_t from, uint64_t to) {

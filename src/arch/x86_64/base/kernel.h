@@ -2,6 +2,8 @@
    library can intercept them. Everything here is async-signal-safe. */
 #pragma once
 
+#include <asm/prctl.h>
+#include <linux/audit.h>
 #include <signal.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -27,6 +29,15 @@ static inline long kernel_call6(long number, long a, long b, long c, long d, lon
 static inline void kernel_copy(void *to, const void *from, size_t size) {
     __asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory");
 }
+
+/* The base of the calling thread's thread-local storage, found without reading through it. */
+static inline uint64_t kernel_thread_pointer(void) {
+    uint64_t base = 0;
+    KERNEL_CALL(SYS_arch_prctl, ARCH_GET_FS, &base);
+    return base;
+}
+
+#define KERNEL_AUDIT_ARCH AUDIT_ARCH_X86_64 /* as a seccomp filter sees it */
 
 typedef void SignalHandler(int number, siginfo_t *info, void *context);
 

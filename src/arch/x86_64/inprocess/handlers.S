@@ -26,12 +26,18 @@ handler_wrappers:
     .cfi_adjust_cfa_offset 8
     .endr
     movq %rdx, %rdi
-    call bursts_before_handler
+    call handler_prepare
 handler_wrappers_return:
+    movq %rax, %r10
     .irp register, r11, rdx, rsi, rdi, rax
     popq %\register
     .cfi_adjust_cfa_offset -8
     .endr
+    /* The signal frame may have moved. */
+    subq %rdx, %r10
+    addq %r10, %rsp
+    addq %r10, %rdx
+    addq %r10, %rsi
 2:  leaq wrapped_handlers(%rip), %r10
     jmp *(%r10, %r11, 8)
     .cfi_endproc

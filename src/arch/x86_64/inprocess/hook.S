@@ -105,6 +105,26 @@ hook_call_isolated:
     .cfi_endproc
     .size hook_call_isolated, . - hook_call_isolated
 
+    .globl hook_call_keeping_vectors
+    .hidden hook_call_keeping_vectors
+    .type hook_call_keeping_vectors, @function
+hook_call_keeping_vectors:
+    .cfi_startproc
+    subq $264, %rsp
+    .cfi_adjust_cfa_offset 264
+    .irp number, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+    movups %xmm\number, (16 * \number)(%rsp)
+    .endr
+    call *%rdi
+    .irp number, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+    movups (16 * \number)(%rsp), %xmm\number
+    .endr
+    addq $264, %rsp
+    .cfi_adjust_cfa_offset -264
+    ret
+    .cfi_endproc
+    .size hook_call_keeping_vectors, . - hook_call_keeping_vectors
+
 /* The compiler may call these, and libc's use vector registers. */
     .globl memcpy, memset
     .hidden memcpy, memset

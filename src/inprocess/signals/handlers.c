@@ -1,13 +1,11 @@
-#include "inprocess/bursts/handlers.h"
+#include "inprocess/signals/handlers.h"
 
+#include "inprocess/bursts/bursts.h"
 #include "inprocess/bursts/space.h"
+#include "inprocess/sampler/thread_pointer.h"
+#include "inprocess/signals/signal_stack.h"
 
 SignalHandler *_Atomic wrapped_handlers[WRAPPER_COUNT];
-
-bool is_wrapper(uint64_t address) {
-    const uint64_t offset = address - (uint64_t)handler_wrappers;
-    return offset < sizeof handler_wrappers && offset % WRAPPER_BYTES == 0;
-}
 
 SignalHandler *handler_unwrapped(SignalHandler *handler) {
     const uint64_t address = (uint64_t)handler;
@@ -17,16 +15,17 @@ SignalHandler *handler_unwrapped(SignalHandler *handler) {
 }
 
 /* A wrapper stands for one handler for good, so one that the program gets hold of still works. */
-SignalHandler *handler_wrapped(SignalHandler *handler) {
+SignalHandler *handler_wrapped(SignalHandler *handler, bool wants_signal_stack) {
     const uint64_t address = (uint64_t)handler;
-    if (!copy_space.header || (int64_t)address < CPU_PAGE || is_wrapper(address)) return handler;
+    const bool needs_wrapper = copy_space.header || (wants_signal_stack && runtime.channel);
+    if (!needs_wrapper || (int64_t)address < CPU_PAGE || is_wrapper(address)) return handler;
     for (unsigned i = 0; i < WRAPPER_COUNT; i++) {
         SignalHandler *known = NULL;
         if (atomic_compare_exchange_strong(&wrapped_handlers[i], &known, handler) ||
             known == handler)
             return (SignalHandler *)handler_wrappers[i];
     }
-    copy_space.header->refusal = COPIES_NO_ROOM;
+    space_refuse(COPIES_NO_ROOM);
     return handler;
 }
 
@@ -41,13 +40,22 @@ void handlers_wrap_all(void) {
             KERNEL_CALL(SYS_rt_sigaction, number, NULL, &found, KERNEL_SIGSET_SIZE) < 0)
             continue;
         KernelAction wrapped = found;
-        wrapped.handler = handler_wrapped(found.handler);
+        wrapped.handler = handler_wrapped(found.handler, false);
         if (wrapped.handler == found.handler) continue;
         KernelAction replaced = found;
         KERNEL_CALL(SYS_rt_sigaction, number, &wrapped, &replaced, KERNEL_SIGSET_SIZE);
         if (is_same(&replaced, &found)) continue;
         /* Another thread has just installed this one. */
-        replaced.handler = handler_wrapped(replaced.handler);
+        replaced.handler = handler_wrapped(replaced.handler, false);
         KERNEL_CALL(SYS_rt_sigaction, number, &replaced, NULL, KERNEL_SIGSET_SIZE);
     }
+}
+
+ucontext_t *handler_prepare(ucontext_t *context) {
+    if (!runtime.has_stood_back && has_own_thread_pointer()) bursts_before_handler(context);
+    context = signal_stack_vacate(context);
+    /* Two signals came at once, and the other's handler is yet to start. */
+    cpu_context_set_pc(context,
+                       (uint64_t)handler_unwrapped((SignalHandler *)cpu_context_pc(context)));
+    return context;
 }

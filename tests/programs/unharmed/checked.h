@@ -1,0 +1,5 @@
+#pragma once
+
+#include "../truth.h"
+
+#define CHECK(condition) ((condition) ? (void)0 : abort())
