@@ -70,7 +70,7 @@ lint: $(NODE_TOOLS)
 	@npx eslint
 	@npx tsc --checkJs
 	@clang-format --dry-run --Werror $(C_FILES)
-	@printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 4 clang-tidy --quiet --config-file=.clang-tidy -p '$(BUILD)' --extra-arg=-fno-caret-diagnostics
+	@printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 1 clang-tidy --quiet --config-file=.clang-tidy -p '$(BUILD)' --extra-arg=-fno-caret-diagnostics
 
 format:
 	@clang-format -i $(C_FILES)

@@ -7,7 +7,8 @@ enum { SIDE = 3000, STEPS_PER_CHECK = 2 };
 
 static double plates[2][SIDE][SIDE];
 
-__attribute__((noinline)) static void diffuse(double (*restrict to)[SIDE], double (*restrict from)[SIDE]) {
+__attribute__((noinline)) static void diffuse(double (*restrict to)[SIDE],
+                                              double (*restrict from)[SIDE]) {
     for (int i = 1; i < SIDE - 1; i++)
         for (int j = 1; j < SIDE - 1; j++)
             to[i][j] = 0.25 * (from[i - 1][j] + from[i + 1][j] + from[i][j - 1] + from[i][j + 1]);

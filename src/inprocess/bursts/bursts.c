@@ -180,7 +180,8 @@ static bool start_if_due(ucontext_t *context, Moment now, uint64_t cpu_ns, bool 
 /* The thread could not signal as it left. It is not known when that was, but if it cannot have been
    long ago, what was counted still covers the time. */
 static void close_unnoticed(Moment now) {
-    const bool is_recent = now.ran_ns < self.counting->entered_ran_ns + 2 * EXACT_FLUSH_NS;
+    const bool is_recent =
+        now.ran_ns < self.counting->entered_ran_ns + UINT64_C(2) * EXACT_FLUSH_NS;
     counting_close(self.counting, now, is_exact() && is_recent ? 0 : BURST_HAS_NO_TIME);
 }
 

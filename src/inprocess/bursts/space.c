@@ -47,7 +47,8 @@ bool space_open(void) {
     mappings_add(space.header, space.bytes);
     header->address = (uint64_t)space.header;
     copy_space = space;
-    return is_open = true;
+    is_open = true;
+    return true;
 }
 
 void space_restart_in_child(void) {

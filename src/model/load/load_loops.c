@@ -85,7 +85,8 @@ void on_loop_facts(Loader *loader, Record *record) {
     const Refusal refusal = take_refusal(record);
     LoopFacts facts = {.iterations = (double)record_number(record)};
     facts.entries = (double)record_number(record);
-    if (own_process(loader)->counting != COUNTING_EXACT && facts.entries < LEAST_ENTRIES) facts.entries = 0;
+    if (own_process(loader)->counting != COUNTING_EXACT && facts.entries < LEAST_ENTRIES)
+        facts.entries = 0;
     for (unsigned i = 0; i < COUNT_KINDS; i++) facts.work[i] = (double)record_number(record);
     for (unsigned i = 0; i < ACCESS_KINDS; i++) facts.accesses[i] = (double)record_number(record);
     facts.stride_bytes = record_number(record);

@@ -318,8 +318,7 @@ LoopShape loop_shape(const ProfileLoop *loop) {
     for (CountKind width = COUNT_128_BITS; width <= COUNT_512_BITS; width++)
         if (facts->work[width] > facts->work[widest]) widest = width;
     const AccessKind access = main_access(facts);
-    const bool has_trips =
-        loop->depth > 0 && facts->entries > 0 && facts->iterations > 0;
+    const bool has_trips = loop->depth > 0 && facts->entries > 0 && facts->iterations > 0;
     return (LoopShape){
         .has_flops = flops > 0,
         .precision = facts->work[COUNT_SINGLE] > facts->work[COUNT_DOUBLE] ? PRECISION_SINGLE

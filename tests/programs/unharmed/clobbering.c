@@ -1,4 +1,5 @@
-/* Preloaded into Python: a pthread_getspecific that uses the vector registers, as any function may. */
+/* Preloaded into Python: a pthread_getspecific that uses the vector registers, as any function may.
+ */
 #include <dlfcn.h>
 #include <pthread.h>
 

@@ -1,13 +1,14 @@
-/* Locked, unmapped and protected memory. Each scenario prints the same with and without a profiler. */
+/* Locked, unmapped and protected memory. Each scenario prints the same with and without a profiler.
+ */
 #include "checked.h"
 
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
 #include <stddef.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 enum { PAGE = 4096 };
@@ -28,7 +29,8 @@ static void locked(char **unused) {
     for (size_t size = 1 << 20; size <= 16 << 20; size *= 16) {
         void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         unsigned char is_resident = 0;
-        truth("mapped", pages != MAP_FAILED && mincore(pages, PAGE, &is_resident) == 0 ? is_resident : -1);
+        truth("mapped",
+              pages != MAP_FAILED && mincore(pages, PAGE, &is_resident) == 0 ? is_resident : -1);
     }
 }
 
@@ -63,7 +65,8 @@ static void write_xor_execute(char **command) {
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
     const struct sock_fprog program = {sizeof filter / sizeof *filter, filter};
-    CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0);
+    CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+          prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0);
     CHECK(execv(command[0], command) == 0);
 }
 

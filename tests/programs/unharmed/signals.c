@@ -51,8 +51,8 @@ KEEP static void on_signal(int number, siginfo_t *info, void *context) {
     sigaltstack(NULL, &seen);
     const int is_inside = (size_t)((char *)used - (char *)own_stack.ss_sp) < own_stack.ss_size;
     const int has_signal = sigismember(&((ucontext_t *)context)->uc_sigmask, SIGWINCH);
-    char line[] = {(char)('a' + info->si_signo), (char)('0' + used[0]), (char)('0' + is_inside),
-                   (char)('0' + seen.ss_flags), (char)('0' + has_signal), '\n'};
+    char line[] = {(char)('a' + info->si_signo), (char)('0' + used[0]),    (char)('0' + is_inside),
+                   (char)('0' + seen.ss_flags),  (char)('0' + has_signal), '\n'};
     CHECK(write(STDOUT_FILENO, line, sizeof line) > 0);
 }
 
@@ -94,8 +94,10 @@ static void own_thread_pointer(char **unused) {
     long original = 0;
     raw_call(SYS_arch_prctl, ARCH_GET_FS, (long)&original);
     for (int is_mapped = 1; is_mapped >= 0; is_mapped--) {
-        raw_call(SYS_arch_prctl, ARCH_SET_FS, is_mapped ? (long)(storage + sizeof storage / 2) : 4L * PAGE);
-        for (struct timespec used = {0}; used.tv_sec == 0 && used.tv_nsec < (2 - is_mapped) * 150000000L;) {
+        raw_call(SYS_arch_prctl, ARCH_SET_FS,
+                 is_mapped ? (long)(storage + sizeof storage / 2) : 4L * PAGE);
+        for (struct timespec used = {0};
+             used.tv_sec == 0 && used.tv_nsec < (2 - is_mapped) * 150000000L;) {
             for (volatile int turn = 0; turn < 100000;) turn++;
             raw_call(SYS_clock_gettime, CLOCK_THREAD_CPUTIME_ID, (long)&used);
         }
@@ -117,7 +119,8 @@ static void exec_blocked(char **words) {
     if (strcmp(words[0], "execve") == 0) execve(command[0], command, nothing);
     if (strcmp(words[0], "execvp") == 0) execvp(command[0], command);
     if (strcmp(words[0], "execl") == 0) execl(command[0], command[0], command[1], NULL);
-    if (strcmp(words[0], "execle") == 0) execle(command[0], command[0], command[1], NULL, (char *[]){"KEPT=1", NULL});
+    if (strcmp(words[0], "execle") == 0)
+        execle(command[0], command[0], command[1], NULL, (char *[]){"KEPT=1", NULL});
     if (strcmp(words[0], "syscall") == 0) syscall(SYS_execve, command[0], command, nothing);
     abort();
 }
@@ -141,11 +144,13 @@ static void own_timers(char **words) {
     const unsigned threads = (unsigned)strtoul(words[0], NULL, 10);
     pthread_barrier_init(&all_started, NULL, threads + 1);
     pthread_t thread;
-    for (unsigned i = 0; i < threads; i++) CHECK(pthread_create(&thread, NULL, wait_twice, NULL) == 0);
+    for (unsigned i = 0; i < threads; i++)
+        CHECK(pthread_create(&thread, NULL, wait_twice, NULL) == 0);
     pthread_barrier_wait(&all_started);
     timer_t timer = NULL;
     long made = 0;
-    while (made < strtol(words[1], NULL, 10) && timer_create(CLOCK_MONOTONIC, NULL, &timer) == 0) made++;
+    while (made < strtol(words[1], NULL, 10) && timer_create(CLOCK_MONOTONIC, NULL, &timer) == 0)
+        made++;
     truth("timers", (double)made);
 }
 
@@ -162,5 +167,6 @@ static void after_timer_thread(char **unused) {
     TIMED(work);
 }
 
-RUN_SCENARIOS(SCENARIO(cancelled), SCENARIO(large_handler), SCENARIO(own_thread_pointer), SCENARIO(exec_blocked),
-              SCENARIO(unblock), SCENARIO(own_timers), SCENARIO(after_timer_thread))
+RUN_SCENARIOS(SCENARIO(cancelled), SCENARIO(large_handler), SCENARIO(own_thread_pointer),
+              SCENARIO(exec_blocked), SCENARIO(unblock), SCENARIO(own_timers),
+              SCENARIO(after_timer_thread))

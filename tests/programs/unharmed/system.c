@@ -57,9 +57,11 @@ static void *compute(void *unused) {
 }
 
 static void allow_only(const int *numbers, unsigned short count, unsigned otherwise) {
-    struct sock_filter filter[64] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr))};
+    struct sock_filter filter[64] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr))};
     for (unsigned short i = 0; i < count; i++)
-        filter[1 + i] = (struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, (unsigned)numbers[i], (unsigned char)(count - i), 0);
+        filter[1 + i] = (struct sock_filter)BPF_JUMP(
+            BPF_JMP | BPF_JEQ | BPF_K, (unsigned)numbers[i], (unsigned char)(count - i), 0);
     filter[count + 1] = (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, otherwise);
     filter[count + 2] = (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
     const struct sock_fprog program = {(unsigned short)(count + 3), filter};
@@ -93,17 +95,22 @@ static void filtered(char **unused) {
     _exit(0);
 }
 
-/* Installs a filter that kills for one system call, and starts a child. The arguments are its number,
-   and whether to go behind libc's back. */
+/* Installs a filter that kills for one system call, and starts a child. The arguments are its
+   number, and whether to go behind libc's back. */
 static void forbid(char **words) {
-    struct sock_filter filter[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-                                   BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, (unsigned)strtoul(words[0], NULL, 10), 0, 1),
-                                   BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS), BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+    struct sock_filter filter[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, (unsigned)strtoul(words[0], NULL, 10), 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
     const struct sock_fprog program = {sizeof filter / sizeof *filter, filter};
     CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
     long result = SYS_seccomp;
     if (words[1])
-        __asm__ volatile("syscall" : "+a"(result) : "D"(SECCOMP_SET_MODE_FILTER), "S"(0), "d"(&program) : "rcx", "r11", "memory");
+        __asm__ volatile("syscall"
+                         : "+a"(result)
+                         : "D"(SECCOMP_SET_MODE_FILTER), "S"(0), "d"(&program)
+                         : "rcx", "r11", "memory");
     else
         result = prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program);
     CHECK(result == 0);
