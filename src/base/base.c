@@ -61,3 +61,17 @@ void *table_entry(GHashTable *table, const void *key, size_t size) {
     if (!entry) g_hash_table_insert(table, (gpointer)key, entry = g_malloc0(size));
     return entry;
 }
+
+char *without_template_arguments(const char *name) {
+    GString *brief = g_string_new("");
+    unsigned depth = 0;
+    for (const char *at = name; *at; at++) {
+        const bool is_operator = depth == 0 && (g_str_has_suffix(brief->str, "operator") ||
+                                                g_str_has_suffix(brief->str, "operator<"));
+        if (*at == '<' && !is_operator) depth++;
+        if (depth == 0) g_string_append_c(brief, *at);
+        if (*at == '>' && depth && --depth == 0) g_string_append(brief, "<…>");
+    }
+    if (depth) g_string_assign(brief, name);
+    return g_string_free(brief, false);
+}

@@ -44,6 +44,9 @@ void *table_entry(GHashTable *table, const void *key, size_t size);
 /* `text` as one word for a shell, quoted only if it must be. The caller frees it. */
 char *shell_word(const char *text);
 
+/* A C++ name with <…> for each list of them. The caller frees it. */
+char *without_template_arguments(const char *name);
+
 /* Where the distribution and the administrator put libraries. */
 static inline bool is_system_path(const char *path) {
     return g_str_has_prefix(path, "/usr/") || g_str_has_prefix(path, "/lib");

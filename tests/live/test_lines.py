@@ -115,6 +115,36 @@ class Lines(Case):
             self.run_program("parallel")
             self.assertGreater(self.rows("--time", "cpu")[f"parallel [OpenMP line {line_of('directive')}]"]["share"], 0.5)
 
+    def kernel_rows(self, *command):
+        self.call(*command, "-O2", f"-I{SOURCES}", SOURCES / "lambdas.cpp", "-o", "program")
+        self.run_program()
+        return self.report()["flat"]
+
+    def test_each_inlined_lambda_has_a_row_at_its_line(self):
+        marks = ["member", "member", "light", "heavy", "twins", "twins"]
+        for *command, expected in (("g++", "-g", marks), ("g++", "-g", "-fopenmp", "-flto", marks), ("clang++", "-g", marks),
+                                   ("g++", "-g1", set(marks)), ("clang++", "-gline-tables-only", set(marks))):
+            with self.subTest(command):
+                rows = [row for row in self.kernel_rows(*command) if re.search(r"operator\(\)(<int>)?$", row["function"])]
+                self.assertEqual(sorted(row["line"] for row in rows), sorted(line_of(mark, "lambdas.cpp") for mark in expected))
+
+    def test_no_instance_of_a_template_is_given_the_time_of_another(self):
+        names = {row["function"] for row in self.kernel_rows("g++", "-g", "-fopenmp")}
+        self.assertIn("(anonymous namespace)::Grid<float>::run::{lambda#1}::operator()", names)
+        for number in (1, 3, 4):
+            instance = f"<main()::<lambda(int)> >%s [main::{{lambda#{number}}}]"
+            self.assertIn(f"parallel::launch{instance % ''}", names)
+            body, = (name for name in names if name.startswith(f"parallel::Launch{instance % '::execute'} [OpenMP"))
+            self.assert_callers(f"main::{{lambda#{number}}}::operator()", [body])
+        self.assertEqual({row["function"] for row in self.report("lines")["lines"] if "/* shared */" in row["text"]},
+                         {"relax<float>", "relax<double>"})
+        # Clang before 17 does not say whose body it is.
+        self.kernel_rows("clang++", "-g", "-fopenmp")
+        bodies = {pair for frames, _ in self.stacks() for pair in zip(frames, frames[1:]) if "[OpenMP" in pair[0] and "operator()" in pair[1]}
+        self.assertEqual(len(bodies), 4)
+        for body, kernel in bodies:
+            self.assertIn(re.search("<(.*)>", body)[1], ("…", kernel.split("::operator")[0]))
+
     def test_fortran_procedures_go_by_their_source_names(self):
         for flags in (["-O0"], ["-O2"]):
             self.call("gfortran", "-g", "-fopenmp", *flags, SOURCES / "heat.f90", "-o", "program")

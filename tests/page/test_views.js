@@ -31,6 +31,13 @@ suite("views", () => {
     }
   });
 
+  it("credits a template's line to all its instances", () => {
+    call("g++", "-O2", "-g", fixture("../programs/lambdas.cpp"), "-o", "lambdas");
+    flopwatch("run", "-o", "lambdas.fwp", "./lambdas");
+    return visit(html("lambdas.fwp", "--no-inlined"), "view=source", async (page) =>
+      assert.match(await page.textContent("aside"), /relax<\w+> and 1 more/));
+  });
+
   it("says why a recording has no loops", () =>
     visit(html(PARTICLES), "", async (page) => {
       await page.keyboard.press("l");

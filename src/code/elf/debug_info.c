@@ -154,8 +154,50 @@ static const GArray *subprograms_of(DebugInfo *info, Dwarf_Die *root) {
     return spans;
 }
 
-static const SourceFunction *function_of(DebugInfo *info, Dwarf_Die *die, const char *symbol_name,
-                                         uint32_t first_line) {
+static uint64_t number_of(Dwarf_Die *die, unsigned attribute) {
+    Dwarf_Attribute found;
+    Dwarf_Word number = 0;
+    dwarf_formudata(dwarf_attr(die, attribute, &found), &number);
+    return number;
+}
+
+typedef struct {
+    Dwarf_Addr entry;
+    Dwarf_Die call; /* the inlined call there, if any */
+} EntrySearch;
+
+static int find_call_at_entry(Dwarf_Die *die, int above, void *context) {
+    EntrySearch *search = context;
+    if (dwarf_tag(die) != DW_TAG_inlined_subroutine) return above;
+    if (dwarf_haspc(die, search->entry) > 0) search->call = *die;
+    return SKIP;
+}
+
+/* With only line tables (-g1), nothing tells inlined lambdas apart but the lines of their code. */
+static void declare_by_code(Declaration *declaration, Dwarf_Die *inlined, Dwarf_Die *unit) {
+    EntrySearch search = {0};
+    Dwarf_Addr base = 0;
+    Dwarf_Addr end = 0;
+    for (ptrdiff_t at = 0; end <= search.entry;)
+        if ((at = dwarf_ranges(inlined, at, &base, &search.entry, &end)) <= 0) return;
+    visit_beneath(inlined, find_call_at_entry, &search);
+    Dwarf_Line *row = dwarf_getsrc_die(unit, search.entry);
+    Dwarf_Files *files = NULL;
+    size_t file = 0;
+    int line = 0;
+    if (search.call.addr) {
+        file = number_of(&search.call, DW_AT_call_file);
+        line = (int)number_of(&search.call, DW_AT_call_line);
+    } else if (!row || dwarf_line_file(row, &files, &file) != 0 || dwarf_lineno(row, &line) != 0) {
+        return;
+    }
+    g_free(declaration->file);
+    declaration->file = dwarf_file_path(unit->cu, file);
+    declaration->line = (uint32_t)line;
+}
+
+static const SourceFunction *function_of(DebugInfo *info, Dwarf_Die *unit, Dwarf_Die *die,
+                                         const char *symbol_name, uint32_t first_line) {
     Dwarf_Attribute link;
     Dwarf_Die origin = *die;
     if (dwarf_tag(die) == DW_TAG_inlined_subroutine)
@@ -163,6 +205,8 @@ static const SourceFunction *function_of(DebugInfo *info, Dwarf_Die *die, const 
     const SourceFunction *known = g_hash_table_lookup(info->declared, origin.addr);
     if (known) return known;
     Declaration declaration = declaration_of(&origin, symbol_name, first_line);
+    if (!declaration.line && g_str_has_prefix(declaration.name, "operator()"))
+        declare_by_code(&declaration, die, unit);
     SourceFunction function;
     memset(&function, 0, sizeof function); /* its padding is compared too */
     function.name = keep(info, declaration.name);
@@ -184,19 +228,12 @@ typedef struct {
     Dwarf_Line **line_at;
 } Canvas;
 
-static uint64_t number_of(Dwarf_Die *die, unsigned attribute) {
-    Dwarf_Attribute found;
-    Dwarf_Word number = 0;
-    dwarf_formudata(dwarf_attr(die, attribute, &found), &number);
-    return number;
-}
-
 static int paint_inlined(Dwarf_Die *die, int above, void *context) {
     Canvas *canvas = context;
     const int tag = dwarf_tag(die);
     if (tag != DW_TAG_inlined_subroutine) return tag == DW_TAG_subprogram ? SKIP : above;
     SourcePlace call = *AT(canvas->scopes, SourcePlace, above);
-    const SourceFunction *function = function_of(canvas->info, die, NULL, 0);
+    const SourceFunction *function = function_of(canvas->info, canvas->unit, die, NULL, 0);
     /* Compilers split a function and inline the halves back; that is no call in the source. */
     call.line = number_of(die, DW_AT_call_line);
     if (function == call.function && call.line == function->line) return above;
@@ -287,7 +324,7 @@ GArray *debug_info_places(DebugInfo *info, Range code, const char *symbol_name) 
     Span *subprogram = find_span(subprograms_of(info, &unit->die), code.start);
     if (subprogram) {
         AT(scopes, SourcePlace, 0)->function =
-            function_of(info, &subprogram->die, symbol_name, first_line);
+            function_of(info, &unit->die, &subprogram->die, symbol_name, first_line);
         visit_beneath(&subprogram->die, paint_inlined, &canvas);
     }
     for (size_t i = 0; i < size; i++) {

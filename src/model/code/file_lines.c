@@ -61,9 +61,7 @@ static void add_frame(Builder *builder, const ProfilePlace *place, const Path *p
     gpointer key = pair_key(file->file, place->line);
     uintptr_t number = (uintptr_t)g_hash_table_lookup(builder->total_at, key);
     if (!number) {
-        number = g_array_append_vals(file->totals,
-                                     &(LineTotal){.line = place->line, .place = place->own}, 1)
-                     ->len;
+        number = g_array_append_vals(file->totals, &(LineTotal){.line = place->line}, 1)->len;
         g_hash_table_insert(builder->total_at, key, KEY(number));
     }
     LineTotal *times = AT(file->totals, LineTotal, number - 1);

@@ -7,7 +7,6 @@
 typedef struct {
     uint64_t line;
     Tally total, self;
-    uint32_t place;     /* one of those at this line */
     uint32_t last_path; /* plus 1 */
 } LineTotal;
 

@@ -98,18 +98,7 @@ void terminal_print(Terminal *terminal, Style style, const char *format, ...) {
 
 char *brief_name(const char *name) {
     enum { LONG_NAME = 40 };
-    if (strlen(name) <= LONG_NAME) return g_strdup(name);
-    GString *brief = g_string_new("");
-    unsigned depth = 0;
-    for (const char *at = name; *at; at++) {
-        const bool is_operator = depth == 0 && (g_str_has_suffix(brief->str, "operator") ||
-                                                g_str_has_suffix(brief->str, "operator<"));
-        if (*at == '<' && !is_operator) depth++;
-        if (depth == 0) g_string_append_c(brief, *at);
-        if (*at == '>' && depth && --depth == 0) g_string_append(brief, "<…>");
-    }
-    if (depth) g_string_assign(brief, name);
-    return g_string_free(brief, false);
+    return strlen(name) <= LONG_NAME ? g_strdup(name) : without_template_arguments(name);
 }
 
 /* A C++ name ends in what matters most, after its namespaces and template arguments. */

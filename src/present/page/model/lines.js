@@ -6,7 +6,7 @@ import { functionOf } from "#page/model/stacks.js";
  * @typedef {object} Line
  * @property {number} file
  * @property {number} line
- * @property {number} function one of those that have code there
+ * @property {Set<number>} functions all that have code there, such as the instances of a template
  * @property {Tally} total
  * @property {Tally} self
  * @property {number} ownSeconds seconds in which it was the innermost line of the user's own
@@ -39,10 +39,11 @@ export function tallyLines(profile, paths) {
       if (file[frame] < 0 || seen.has(key)) continue;
       seen.add(key);
       const row = lines.get(key) ?? {
-        file: file[frame], line: line[frame], function: profile.frames.function[frame],
+        file: file[frame], line: line[frame], functions: new Set(),
         total: emptyTally(), self: emptyTally(), ownSeconds: 0, parts: new Map(),
       };
       lines.set(key, row);
+      row.functions.add(profile.frames.function[frame]);
       addTally(row.total, tally);
       if (i === innermost) addTally(row.self, tally);
       if (i === own) row.ownSeconds += tally.seconds;
@@ -52,6 +53,12 @@ export function tallyLines(profile, paths) {
     }
   }
   return lines;
+}
+
+/** A line's time is that of all its functions, so none of several is named alone. @param {Profile} profile @param {Line} row */
+export function describeFunctions(profile, row) {
+  const [first, ...others] = [...row.functions].map((index) => profile.functions[index].name);
+  return others.length ? `${first} and ${others.length} more` : first;
 }
 
 /** The user's own come first. @param {Map<string, Line>} lines */

@@ -1,7 +1,7 @@
 // Source with shares beside its lines, a line's breakdown, and machine code.
 import { button, el, note, shareBar } from "#page/draw/dom.js";
 import { amount, count, duration, margin } from "#page/model/format.js";
-import { isOfLine, lineKey } from "#page/model/lines.js";
+import { describeFunctions, isOfLine, lineKey } from "#page/model/lines.js";
 import { measuredRate, measuredText } from "#page/model/measured.js";
 import { shareOf } from "#page/model/share.js";
 
@@ -42,14 +42,15 @@ export function machineCode({ profile }, { instructions }, file, line) {
 }
 
 /** @param {Page} page @param {Line} row @param {Population} whole */
-function breakdown(page, { file, line, parts, function: index }, whole) {
+function breakdown(page, row, whole) {
+  const { file, line, parts } = row;
   const { profile } = page;
   const facts = profile.line_facts.find((one) => one.file === file && one.line === line);
   const listings = profile.listings.filter(({ instructions }) => instructions.some((one) => isOfLine(one, file, line)));
   const isOpen = page.text("code") !== "";
   const sorted = [...parts].sort((a, b) => b[1].seconds - a[1].seconds);
   return el("div", { id: "breakdown" },
-    el("p", {}, `In ${profile.functions[index].name}, this line's time goes to:`),
+    el("p", {}, `In ${describeFunctions(profile, row)}, this line's time goes to:`),
     sorted.slice(0, MOST_PARTS).map(([name, tally]) => el("p", {}, shareBar(shareOf(tally, whole)), ` ${name}`, rateOfPart(name, tally, whole))),
     sorted.length > MOST_PARTS && note(`and ${sorted.length - MOST_PARTS} more`),
     facts?.code && el("p", {}, el("b", {}, "Code: "), facts.code),

@@ -1,6 +1,6 @@
 // The hottest lines, beside the file that holds the chosen one.
 import { el, empty, note, notice, shareBar } from "#page/draw/dom.js";
-import { hottestLines, tallyLines } from "#page/model/lines.js";
+import { describeFunctions, hottestLines, tallyLines } from "#page/model/lines.js";
 import { shareOf } from "#page/model/share.js";
 import { describeWhole, sampleControls, samplesBanner } from "#page/views/controls.js";
 import { sourceListing } from "#page/views/listing.js";
@@ -44,7 +44,7 @@ export function sourceView(page, into) {
   const hasOwn = hottest[0].ownSeconds > 0;
   const links = hottest.filter((row) => (hasOwn ? row.ownSeconds : row.self.seconds) > 0).slice(0, MOST_HOT_LINES).sort((a, b) => b.total.seconds - a.total.seconds).map((row, i) =>
     el("a", { id: `hot-${i}`, href: page.link({ file: row.file, line: row.line }), "aria-current": row.file === file && row.line === chosen ? "true" : null },
-      shareBar(shareOf(row.total, whole)), el("span", {}, `${profile.files[row.file].name}:${row.line}`), el("small", {}, profile.functions[row.function].name)));
+      shareBar(shareOf(row.total, whole)), el("span", {}, `${profile.files[row.file].name}:${row.line}`), el("small", {}, describeFunctions(profile, row))));
   const picker = el("select", { id: "file", "aria-label": "File", onchange: (event) => page.change({ file: event.target.value, line: null }, { isStep: true }) },
     files.map((one) => el("option", { value: one, selected: one === file, title: profile.files[one].path }, profile.files[one].name)));
   const listing = sourceListing(page, { file, chosen, lines, whole });
