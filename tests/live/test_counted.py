@@ -61,7 +61,8 @@ class Handlers(CountedCase):
         self.in_each_mode(self.roughly_counted, "counted_handlers", "faults")
 
     def test_timers_interrupt_the_original_code(self):
-        self.in_each_mode(self.roughly_counted, "counted_handlers", "timers", 200)
+        """The period leaves room for a burst between signals, and is out of step with the tick."""
+        self.in_each_mode(self.roughly_counted, "counted_handlers", "timers", 370)
 
     def test_exact_counts_go_on_after_a_handler(self):
         self.in_each_mode(self.counted, "counted_handlers", "timers", 2000)

@@ -29,6 +29,7 @@ bool syscall_may_stay(const Frame *frame) {
     const uint64_t start = cpu_syscall_argument(frame, 0);
     const uint64_t size = cpu_syscall_argument(frame, 1);
     if (number == SYS_prctl && (start == PR_SET_NAME || start == PR_GET_NAME)) return true;
+    if (cpu_syscall_reads_thread_pointer(frame)) return true;
     for (size_t i = 0; i < COUNT_OF(made_in_the_original); i++)
         if (number == made_in_the_original[i]) return false;
     if (number == SYS_mprotect)

@@ -74,6 +74,12 @@ static inline uint64_t cpu_syscall_argument(const Frame *frame, unsigned index) 
     return frame->registers[registers[index]];
 }
 
+/* The system call that kernel_thread_pointer makes. */
+static inline bool cpu_syscall_reads_thread_pointer(const Frame *frame) {
+    return frame->registers[CPU_SYSCALL_NUMBER] == SYS_arch_prctl &&
+           cpu_syscall_argument(frame, 0) == ARCH_GET_FS;
+}
+
 static inline uint64_t cpu_context_pc(const ucontext_t *context) {
     return (uint64_t)context->uc_mcontext.gregs[REG_RIP];
 }
