@@ -45,6 +45,12 @@ class Workers(Case):
             self.assertAlmostEqual(worker["[waiting]"]["total_s"], worker["lopsided"]["waiting_s"], delta=0.05)
             self.assertLess(self.rows("--thread", 0)["lopsided"]["waiting_s"], 0.05)
 
+    def test_a_body_that_ends_in_a_jump_to_libc_is_work(self):
+        for program in ("calls", "calls_llvm_openmp"):
+            self.record(program, "clearing", flags=HIGH_RATE, env=using("blas", "lapack"))
+            row = self.rows("--time", "cpu")["clearing"]
+            self.assertLess(row["waiting_s"], 0.2 * row["total_s"], program)
+
     def test_more_threads_than_cpus_is_a_finding(self):
         one_cpu = ["taskset", "-c", min(os.sched_getaffinity(0))]
         self.record("calls", "pool", -2000, 1, before=one_cpu, env=using("blas", "lapack") | {"OMP_WAIT_POLICY": "active"})

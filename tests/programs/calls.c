@@ -217,6 +217,18 @@ KEEP static void lopsided(char **unused) {
     spin(0.5);
 }
 
+/* Without KEEP, the body ends in a jump to memset and so leaves no frame. */
+__attribute__((noinline)) static void clear(char *field, size_t size) {
+#pragma omp parallel num_threads(1) firstprivate(field, size)
+    memset(field, 0, size);
+}
+
+KEEP static void clearing(char **arguments) {
+    static char field[1 << 22];
+    for (const double end = now() + 0.3; now() < end;) clear(field, sizeof field - !arguments[0]);
+    truth("cleared", field[0]);
+}
+
 KEEP static void timed(char **arguments) {
     const int order = (int)strtol(arguments[0], NULL, 10);
     double flops = 0;
@@ -254,4 +266,4 @@ static void from_handler(char **unused) {
 RUN_SCENARIOS(SCENARIO(from_handler), SCENARIO(mixed), SCENARIO(transforms), SCENARIO(opened),
               SCENARIO(tiny), SCENARIO(shapes), SCENARIO(threads), SCENARIO(killed),
               SCENARIO(corners), SCENARIO(escapes), SCENARIO(pool), SCENARIO(lopsided),
-              SCENARIO(timed), SCENARIO(clocks))
+              SCENARIO(clearing), SCENARIO(timed), SCENARIO(clocks))
