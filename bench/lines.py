@@ -1,29 +1,73 @@
 """Line profiles: how honest their intervals are, and how fast a report is."""
 
+import json
 import os
+from collections import Counter, defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
 from statistics import median
+from typing import Any
 
 from sampling import DEFAULT_RATE, OPENBLAS, sized
-from tools import Flopwatch, Workload, call, seconds_for
+from tools import Flopwatch, Word, Workload, call, seconds_for
+
+RUNS = 200
+
+
+@dataclass
+class Coverage:
+    """Sums over the runs, for each row that the program timed."""
+    covered: Counter[str] = field(default_factory=Counter)
+    shares: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
+    widths: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
+    queued_s: float = 0
+    cpu_s: float = 0
+
+    def add(self, output: str, report: dict[str, Any]) -> None:
+        self.queued_s += report["queued_s"]
+        self.cpu_s += report["cpu_s"]
+        for name, seconds in map(str.split, output.splitlines()):
+            if name == "queued":
+                continue
+            share = float(seconds) / report["total_s"]
+            rows = ([row for row in report["lines"] if f"/* {name} */" in row["text"]] if "lines" in report
+                    else [row for row in report["flat"] if row["function"] == name])
+            self.shares[name] += share
+            self.widths[name] += max((row["share_high"] - row["share_low"] for row in rows), default=0)
+            self.covered[name] += any(row["share_low"] <= share <= row["share_high"] for row in rows)
+
+
+def measure_coverage(flopwatch: Flopwatch, command: list[Word], view: str, at_once: int) -> Coverage:
+    """Each run is one trial for each row. A row with no sample is not covered."""
+    def record(run: int) -> str:
+        return call(flopwatch.command, "run", "-q", "-o", f"{run}.fwp", "--rate", DEFAULT_RATE, "--", *command).stdout
+
+    with ThreadPoolExecutor(at_once) as pool:
+        outputs = list(pool.map(record, range(RUNS)))
+    found = Coverage()
+    for run, output in enumerate(outputs):
+        found.add(output, json.loads(call(flopwatch.command, "report", f"{run}.fwp", "--view", view, "--json").stdout))
+    print(f"Queued for {found.queued_s / (found.queued_s + found.cpu_s):.0%} of the time ready to run.\n")
+    print("| Row | True share | Mean width | Intervals that cover it |\n|---|--:|--:|--:|")
+    for name, count in found.covered.items():
+        print(f"| {name} | {found.shares[name] / RUNS:.0%} | {100 * found.widths[name] / RUNS:.0f} points | {count} of {RUNS} |")
+    print()
+    return found
 
 
 def coverage(flopwatch: Flopwatch) -> bool:
-    """The program times three of its lines. Each run is one trial for each line."""
-    runs = 200
-    covered = {"small": 0, "medium": 0, "large": 0}
-    shares = dict.fromkeys(covered, 0.0)
-    for _ in range(runs):
-        output = flopwatch.record(Workload("turns", [flopwatch.programs / "sources", "turns", 0.6]), DEFAULT_RATE)
-        report = flopwatch.report("lines")
-        for name, seconds in map(str.split, output.splitlines()):
-            share = float(seconds) / report["total_s"]
-            shares[name] += share / runs
-            covered[name] += any(row["share_low"] <= share <= row["share_high"]
-                                 for row in report["lines"] if f"/* {name} */" in row["text"])
-    print("| True share | Intervals that cover it |\n|--:|--:|")
-    for name, count in covered.items():
-        print(f"| {shares[name]:.0%} | {count} of {runs} |")
-    return all(0.90 <= count / runs <= 0.99 for count in covered.values())
+    """The program times three of its lines."""
+    found = measure_coverage(flopwatch, [flopwatch.programs / "sources", "turns", 0.6], "lines", 1)
+    return all(0.90 <= count / RUNS <= 0.99 for count in found.covered.values())
+
+
+def crowded_coverage(flopwatch: Flopwatch) -> bool:
+    """Two busy processes for each CPU: runs of the same three lines, and then of a program that
+    waits by yielding and brings its own rival."""
+    cpus = len(os.sched_getaffinity(0))
+    both = [measure_coverage(flopwatch, [flopwatch.programs / "sources", "turns", 1.2], "lines", 2 * cpus),
+            measure_coverage(flopwatch, [flopwatch.programs / "crowded", "yields", 0.006], "flat", cpus)]
+    return all(found.queued_s > 0.8 * found.cpu_s and min(found.covered.values()) >= 0.90 * RUNS for found in both)
 
 
 def report_time(flopwatch: Flopwatch) -> bool:
@@ -46,5 +90,6 @@ def report_time(flopwatch: Flopwatch) -> bool:
 
 BENCHMARKS = {
     "coverage": (coverage, "95% intervals cover the truth in 90 to 99% of runs"),
+    "crowded-coverage": (crowded_coverage, "with two busy processes for each CPU, they cover it in 90% or more"),
     "report-time": (report_time, "a report over a million samples in under a second, and a fifth of perf's time"),
 }

@@ -54,11 +54,14 @@ typedef enum {
 } MessageType;
 
 typedef struct {
-    uint64_t time_ns;     /* CLOCK_MONOTONIC */
-    uint64_t cpu_ns;      /* exact */
-    uint64_t user_ns;     /* counted in ticks */
-    uint64_t system_ns;   /* counted in ticks */
-    uint64_t withheld_ns; /* off the CPU, over stretches in which it never blocked */
+    uint64_t time_ns;             /* CLOCK_MONOTONIC */
+    uint64_t cpu_ns;              /* exact */
+    uint64_t user_ns;             /* counted in ticks */
+    uint64_t system_ns;           /* counted in ticks */
+    uint64_t blocks, preemptions; /* times that it left the CPU; a yield may count as the second */
+    uint64_t holds;               /* of the blocks, those for the recorder */
+    uint64_t yields;              /* calls of sched_yield */
+    uint64_t yielded_ns;          /* off the CPU in them */
 } ThreadClocks;
 
 typedef enum { THREAD_STARTED, THREAD_ALIVE, THREAD_ENDED } ThreadEvent;
@@ -80,7 +83,7 @@ typedef struct {
     uint32_t tid; /* 0 for every thread */
 } EndPerfMessage;
 
-typedef enum { TRIGGER_USER_TICK, TRIGGER_KERNEL_TICK, TRIGGER_PERF } Trigger;
+typedef enum { TRIGGER_USER_TICK, TRIGGER_KERNEL_TICK, TRIGGER_PERF, TRIGGER_YIELD } Trigger;
 
 /* What the handler did about the frames beyond those that it walked. */
 typedef enum {
@@ -97,7 +100,7 @@ typedef struct {
     uint8_t rest;
     uint8_t follows_loss; /* this thread's previous sample found the ring full */
     uint8_t perf_active;  /* perf, not the tick, is sampling this thread's user time */
-    uint64_t tick_ns;     /* the CPU time that a tick sample stands for */
+    uint64_t tick_ns;     /* the time that a sample stands for, unless perf took it */
     ThreadClocks clocks;
     Involvement involvement;
     uint32_t region; /* the thread's innermost node in the ledger, or 0 */

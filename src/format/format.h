@@ -63,12 +63,13 @@ typedef enum {
     RECORD_BURST = 44,
     RECORD_LOOP_FACTS = 45,
     RECORD_LOOP_BLOCKS = 46,
+    RECORD_QUEUED = 50,
     RECORD_CODE_END = 60,
 } RecordType;
 
 typedef enum { NOTE_WARNING = 0, NOTE_NO_PERF = 1, NOTE_UNCOUNTED = 2, NOTE_NO_OPS = 3 } NoteKind;
 
-enum { PROCESS_RANKED_BY_SLURM = 1, PROCESS_UNSAMPLED = 2 };
+enum { PROCESS_RANKED_BY_SLURM = 1, PROCESS_UNSAMPLED = 2, PROCESS_TIMES_QUEUEING = 4 };
 
 enum {
     MODULE_IS_PROGRAM = 1,
@@ -93,7 +94,9 @@ enum {
     SAMPLE_SEARCHED = 2,
     SAMPLE_WAITING = 4,
     SAMPLE_IDLE = 8,
-    SAMPLE_SERVES_SEVERAL = 16
+    SAMPLE_SERVES_SEVERAL = 16,
+    SAMPLE_QUEUED = 32,     /* a wait in which the thread was ready to run */
+    SAMPLE_OWNS_DELAY = 64, /* its delay happened just before it, and is not shared out */
 };
 
 enum { CALLS_EXACTLY_PLACED = 1, CALLS_TIME_ESTIMATED = 2 };

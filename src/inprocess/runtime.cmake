@@ -24,7 +24,7 @@ set_target_properties(flopwatch-runtime PROPERTIES
 # The object shows the program no name but those of the stand-ins, and keeps its code in one section
 # so that the recorder can tell it from the program's.
 foreach(name _exit dlclose mlockall mprotect pthread_cancel pthread_create sigaction sigaltstack signal
-    __sysv_signal thrd_create)
+    sched_yield __sysv_signal thrd_create)
   list(APPEND RENAMES --redefine-sym ${name}=__wrap_${name})
   string(APPEND WRAPS ,--wrap=${name})
 endforeach()

@@ -34,6 +34,7 @@ class Kind(IntEnum):
     REGION = 28
     REGION_TOTALS = 29
     TRACE = 30
+    QUEUED = 50
 
 
 def field(value: int | str | bytes) -> bytes:

@@ -65,7 +65,7 @@ class Measured(Case):
         (self.folder / "out.fwp").rename(self.folder / "before.fwp")
         self.record("arithmetic", 4, 8, flags=EXACT)
         words = ["diff", "before.fwp", "out.fwp", "--drift", 0]
-        rows = {row["name"]: row["measured_flops"] for row in json.loads(self.flopwatch(*words, "--json").stdout)["functions"]}
+        rows = {row["name"]: row.get("measured_flops") for row in json.loads(self.flopwatch(*words, "--json").stdout)["functions"]}
         self.assertEqual(rows["scale"]["verdict"], "more")
         self.assertAlmostEqual(rows["scale"]["ratio"], 4, delta=8 * SLACK)
         self.assertEqual((rows["chain"]["verdict"], rows["chain"]["speed"]), ("same", "slower"))

@@ -34,6 +34,7 @@ program(stacks_untabled stacks.c LIBRARIES awkward_stripped -no-pie
 program(lives lives.c LIBRARIES pthread m dl)
 program(habits habits.c LIBRARIES pthread m dl rt -Wl,-z,now)
 program(turmoil turmoil.cpp LIBRARIES pthread dl)
+program(crowded crowded.c LIBRARIES pthread)
 program(confined confined.c)
 program(limits limits.c OPTIONS -O3 -march=native -fopenmp)
 program(names names.cpp)

@@ -13,11 +13,15 @@ static Charge sample_at(Accounts *accounts, Trigger trigger, bool perf_active,
                                   .perf_active = perf_active,
                                   .tick_ns = 4 * ms,
                                   .clocks = clocks};
+    accounts_note_clocks(accounts, &clocks);
     return accounts_charge_running(accounts, &sample);
 }
 
 static ThreadClocks running_for(uint64_t cpu_ms, uint64_t system_ms) {
-    return (ThreadClocks){cpu_ms * ms, cpu_ms * ms, (cpu_ms - system_ms) * ms, system_ms * ms, 0};
+    return (ThreadClocks){.time_ns = cpu_ms * ms,
+                          .cpu_ns = cpu_ms * ms,
+                          .user_ns = (cpu_ms - system_ms) * ms,
+                          .system_ns = system_ms * ms};
 }
 
 static Accounts under_perf(void) {
@@ -53,25 +57,102 @@ TEST(a_long_silence_in_user_space_is_not_kernel_time) {
                      1000 * ms);
 }
 
-TEST(time_in_the_run_queue_is_delay_and_not_blocked) {
+TEST(time_in_the_run_queue_is_unplaced_and_not_blocked) {
     Accounts accounts = accounts_open(&(ThreadClocks){0});
-    accounts_note_scheduler(&accounts, 100 * ms, 20 * ms, 30 * ms);
+    accounts_note_scheduler(&accounts, 100 * ms, 20 * ms, 30 * ms, 5, false);
     assert_int_equal(accounts_charge_blocked(&accounts), 50 * ms);
-    assert_int_equal(accounts_close(&accounts).delay, 30 * ms);
+    assert_int_equal(accounts_take_unplaced(&accounts), 30 * ms);
+}
+
+/* After 4 ms in user space, and `off_ms` off the CPU. */
+static ThreadClocks held_up_for(uint64_t off_ms, uint64_t preemptions) {
+    ThreadClocks clocks = running_for(4, 0);
+    clocks.time_ns += off_ms * ms;
+    clocks.preemptions = preemptions;
+    return clocks;
+}
+
+TEST(a_preemption_goes_to_the_next_sample_and_is_counted_once) {
+    Accounts accounts = accounts_open(&(ThreadClocks){0});
+    accounts_note_scheduler(&accounts, 33 * ms, 3 * ms, 30 * ms, 1, false);
+    assert_int_equal(sample_at(&accounts, TRIGGER_USER_TICK, false, held_up_for(30, 1)).delay,
+                     30 * ms);
+    accounts_note_scheduler(&accounts, 44 * ms, 4 * ms, 30 * ms, 0, false);
+    assert_int_equal(accounts_charge_blocked(&accounts), 10 * ms);
+    assert_int_equal(accounts_take_unplaced(&accounts), 0);
+}
+
+TEST(preemptions_are_divided_like_the_cpu_time) {
+    Accounts accounts = under_perf();
+    ThreadClocks clocks = running_for(20, 0);
+    clocks.time_ns += 8 * ms;
+    assert_int_equal(sample_at(&accounts, TRIGGER_PERF, true, clocks).delay, 2 * ms);
+    assert_int_equal(sample_at(&accounts, TRIGGER_KERNEL_TICK, true, clocks).delay, 6 * ms);
+}
+
+TEST(time_in_yields_is_kept_for_samples_there) {
+    Accounts accounts = accounts_open(&(ThreadClocks){0});
+    ThreadClocks clocks = held_up_for(30, 101);
+    clocks.yields = 100;
+    clocks.yielded_ns = 27 * ms;
+    assert_int_equal(sample_at(&accounts, TRIGGER_USER_TICK, false, clocks).delay, 3 * ms);
+    assert_int_equal(accounts_charge_yield(&accounts, 24 * ms), 24 * ms);
+    assert_int_equal(accounts_charge_yield(&accounts, 4 * ms), 3 * ms);
+}
+
+TEST(a_thread_that_keeps_giving_way_was_not_preempted_by_chance) {
+    Accounts accounts = accounts_open(&(ThreadClocks){0});
+    assert_int_equal(sample_at(&accounts, TRIGGER_USER_TICK, false, held_up_for(30, 100)).delay, 0);
+    assert_int_equal(accounts_take_unplaced(&accounts), 30 * ms);
+}
+
+TEST(a_wait_for_the_recorder_is_not_one_of_the_programs) {
+    for (uint64_t holds = 1; holds <= 2; holds++) {
+        Accounts accounts = accounts_open(&(ThreadClocks){0});
+        ThreadClocks clocks = held_up_for(30, 0);
+        clocks.blocks = 2;
+        clocks.holds = holds;
+        assert_int_equal(accounts_note_clocks(&accounts, &clocks),
+                         holds == 2 ? STRETCH_HELD : STRETCH_BLOCKED);
+        assert_int_equal(accounts_charge_blocked(&accounts), 30 * ms);
+    }
+}
+
+TEST(the_delay_after_a_wait_that_was_seen_is_part_of_it) {
+    for (uint64_t arrivals = 1; arrivals <= 2; arrivals++) {
+        Accounts accounts = accounts_open(&(ThreadClocks){0});
+        accounts_note_scheduler(&accounts, 100 * ms, 0, 0, 0, true);
+        assert_int_equal(accounts_charge_blocked(&accounts), 100 * ms);
+        accounts_note_scheduler(&accounts, 102 * ms, 2 * ms, 60 * ms, arrivals, true);
+        assert_int_equal(accounts_charge_blocked(&accounts), 0);
+        assert_int_equal(accounts_take_woken(&accounts), 60 * ms);
+        assert_int_equal(accounts_take_unplaced(&accounts), 0);
+    }
+}
+
+TEST(prompt_wakings_are_part_of_their_waits) {
+    Accounts accounts = accounts_open(&(ThreadClocks){0});
+    accounts_note_scheduler(&accounts, 10 * ms, 2 * ms, 1 * ms, 100, false);
+    assert_int_equal(accounts_charge_blocked(&accounts), 8 * ms);
+    assert_int_equal(accounts_take_woken(&accounts), 1 * ms);
 }
 
 TEST(charges_add_up_to_the_life_of_any_thread) {
+    enum { PERIOD = TRIGGER_YIELD + 1, PREEMPTED, BLOCKED, WOKEN, KINDS };
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     for (int life = 0; life < 200; life++) {
-        ThreadClocks now = {7 * ms, 3 * ms, 0, 0, 0};
+        ThreadClocks now = {.time_ns = 7 * ms, .cpu_ns = 3 * ms};
         Accounts accounts = accounts_open(&now);
         uint64_t queued = 0;
         uint64_t cpu = 0;
         uint64_t off_cpu = 0;
+        uint64_t blocked = 0;
         for (int event = 0; event < 100; event++) {
             const uint64_t span = (uint64_t)g_rand_int_range(random, 1, 20000000);
-            const int kind = g_rand_int_range(random, 0, 6);
-            now.time_ns += span;
+            const int kind = g_rand_int_range(random, 0, KINDS);
+            now.time_ns += kind == PERIOD ? 0 : span;
+            now.blocks += kind == BLOCKED || kind == WOKEN;
+            if (kind == TRIGGER_YIELD || kind == PREEMPTED || kind == WOKEN) queued += span;
             if (kind <= TRIGGER_PERF) {
                 now.cpu_ns += span;
                 *(kind == TRIGGER_KERNEL_TICK ? &now.system_ns : &now.user_ns) += span;
@@ -79,16 +160,21 @@ TEST(charges_add_up_to_the_life_of_any_thread) {
                 cpu += charge.clock;
                 off_cpu += charge.delay;
             }
-            if (kind == 3) accounts_set_perf_period(&accounts, span);
-            if (kind == 4) queued += span;
-            accounts_note_scheduler(&accounts, now.time_ns, now.cpu_ns, queued);
-            if (kind == 5) off_cpu += accounts_charge_blocked(&accounts);
+            if (kind == TRIGGER_YIELD) {
+                now.yielded_ns += span;
+                accounts_note_clocks(&accounts, &now);
+                off_cpu += accounts_charge_yield(&accounts, span / 2);
+            }
+            if (kind == PERIOD) accounts_set_perf_period(&accounts, span);
+            accounts_note_scheduler(&accounts, now.time_ns, now.cpu_ns, queued, 1, false);
+            if (kind == BLOCKED) blocked += accounts_charge_blocked(&accounts);
         }
         const Leftover left = accounts_close(&accounts);
         cpu += left.clock[STATE_USER] + left.clock[STATE_KERNEL];
+        off_cpu += left.delay + accounts_take_unplaced(&accounts);
         assert_int_equal(cpu, now.cpu_ns - 3 * ms);
-        assert_int_equal(cpu + off_cpu + left.clock[STATE_BLOCKED] + left.delay,
-                         now.time_ns - 7 * ms);
+        assert_int_equal(cpu + off_cpu + blocked + left.clock[STATE_BLOCKED], now.time_ns - 7 * ms);
+        assert_int_equal(off_cpu + accounts_take_woken(&accounts), queued);
     }
 }
 
@@ -106,5 +192,12 @@ RUN_TESTS(CASE(silent_perf_periods_are_kernel_time_even_if_no_tick_saw_it),
           CASE(what_was_left_of_a_longer_period_is_not_kernel_time),
           CASE(a_long_system_call_is_charged_to_its_own_sample),
           CASE(a_long_silence_in_user_space_is_not_kernel_time),
-          CASE(time_in_the_run_queue_is_delay_and_not_blocked),
+          CASE(time_in_the_run_queue_is_unplaced_and_not_blocked),
+          CASE(a_preemption_goes_to_the_next_sample_and_is_counted_once),
+          CASE(preemptions_are_divided_like_the_cpu_time),
+          CASE(time_in_yields_is_kept_for_samples_there),
+          CASE(a_thread_that_keeps_giving_way_was_not_preempted_by_chance),
+          CASE(the_delay_after_a_wait_that_was_seen_is_part_of_it),
+          CASE(a_wait_for_the_recorder_is_not_one_of_the_programs),
+          CASE(prompt_wakings_are_part_of_their_waits),
           CASE(charges_add_up_to_the_life_of_any_thread), CASE(each_form_of_the_syscall_file))

@@ -7,7 +7,7 @@ static const double period = 0.004;
 static void add(GArray *raws, ThreadState state, double nominal, double clock, double delay,
                 double certain) {
     const RawSample raw = {
-        {.state = (uint8_t)state, .draws = 1}, nominal, clock, delay, certain, false, 0};
+        {.state = (uint8_t)state, .draws = 1}, nominal, clock, delay, certain, false, 0, 0};
     g_array_append_val(raws, raw);
 }
 
@@ -39,6 +39,25 @@ TEST(delay_stays_in_its_own_part_of_the_run) {
     weigh_samples(raws, (StateTimes){0}, period);
     assert_exact(sample(raws, 63)->wall_s, 2 * period);
     assert_exact(sample(raws, 64)->wall_s, period);
+}
+
+TEST(a_delay_that_a_sample_owns_stays_with_it) {
+    g_autoptr(GArray) raws = ARRAY_OF(RawSample);
+    for (int i = 0; i < 8; i++) add(raws, STATE_USER, period, period, 0, 0);
+    AT(raws, RawSample, 3)->own_delay_s = 0.1;
+    weigh_samples(raws, (StateTimes){0}, period);
+    assert_exact(sample(raws, 2)->wall_s, period);
+    assert_exact(sample(raws, 3)->wall_s, period + 0.1);
+}
+
+TEST(time_queued_is_not_shared_with_waits) {
+    g_autoptr(GArray) raws = ARRAY_OF(RawSample);
+    add(raws, STATE_BLOCKED, period, 0.001, 0, 0);
+    add(raws, STATE_BLOCKED, period, 0.009, 0, 0);
+    AT(raws, RawSample, 1)->sample.flags = SAMPLE_QUEUED;
+    weigh_samples(raws, (StateTimes){0}, period);
+    assert_exact(sample(raws, 0)->wall_s, 0.001);
+    assert_exact(sample(raws, 1)->wall_s, 0.009);
 }
 
 TEST(unseen_short_waits_do_not_inflate_a_long_one) {
@@ -84,7 +103,7 @@ TEST(no_time_is_made_or_lost) {
 
 /* Each of `count` threads runs for `cpu_s`, and the first two have a sample. Returns the time that
    is left unsampled. */
-static double weigh_pool(unsigned count, double cpu_s, double seconds[2]) {
+static double weigh_pool_at(double period_s, unsigned count, double cpu_s, double seconds[2]) {
     g_autofree ThreadSamples *threads = g_new0(ThreadSamples, count);
     g_autoptr(GPtrArray) all = g_ptr_array_new();
     for (unsigned i = 0; i < count; i++) {
@@ -92,14 +111,24 @@ static double weigh_pool(unsigned count, double cpu_s, double seconds[2]) {
         if (i < 2) add(threads[i].raw_samples, i ? STATE_KERNEL : STATE_USER, period, 0, 0, 0);
         g_ptr_array_add(all, &threads[i]);
     }
-    pool_brief_threads(all, period);
+    pool_brief_threads(all, period_s);
     double unsampled_s = 0;
     for (unsigned i = 0; i < count; i++) {
         g_autoptr(GArray) raws = threads[i].raw_samples;
-        unsampled_s += weigh_samples(raws, threads[i].leftover, period).clock_s[STATE_USER];
+        unsampled_s += weigh_samples(raws, threads[i].leftover, period_s).clock_s[STATE_USER];
         if (i < 2) seconds[i] = sample(raws, 0)->cpu_s;
     }
     return unsampled_s;
+}
+
+static double weigh_pool(unsigned count, double cpu_s, double seconds[2]) {
+    return weigh_pool_at(period, count, cpu_s, seconds);
+}
+
+TEST(threads_are_brief_by_the_tick_however_high_the_rate) {
+    double seconds[2] = {0};
+    assert_exact(weigh_pool_at(period / 8, 10, 0.003, seconds), 0);
+    assert_exact(seconds[0], 0.015);
 }
 
 TEST(brief_threads_share_their_samples) {
@@ -116,7 +145,9 @@ TEST(threads_that_are_few_long_or_starved_do_not) {
     assert_exact(weigh_pool(1000, 0.001, seconds), 0.998);
 }
 
-RUN_TESTS(CASE(brief_threads_share_their_samples),
+RUN_TESTS(CASE(threads_are_brief_by_the_tick_however_high_the_rate),
+          CASE(a_delay_that_a_sample_owns_stays_with_it),
+          CASE(time_queued_is_not_shared_with_waits), CASE(brief_threads_share_their_samples),
           CASE(threads_that_are_few_long_or_starved_do_not),
           CASE(a_sample_does_not_inherit_the_time_before_it),
           CASE(delay_is_elapsed_time_and_not_cpu_time),

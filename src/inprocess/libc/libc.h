@@ -15,6 +15,7 @@ typedef struct {
     int (*dlclose)(void *handle);
     __typeof__(sigaction) *sigaction;
     __typeof__(signal) *signal, *sysv_signal;
+    int (*sched_yield)(void);
 } Libc;
 
 const Libc *libc(void);

@@ -19,6 +19,7 @@ REAL(_exit) __attribute__((noreturn));
 /* These go by glibc's other names for them, so that a link command without their --wrap works. */
 extern __typeof__(sigaction) aliased_sigaction __asm__("__sigaction");
 extern __typeof__(signal) aliased_signal __asm__("bsd_signal");
+extern int aliased_sched_yield(void) __asm__("__sched_yield");
 
 extern const char code_start[] __asm__("__start_flopwatch_code");
 extern const char code_end[] __asm__("__stop_flopwatch_code");
@@ -28,7 +29,8 @@ const char *const runtime_code[2] = {code_start, code_end};
 const Libc *libc(void) {
     static const Libc real = {real_pthread_create, real_pthread_cancel, real_thrd_create,
                               real_sigaltstack,    real__exit,          real_dlclose,
-                              aliased_sigaction,   aliased_signal,      sysv_signal};
+                              aliased_sigaction,   aliased_signal,      sysv_signal,
+                              aliased_sched_yield};
     return &real;
 }
 

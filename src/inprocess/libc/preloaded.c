@@ -28,6 +28,7 @@ const Libc *libc(void) {
         next.sigaction = dlsym(RTLD_NEXT, "sigaction");
         next.signal = dlsym(RTLD_NEXT, "signal");
         next.sysv_signal = dlsym(RTLD_NEXT, "__sysv_signal");
+        next.sched_yield = dlsym(RTLD_NEXT, "sched_yield");
         real_sigset = dlsym(RTLD_NEXT, "sigset");
         next.exit = dlsym(RTLD_NEXT, "_exit");
         real_exit = dlsym(RTLD_NEXT, "exit");

@@ -49,6 +49,8 @@ void runtime_start(char **environment) {
     pthread_atfork(NULL, bursts_resume, restart_in_child);
     start_recording();
     if (!(runtime.options & OPTION_NO_HOOKS)) hooks_update();
+    /* That blocked, and what follows must not be lumped with it; see accounts.h. */
+    if (runtime_is_recording()) sampler_report_thread(THREAD_ALIVE);
     bursts_resume();
 }
 

@@ -9,6 +9,7 @@
 #include "inprocess/sampler/threads.h"
 #include "inprocess/sampler/timers.h"
 #include "inprocess/sampler/walk.h"
+#include "inprocess/sampler/yields.h"
 
 #include <pthread.h>
 #include <sys/prctl.h>
@@ -32,7 +33,6 @@ typedef struct {
     Timer *timer; /* or NULL */
     uint64_t stack_top;
     ThreadClocks clocks;                       /* as last read */
-    uint64_t switches;                         /* voluntary ones */
     uint64_t ticked_user_ns, ticked_system_ns; /* at the last tick */
     uint64_t credit_ns[2];                     /* unsampled tick time, by Trigger */
     uint64_t perf_expires_user_ns;
@@ -55,20 +55,16 @@ static uint64_t scramble(uint64_t number) {
 }
 
 static void read_clocks(void) {
-    const ThreadClocks before = self.clocks;
     struct rusage usage = {0};
     self.clocks.time_ns = recorder_time_ns();
     self.clocks.cpu_ns = clock_ns(thread_clock(0, CLOCK_EXACT));
     self.clocks.user_ns = clock_ns(thread_clock(0, CLOCK_TICKED_USER));
     self.clocks.system_ns = clock_ns(thread_clock(0, CLOCK_TICKED_TOTAL)) - self.clocks.user_ns;
     KERNEL_CALL(SYS_getrusage, RUSAGE_THREAD, &usage);
-
-    const uint64_t switches = (uint64_t)usage.ru_nvcsw;
-    const uint64_t elapsed = self.clocks.time_ns - before.time_ns;
-    const uint64_t ran = self.clocks.cpu_ns - before.cpu_ns;
-    if (before.time_ns && switches == self.switches && elapsed > ran)
-        self.clocks.withheld_ns += elapsed - ran;
-    self.switches = switches;
+    self.clocks.blocks = (uint64_t)usage.ru_nvcsw;
+    self.clocks.preemptions = (uint64_t)usage.ru_nivcsw;
+    self.clocks.holds = walk_count_holds();
+    yields_read(&self.clocks);
 }
 
 void sampler_report_thread(ThreadEvent event) {
@@ -125,6 +121,7 @@ void sampler_stop_thread(void) {
 void sampler_forget_thread(void) {
     self = (Sampler){0};
     timers_restart_in_child();
+    yields_forget_thread();
 }
 
 static bool perf_is_active(void) {
@@ -145,7 +142,7 @@ static void take_sample(Trigger trigger, uint64_t tick_ns, ucontext_t *context) 
                                   .clocks = self.clocks};
     self.lost_sample = !walk_and_send(MESSAGE_SAMPLE, &sample, &first, self.stack_top);
     if (!self.lost_sample) {
-        bursts_on_sample(context, &first, &sample);
+        if (trigger != TRIGGER_YIELD) bursts_on_sample(context, &first, &sample);
         return;
     }
     runtime.channel->samples_lost++;
@@ -256,7 +253,7 @@ static const void *mark_of(const siginfo_t *info) {
 
 static bool is_for_sampling(const siginfo_t *info) {
     return info->si_code == POLL_IN || mark_of(info) == &tick_timer_mark ||
-           mark_of(info) == &adoption_timer_mark;
+           mark_of(info) == &adoption_timer_mark || mark_of(info) == &yield_mark;
 }
 
 static void on_sampling_signal(const siginfo_t *info, void *context) {
@@ -274,6 +271,7 @@ static void on_sampling_signal(const siginfo_t *info, void *context) {
     if (self.tid != KERNEL_CALL(SYS_gettid)) return;
     read_clocks();
     if (from_perf) on_perf(context);
+    if (mark == &yield_mark) take_sample(TRIGGER_YIELD, yields_take_unsampled_ns(), context);
     if (mark == &tick_timer_mark) on_tick(context);
     adopt_unseen_thread();
 }

@@ -4,7 +4,8 @@
    - a CPU-time timer of the thread's own, which fires on each scheduler tick and is delivered on
      the way back to user space;
    - a perf task clock, attached by the recorder, which fires off the tick and in user space only.
-   While perf signals arrive, they sample user time and the tick samples only kernel time. */
+   While perf signals arrive, they sample user time and the tick samples only kernel time.
+   A thread also signals itself from sched_yield; see yields.h. */
 #pragma once
 
 #include "inprocess/sampler/runtime.h"

@@ -61,6 +61,12 @@ static uint32_t copyable_size(uint64_t from, uint64_t stack_top) {
 /* Where the ring stood when a hold last timed out; we hold again once the recorder has moved. */
 static _Atomic uint64_t stalled_tail = UINT64_MAX;
 
+static __thread uint64_t holds;
+
+uint64_t walk_count_holds(void) {
+    return holds;
+}
+
 static bool may_hold(void) {
     return runtime.recorder_pid > 0 && runtime.channel->ring.tail != stalled_tail;
 }
@@ -73,8 +79,11 @@ static void hold_until_read(uint32_t end, uint64_t deadline_ns) {
         KERNEL_CALL(SYS_kill, runtime.recorder_pid, DOORBELL_SIGNAL) == -ESRCH;
     for (uint32_t seen = *tail; (int32_t)(end - seen) > 0 && !runtime.channel->closed;
          seen = *tail) {
-        if (recorder_gone || KERNEL_CALL(SYS_futex, tail, FUTEX_WAIT_BITSET, seen, &deadline, NULL,
-                                         FUTEX_BITSET_MATCH_ANY) == -ETIMEDOUT) {
+        const long result = recorder_gone ? -ETIMEDOUT
+                                          : KERNEL_CALL(SYS_futex, tail, FUTEX_WAIT_BITSET, seen,
+                                                        &deadline, NULL, FUTEX_BITSET_MATCH_ANY);
+        holds += result == 0;
+        if (result == -ETIMEDOUT) {
             stalled_tail = seen;
             return;
         }

@@ -8,5 +8,8 @@
 bool walk_and_send(MessageType type, const SampleMessage *sample, const Frame *first,
                    uint64_t stack_top);
 
+/* How often the calling thread has blocked to wait for the recorder. */
+uint64_t walk_count_holds(void);
+
 /* Waits, for a while at most, until the recorder has read the ring up to `end`. */
 void walk_hold_until_read(uint32_t end);

@@ -37,7 +37,8 @@ static Observation observe(const Selection *selection, const Tally *tally) {
         fmax(share.high - share.value, share.value - share.low) * whole->tally.seconds / z;
     if (selection->in_region)
         error_s = hypot(error_s, 2 * greatest_standard_error(whole) * tally->seconds);
-    const double ready_s = tally->samples ? tally->seconds - tally->by_state[STATE_BLOCKED] : 0;
+    const double ready_s =
+        tally->queued + (tally->samples ? tally->seconds - tally->by_state[STATE_BLOCKED] : 0);
     return (Observation){tally->seconds, error_s, fmax(ready_s - tally->cpu_s, 0), tally->cpu_s};
 }
 
@@ -50,10 +51,10 @@ static Observation observe_delay(const Selection *selection) {
             AT(profile->threads, ProfileThread, *AT(selection->threads, uint32_t, i));
         for (unsigned j = 0; j < thread->sample_count; j++) {
             const Sample *sample = AT(profile->samples, Sample, thread->first_sample + j);
-            if (sample->state == STATE_BLOCKED || sample->flags & SAMPLE_OF_REGION) continue;
+            if (sample->flags & SAMPLE_OF_REGION) continue;
             const double part = selection_part(selection, sample);
             sum.running_s += part * sample->cpu_s;
-            sum.delay_s += part * (sample->wall_s - sample->cpu_s);
+            sum.delay_s += part * sample_delay_s(sample);
         }
     }
     return sum;

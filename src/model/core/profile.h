@@ -99,6 +99,7 @@ typedef struct {
     double time_s;
     double wall_s, cpu_s;
     double certain_s; /* the part of a wait that was watched, not estimated */
+    double queued_s;  /* for a CPU, by the clocks, since the last sample like it */
     uint32_t stack;
     uint32_t draws;  /* how many times the thread was seen like this */
     uint32_t served; /* for a worker, the stack of the call that it served, or a marker; else 0 */
@@ -113,6 +114,16 @@ typedef struct {
     uint32_t loop;       /* the innermost around a running sample, or 0 */
     double flops, bytes; /* its part of that loop's measured work; see ThreadLoop */
 } Sample;
+
+/* Time queued for a CPU, of which only the likely callers are known. */
+static inline bool sample_is_unplaced(const Sample *sample) {
+    return sample->flags & SAMPLE_QUEUED && !sample->draws;
+}
+
+/* The part of its elapsed time that is put down to the want of a CPU. */
+static inline double sample_delay_s(const Sample *sample) {
+    return sample->state == STATE_BLOCKED ? sample->queued_s : sample->wall_s - sample->cpu_s;
+}
 
 typedef struct {
     uint32_t process;
@@ -155,6 +166,7 @@ typedef struct {
     const char *name;
     bool is_ranked_by_slurm, is_launcher;
     bool is_unsampled;       /* it has only regions */
+    bool times_queueing;     /* else all of its time queued for a CPU is in running samples */
     uint64_t origin_us;      /* the wall-clock time of its stream's time 0; 0 if unknown */
     uint64_t clock_error_us; /* at most, plus 1; 0 if unknown */
     double shift_s;          /* from its stream's times to the profile's */

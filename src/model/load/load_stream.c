@@ -8,6 +8,7 @@ typedef struct {
     ProfileThread thread;
     ThreadSamples own;
     double end_s;
+    double late_woken_s; /* queued, in its blocked time after the last wait */
 } PendingThread;
 
 static PendingThread *take_thread(Loader *loader, Record *record) {
@@ -82,6 +83,7 @@ static void on_process(Loader *loader, Record *record) {
     const uint64_t flags = record_number(record);
     process.is_ranked_by_slurm = flags & PROCESS_RANKED_BY_SLURM;
     process.is_unsampled = flags & PROCESS_UNSAMPLED;
+    process.times_queueing = flags & PROCESS_TIMES_QUEUEING;
     process.boot_id = take_text(loader, record);
     process.clock_error_us = record_number(record);
     process.name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
@@ -210,6 +212,18 @@ static void on_thread_end(Loader *loader, Record *record) {
     for (unsigned state = 0; state < STATE_COUNT; state++)
         pending->own.leftover.clock_s[state] = take_seconds(record);
     pending->own.leftover.delay_s[STATE_USER] = take_seconds(record);
+    pending->late_woken_s = take_seconds(record);
+}
+
+static void on_queued(Loader *loader, Record *record) {
+    PendingThread *pending = take_thread(loader, record);
+    RawSample raw = {
+        .sample = {.time_s = take_seconds(record), .state = STATE_BLOCKED, .flags = SAMPLE_QUEUED}};
+    raw.sample.stack = take_id(record, loader->stacks, 1);
+    raw.clock_s = raw.sample.queued_s = take_seconds(record);
+    if (record->malformed) return;
+    g_array_append_val(pending->own.raw_samples, raw);
+    pending->end_s = MAX(pending->end_s, raw.sample.time_s);
 }
 
 static void on_sample(Loader *loader, Record *record) {
@@ -236,7 +250,13 @@ static void on_sample(Loader *loader, Record *record) {
     raw.sample.workers = master ? (uint16_t)MIN(workers, UINT16_MAX) : 0;
     raw.sample.region = take_region(loader, record);
     raw.sample.master_region = take_region(loader, record);
-    record->malformed |= state >= STATE_COUNT || draws == 0 || draws > UINT32_MAX;
+    raw.sample.queued_s = raw.delay_s + take_seconds(record);
+    if (raw.sample.flags & SAMPLE_OWNS_DELAY) {
+        raw.own_delay_s = raw.delay_s;
+        raw.delay_s = 0;
+    }
+    record->malformed |= state >= STATE_COUNT || draws == 0 || draws > UINT32_MAX ||
+                         (raw.sample.flags & SAMPLE_QUEUED && state != STATE_BLOCKED);
     if (record->malformed) return;
     g_array_append_val(pending->own.raw_samples, raw);
     pending->end_s = MAX(pending->end_s, raw.sample.time_s);
@@ -262,6 +282,7 @@ static void on_record(Record *record, void *context) {
         [RECORD_THREAD_END] = {on_thread_end, STREAM_OF_PROCESS},
         [RECORD_WAIT] = {on_wait, STREAM_OF_PROCESS},
         [RECORD_SAMPLE] = {on_sample, STREAM_OF_PROCESS},
+        [RECORD_QUEUED] = {on_queued, STREAM_OF_PROCESS},
         [RECORD_CODE_STREAM] = {on_code_stream, STREAM_UNKNOWN},
         [RECORD_FILE] = {on_file, STREAM_OF_CODE},
         [RECORD_FILE_TEXT] = {on_file_text, STREAM_OF_CODE},
@@ -311,6 +332,17 @@ static void add_samples(Profile *profile, GArray *raws, StateTimes leftover, dou
     }
 }
 
+/* Notes it in the thread's last blocked sample, or its last running one. */
+static void add_queued(Profile *profile, const ProfileThread *thread, bool blocked,
+                       double queued_s) {
+    for (unsigned i = thread->sample_count; queued_s > 0 && i-- > 0;) {
+        Sample *sample = AT(profile->samples, Sample, thread->first_sample + i);
+        if ((sample->state == STATE_BLOCKED) != blocked && i > 0) continue;
+        sample->queued_s += queued_s;
+        return;
+    }
+}
+
 /* A warm-up is weighed on its own, so that none of its time is dated after it. */
 static void add_thread(Profile *profile, PendingThread *pending, double period_s) {
     const double warm_s = AT(profile->processes, ProfileProcess, pending->thread.process)->warm_s;
@@ -325,6 +357,8 @@ static void add_thread(Profile *profile, PendingThread *pending, double period_s
     }
     add_samples(profile, raws, pending->own.leftover, pending->end_s, period_s);
     pending->thread.sample_count = profile->samples->len - pending->thread.first_sample;
+    add_queued(profile, &pending->thread, false, pending->own.leftover.delay_s[STATE_USER]);
+    add_queued(profile, &pending->thread, true, pending->late_woken_s);
     g_array_append_val(profile->threads, pending->thread);
     g_array_unref(pending->own.raw_samples);
 }

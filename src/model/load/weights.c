@@ -1,5 +1,9 @@
 #include "model/load/weights.h"
 
+#include <math.h>
+
+#define LONGEST_TICK_S 0.01
+
 enum {
     WINDOW_DRAWS = 32,
     /* Chance cannot explain a clock time beyond 3 times the nominal, plus 16 periods. Samples went
@@ -17,6 +21,11 @@ typedef struct {
     double nominal_s, certain_s, clock_s, delay_s;
 } Window;
 
+/* Time that is known to have been spent queued has a clock of its own. */
+static bool is_shared_in(const RawSample *raw, ThreadState state) {
+    return raw->sample.state == state && !(raw->sample.flags & SAMPLE_QUEUED);
+}
+
 /* Certain time is assigned first, so that unseen short waits cannot inflate the long ones. */
 static void share_out(GArray *raws, ThreadState state, const Window *window, double period_s,
                       StateTimes *unsampled) {
@@ -29,11 +38,12 @@ static void share_out(GArray *raws, ThreadState state, const Window *window, dou
     unsampled->delay_s[state] += (1 - seen) * window->delay_s;
     for (unsigned i = window->first; i < window->end; i++) {
         RawSample *raw = AT(raws, RawSample, i);
-        if (raw->sample.state != state) continue;
+        if (!is_shared_in(raw, state)) continue;
+        unsampled->delay_s[state] += (1 - seen) * raw->own_delay_s;
         const double share = seen > 0 ? seen * raw->nominal_s / window->nominal_s : 0;
         raw->sample.certain_s = certain > 0 ? certain * raw->certain_s / window->certain_s : 0;
         const double own = share * rest + raw->sample.certain_s;
-        raw->sample.wall_s = own + share * window->delay_s;
+        raw->sample.wall_s = own + share * window->delay_s + seen * raw->own_delay_s;
         raw->sample.cpu_s = state == STATE_BLOCKED ? 0 : own;
     }
 }
@@ -47,7 +57,7 @@ static void weigh_state(GArray *raws, ThreadState state, uint64_t draws_left,
     Window window = {0};
     while (window.end < raws->len) {
         const RawSample *raw = AT(raws, RawSample, window.end++);
-        if (raw->sample.state != state) continue;
+        if (!is_shared_in(raw, state)) continue;
         window.draws += is_draw(raw);
         window.nominal_s += raw->nominal_s;
         window.certain_s += raw->certain_s;
@@ -78,8 +88,13 @@ static void absorb_negligible(StateTimes *leftover, const uint64_t draws[STATE_C
 StateTimes weigh_samples(GArray *raw_samples, StateTimes leftover, double period_s) {
     uint64_t draws[STATE_COUNT] = {0};
     for (unsigned i = 0; i < raw_samples->len; i++) {
-        const RawSample *raw = AT(raw_samples, RawSample, i);
-        draws[raw->sample.state] += is_draw(raw);
+        RawSample *raw = AT(raw_samples, RawSample, i);
+        if (raw->sample.flags & SAMPLE_QUEUED) {
+            raw->sample.wall_s = raw->clock_s;
+            raw->sample.certain_s = MIN(raw->certain_s, raw->clock_s);
+        } else {
+            draws[raw->sample.state] += is_draw(raw);
+        }
     }
     absorb_negligible(&leftover, draws, period_s);
     StateTimes unsampled = {0};
@@ -97,10 +112,14 @@ static bool is_in_part(unsigned state, bool blocked) {
     return (state == STATE_BLOCKED) == blocked;
 }
 
+static bool is_pooled(const RawSample *raw, bool blocked) {
+    return is_in_part(raw->sample.state, blocked) && is_shared_in(raw, raw->sample.state);
+}
+
 static void add_sums(TimeSums *sums, const ThreadSamples *thread, bool blocked) {
     for (unsigned i = 0; i < thread->raw_samples->len; i++) {
         const RawSample *raw = AT(thread->raw_samples, RawSample, i);
-        if (!is_in_part(raw->sample.state, blocked)) continue;
+        if (!is_pooled(raw, blocked)) continue;
         *sums = (TimeSums){sums->clock_s + raw->clock_s, sums->delay_s + raw->delay_s,
                            sums->nominal_s + raw->nominal_s, sums->certain_s + raw->certain_s};
     }
@@ -123,10 +142,11 @@ static void pool(const GPtrArray *brief, bool blocked, double period_s) {
         ThreadSamples *thread = brief->pdata[i];
         for (unsigned j = 0; j < thread->raw_samples->len; j++) {
             RawSample *raw = AT(thread->raw_samples, RawSample, j);
-            if (!is_in_part(raw->sample.state, blocked)) continue;
+            if (!is_pooled(raw, blocked)) continue;
             const double share = raw->nominal_s / all.nominal_s;
             raw->nominal_s = share * rest_s;
             raw->clock_s = raw->nominal_s + raw->certain_s;
+            raw->sample.queued_s += share * all.delay_s - raw->delay_s;
             raw->delay_s = share * all.delay_s;
         }
         for (unsigned state = 0; state < STATE_COUNT; state++)
@@ -143,14 +163,30 @@ static bool is_brief(const ThreadSamples *thread, bool blocked, double period_s)
     return own.clock_s <= NEGLIGIBLE_PERIODS * period_s;
 }
 
+/* Brief threads are sampled on the scheduler's tick, however high the rate. No sample that was
+   taken on it stands for less than one. */
+static double period_on_tick(const GPtrArray *threads, double period_s) {
+    double tick_s = INFINITY;
+    for (unsigned i = 0; i < threads->len; i++) {
+        const GArray *raws = ((const ThreadSamples *)threads->pdata[i])->raw_samples;
+        for (unsigned j = 0; j < raws->len; j++) {
+            const RawSample *raw = AT(raws, RawSample, j);
+            if (raw->sample.state == STATE_USER && !(raw->sample.flags & SAMPLE_BY_PERF))
+                tick_s = MIN(tick_s, raw->nominal_s);
+        }
+    }
+    return tick_s <= LONGEST_TICK_S ? MAX(tick_s, period_s) : period_s;
+}
+
 void pool_brief_threads(const GPtrArray *threads, double period_s) {
+    const double running_period_s = period_on_tick(threads, period_s);
     g_autoptr(GPtrArray) ran_briefly = g_ptr_array_new();
     g_autoptr(GPtrArray) lived_briefly = g_ptr_array_new();
     for (unsigned i = 0; i < threads->len; i++) {
         gpointer thread = threads->pdata[i];
-        if (is_brief(thread, false, period_s)) g_ptr_array_add(ran_briefly, thread);
+        if (is_brief(thread, false, running_period_s)) g_ptr_array_add(ran_briefly, thread);
         if (is_brief(thread, true, period_s)) g_ptr_array_add(lived_briefly, thread);
     }
-    pool(ran_briefly, false, period_s);
+    pool(ran_briefly, false, running_period_s);
     pool(lived_briefly, true, period_s);
 }

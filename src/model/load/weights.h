@@ -2,7 +2,8 @@
 
    A sample's own clock reading is exact but ill-placed: it covers whatever happened since the last
    sample. Its nominal weight is well-placed but only approximate. So the clock time of a window of
-   samples is shared among them by nominal weight, and the totals stay exact. */
+   samples is shared among them by nominal weight, and the totals stay exact. A delay that
+   the sample owns stays with it. */
 #pragma once
 
 #include "model/core/profile.h"
@@ -12,7 +13,8 @@ typedef struct {
     double nominal_s, clock_s, delay_s;
     double certain_s; /* known to have been spent here; not part of nominal_s */
     bool serves_call;
-    uint32_t serial; /* of that call, among its thread's */
+    uint32_t serial;    /* of that call, among its thread's */
+    double own_delay_s; /* not part of delay_s */
 } RawSample;
 
 /* Time in each state, and time that the thread was ready but kept off the CPU in it. */

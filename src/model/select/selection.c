@@ -98,6 +98,10 @@ static bool is_behind_wrapper(const Builder *builder, unsigned depth) {
            !builder->hidden[AT(profile->locations, ProfileLocation, frame[2])->function];
 }
 
+static bool is_off_cpu(uint8_t state) {
+    return state == STATE_BLOCKED || state == STATE_QUEUED;
+}
+
 static void add_frames(Builder *builder, uint32_t stack_index, uint32_t served, Path *path) {
     Selection *selection = builder->selection;
     Profile *profile = selection->profile;
@@ -133,7 +137,7 @@ static void add_frames(Builder *builder, uint32_t stack_index, uint32_t served, 
         function_is_runtime_work(AT(profile->functions, ProfileFunction, leaf)))
         path->activity =
             (Activity){(int32_t)leaf, 0,
-                       path->activity.state == STATE_BLOCKED ? STATE_BLOCKED : STATE_USER, false};
+                       is_off_cpu(path->activity.state) ? path->activity.state : STATE_USER, false};
     if (selection->frames->len == path->first_frame) {
         const uint32_t marker = library_marker(profile, stack);
         g_array_append_val(selection->frames, marker);
@@ -170,7 +174,9 @@ static Path *path_for(Builder *builder, const Sample *sample) {
     const uint32_t served = selection->query->time == TIME_CPU || selection->query->folds_workers
                                 ? standing_for(selection, sample->served)
                                 : 0;
-    const uint8_t state = sample->flags & SAMPLE_WAITING ? STATE_WAITING : sample->state;
+    const uint8_t state = sample->flags & SAMPLE_WAITING  ? STATE_WAITING
+                          : sample->flags & SAMPLE_QUEUED ? STATE_QUEUED
+                                                          : sample->state;
     gpointer key = pair_key(served ? joined_stack(builder, served, stack) : stack,
                             (uint32_t)sample->wait << 8 | state);
     const uintptr_t known = (uintptr_t)g_hash_table_lookup(builder->path_at, key);
@@ -191,11 +197,16 @@ static void note_quality(Selection *selection, const Sample *sample, const Tally
     if (tally->samples == 0) return;
     quality->by_ending[AT(selection->profile->stacks, ProfileStack, sample->stack)->ending] +=
         tally->samples;
+    if (sample->flags & SAMPLE_QUEUED) return; /* no poll or timer took it */
     quality->by_state[sample->state] += tally->samples;
     if (sample->flags & SAMPLE_BY_PERF) quality->by_perf += tally->samples;
     if (sample->flags & SAMPLE_SEARCHED) quality->searched += tally->samples;
     quality->sampled_cpu_s += tally->cpu_s;
     quality->sampled_blocked_s += tally->by_state[STATE_BLOCKED];
+}
+
+static Stratum stratum_of(const Sample *sample) {
+    return sample->state == STATE_BLOCKED ? STRATUM_BLOCKED : STRATUM_RUNNING;
 }
 
 /* A tally is filled in place: copying it would be a large part of a sample's cost. */
@@ -205,13 +216,25 @@ static void set_time(Tally *tally, const Selection *selection, const Sample *sam
         overlap * (selection->query->time == TIME_CPU ? sample->cpu_s : sample->wall_s);
     tally->by_state[sample->state] = tally->seconds;
     if (sample->flags & SAMPLE_WAITING) tally->waiting = tally->seconds;
+    if (sample->flags & SAMPLE_QUEUED) tally->queued = tally->seconds;
     if (sample->draws) {
-        const Stratum stratum = sample->state == STATE_BLOCKED ? STRATUM_BLOCKED : STRATUM_RUNNING;
         tally->samples = MAX((uint64_t)(overlap * sample->draws), 1);
-        tally->drawn[stratum] = MAX(tally->seconds - overlap * sample->certain_s, 0);
+        tally->drawn[stratum_of(sample)] = MAX(tally->seconds - overlap * sample->certain_s, 0);
     } else if (!(sample->flags & SAMPLE_OF_REGION)) {
         tally->unsampled = tally->seconds;
+        tally->unplaced = tally->queued;
     }
+}
+
+/* The thread was preempted at some instruction before the sample, and not at the sampled one. That
+   is a second draw, whose error adds to the sample's own. */
+double selection_squared_weight(const Selection *selection, const Sample *sample,
+                                const Tally *tally) {
+    const double drawn = tally->drawn[STRATUM_RUNNING] + tally->drawn[STRATUM_BLOCKED];
+    const double preempted = sample->flags & SAMPLE_OWNS_DELAY && selection->query->time != TIME_CPU
+                                 ? drawn - tally->cpu_s
+                                 : 0;
+    return drawn * drawn + preempted * preempted;
 }
 
 Tally selection_tally(const Selection *selection, const Sample *sample) {
@@ -236,9 +259,8 @@ static void add_sample(Builder *builder, const Sample *sample, double overlap, b
         return;
     }
 
-    for (Stratum stratum = 0; stratum < STRATUM_COUNT; stratum++)
-        selection->population.squared_weights[stratum] +=
-            tally.drawn[stratum] * tally.drawn[stratum];
+    selection->population.squared_weights[stratum_of(sample)] +=
+        selection_squared_weight(selection, sample, &tally);
     Path *path = path_for(builder, sample);
     tally_add(&path->tally, &tally);
     if (selection->query->keeps_visits) {
@@ -269,6 +291,8 @@ static void add_thread(Builder *builder, uint32_t index, bool is_folded) {
         cpu_s += sample->cpu_s;
         taken_cpu_s += part * sample->cpu_s;
         taken_wall_s += part * sample->wall_s;
+        selection->quality.queued_s += part * sample->queued_s;
+        if (sample_is_unplaced(sample)) selection->quality.unplaced_s += part * sample->wall_s;
         add_sample(builder, sample, part, is_folded);
     }
     selection->longest_s = MAX(selection->longest_s, taken_wall_s);

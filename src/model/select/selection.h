@@ -4,7 +4,10 @@
 #include "model/select/query.h"
 #include "model/select/tally.h"
 
-enum { STATE_WAITING = STATE_COUNT }; /* running, but only to wait for another thread */
+enum {
+    STATE_WAITING = STATE_COUNT, /* running, but only to wait for another thread */
+    STATE_QUEUED,                /* counted as blocked, but only for want of a CPU */
+};
 
 /* What a thread was doing beneath the last visible frame. */
 typedef struct {
@@ -35,7 +38,8 @@ typedef struct {
     uint64_t by_perf;
     uint64_t searched;
     double sampled_cpu_s, sampled_blocked_s;
-    double end_s; /* of the last sample */
+    double end_s;                /* of the last sample */
+    double queued_s, unplaced_s; /* for a CPU, in all threads; and the part without a stack */
 } Quality;
 
 typedef struct {
@@ -73,6 +77,10 @@ double selection_part(const Selection *selection, const Sample *sample);
 
 /* The time that this part adds to a path. For its work, see work_of_sample. */
 Tally selection_tally(const Selection *selection, const Sample *sample);
+
+/* What a sample with this tally adds to the squared weights of its stratum. */
+double selection_squared_weight(const Selection *selection, const Sample *sample,
+                                const Tally *tally);
 
 /* All of its measured work, with that of the loops in which no sample fell. */
 Measured selection_work(const Selection *selection);

@@ -7,6 +7,8 @@ void tally_add(Tally *sum, const Tally *more) {
     for (unsigned i = 0; i < STATE_COUNT; i++) sum->by_state[i] += more->by_state[i];
     for (unsigned i = 0; i < STRATUM_COUNT; i++) sum->drawn[i] += more->drawn[i];
     sum->unsampled += more->unsampled;
+    sum->unplaced += more->unplaced;
+    sum->queued += more->queued;
     sum->waiting += more->waiting;
     sum->cpu_s += more->cpu_s;
     sum->samples += more->samples;
@@ -29,7 +31,8 @@ static Share wilson_interval(double p, double n) {
 }
 
 /* A Wilson interval in each stratum, their distances added in quadrature. Time that no sample saw
-   could belong to any row, so it raises the upper end. */
+   could belong to any row, so it raises the upper end. The callers of unplaced time are only
+   likely, so it lowers their lower end. */
 Share share_of(const Tally *part, const Population *whole) {
     const double total = whole->tally.seconds;
     if (total <= 0) return (Share){0, 0, 1};
@@ -45,6 +48,7 @@ Share share_of(const Tally *part, const Population *whole) {
         below = hypot(below, size * (within.value - within.low));
         above = hypot(above, size * (within.high - within.value));
     }
+    below += part->unplaced;
     above += fmax(whole->tally.unsampled - part->unsampled, 0);
     return (Share){value, fmax(value - below / total, 0), fmin(value + above / total, 1)};
 }

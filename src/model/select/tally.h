@@ -12,6 +12,8 @@ typedef struct {
     double by_state[STATE_COUNT]; /* the same, divided */
     double drawn[STRATUM_COUNT];  /* the part of it that is estimated from samples */
     double unsampled;             /* the part that no sample saw */
+    double unplaced;              /* the part of that which was queued for a CPU */
+    double queued;                /* the part of the blocked time that is a yield, or unplaced */
     double waiting;               /* the part spent spinning or yielding */
     double cpu_s;
     uint64_t samples;

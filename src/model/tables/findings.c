@@ -83,9 +83,8 @@ static void add_demand(Demand *demand, const Selection *selection, const Profile
         const Sample *sample = AT(selection->profile->samples, Sample, thread->first_sample + j);
         const double part = selection_part(selection, sample);
         life_s += part * sample->wall_s;
-        if (sample->state == STATE_BLOCKED) continue;
-        ready_s += part * sample->wall_s;
-        demand->queued_s += part * (sample->wall_s - sample->cpu_s);
+        ready_s += part * (sample->cpu_s + sample_delay_s(sample));
+        demand->queued_s += part * sample_delay_s(sample);
     }
     demand->ready_s += ready_s;
     /* Brief threads may well have come one after another. */
@@ -122,6 +121,7 @@ static void find_imbalance(GArray *findings, const Selection *selection) {
     if (selection->processes->len < 2) return;
     g_auto(Ranks) ranks = ranks_build(selection);
     if (ranks.slowest >= 0) add(findings, "imbalance", ranks_describe_slowest(&ranks));
+    if (ranks.most_crowded >= 0) add(findings, "crowded_rank", ranks_describe_crowded(&ranks));
 }
 
 static void find_misdeclared_work(GArray *findings, const Selection *selection) {

@@ -151,6 +151,21 @@ static RunWork run_work(const Selection *selection, double elapsed_s) {
                      .counted_share = selection_counted_share(selection)};
 }
 
+static bool times_queueing(const Selection *selection) {
+    for (unsigned i = 0; i < selection->processes->len; i++)
+        if (selection_process(selection, i)->times_queueing) return true;
+    return false;
+}
+
+/* Even on an idle machine, threads wait a little for the recorder and for the kernel's own. */
+static bool is_crowded(const Selection *selection) {
+    const double least_s = 0.02;
+    const double least_share = 0.02;
+    const double queued_s = selection->quality.queued_s;
+    return times_queueing(selection) && queued_s >= least_s &&
+           queued_s >= least_share * (queued_s + selection->population.tally.cpu_s);
+}
+
 Overview overview_of(const Selection *selection) {
     const Profile *profile = selection->profile;
     const Quality *quality = &selection->quality;
@@ -162,6 +177,8 @@ Overview overview_of(const Selection *selection) {
         .is_sampled = profile->runs->len > 0,
         .launcher_cpu_s = launcher_cpu_s(selection),
         .warm_up_s = selection->query->starts_warm ? selection->query->start_s : 0,
+        .times_queueing = times_queueing(selection),
+        .is_crowded = is_crowded(selection),
         .samples = selection->population.tally.samples,
         .incomplete = selection->population.tally.samples - quality->by_ending[STACK_COMPLETE],
         .by_perf = 2 * quality->by_perf > quality->by_state[STATE_USER],

@@ -20,6 +20,8 @@ typedef struct {
     bool is_sampled;       /* else it has only regions */
     double launcher_cpu_s; /* left out; negative if no launcher is */
     double warm_up_s;      /* left out */
+    bool times_queueing;   /* see ProfileProcess */
+    bool is_crowded;       /* its threads were queued for a CPU long enough to matter */
     uint64_t samples, incomplete;
     bool by_perf; /* perf events took most user-time samples */
     double running_hz,

@@ -86,7 +86,11 @@ static void add_path(Builder *builder, const Selection *selection, const Query *
         if (entry->last_path != builder->path_serial) tally_add(&entry->tally, &path->tally);
         entry->last_path = builder->path_serial;
     }
+    time->unplaced_s += path->tally.unplaced;
+    if (path->tally.unplaced > 0) return;
     tally_add(working, &path->tally);
+    if (path->activity.state != STATE_BLOCKED)
+        time->queued_working_s += path->tally.seconds - path->tally.cpu_s;
 }
 
 static void add_regions(Builder *builder, const Selection *selection) {
@@ -162,7 +166,8 @@ static void add_rank(Builder *builder, const Selection *whole, GArray *threads) 
     const ProfileProcess *process = selection_process(all, 0);
     RankTime time = {.rank = MAX(process->rank, 0),
                      .host = process->host,
-                     .elapsed_s = timed->population.tally.seconds};
+                     .elapsed_s = timed->population.tally.seconds,
+                     .queued_s = timed->quality.queued_s};
     Tally working = {0};
     for (unsigned i = 0; i < timed->paths->len; i++)
         add_path(builder, timed, &shown, AT(timed->paths, Path, i), &time, &working);
@@ -170,6 +175,8 @@ static void add_rank(Builder *builder, const Selection *whole, GArray *threads) 
     settle_rank(builder, time.rank, &timed->population);
     time.working_s = working.seconds;
     time.margin_s = margin_s(&working, &timed->population);
+    working.unsampled += timed->population.tally.unplaced;
+    time.sampling_margin_s = margin_s(&working, &timed->population);
     g_array_append_val(builder->ranks.times, time);
 }
 
@@ -194,23 +201,37 @@ static void finish_entry(gpointer key, gpointer value, gpointer context) {
 }
 
 /* Even among equal ranks, sampling error makes one look slowest. The more ranks there are, the
-   larger its lead must be to count. */
+   larger its lead must be to count. Nor does a lead count that comes of being queued for a CPU,
+   since sharing the work evenly would not remove it. */
 static void find_slowest(Ranks *ranks) {
     const double least_share = 0.02;
     const unsigned count = ranks->times->len;
     if (count < 2 || !ranks->has_mpi) return;
     unsigned most = 0;
     double sum_s = 0;
+    double queued_s = 0;
+    double unplaced_s = 0;
     for (unsigned i = 0; i < count; i++) {
-        sum_s += AT(ranks->times, RankTime, i)->working_s;
-        if (AT(ranks->times, RankTime, i)->working_s > AT(ranks->times, RankTime, most)->working_s)
-            most = i;
+        const RankTime *time = AT(ranks->times, RankTime, i);
+        sum_s += time->working_s;
+        queued_s += time->queued_working_s;
+        unplaced_s += time->unplaced_s;
+        if (time->working_s > AT(ranks->times, RankTime, most)->working_s) most = i;
     }
     const RankTime *slowest = AT(ranks->times, RankTime, most);
     const double others_s = (sum_s - slowest->working_s) / (count - 1);
-    const double chance_s =
-        slowest->margin_s / 1.96 * sqrt(count / (count - 1.0)) * sqrt(2 * log(20.0 * count));
-    if (slowest->working_s - others_s <= fmax(chance_s, least_share * slowest->elapsed_s)) return;
+    const double chance_s = slowest->sampling_margin_s / 1.96 * sqrt(count / (count - 1.0)) *
+                            sqrt(2 * log(20.0 * count));
+    const double least_s = fmax(chance_s, least_share * slowest->elapsed_s);
+    const double lead_s = slowest->working_s - others_s;
+    /* The others' unplaced time may all belong to their work. */
+    if (lead_s - (unplaced_s - slowest->unplaced_s) / (count - 1) <= least_s) return;
+    const double others_queued_s = (queued_s - slowest->queued_working_s) / (count - 1);
+    const double unqueued_share = 1 - slowest->queued_working_s / slowest->working_s;
+    if (lead_s - (slowest->queued_working_s - others_queued_s) <= unqueued_share * least_s) {
+        ranks->most_crowded = (int32_t)most;
+        return;
+    }
     ranks->slowest = (int32_t)most;
     ranks->others_working_s = others_s;
     ranks->saving_s = slowest->working_s - sum_s / count;
@@ -219,7 +240,10 @@ static void find_slowest(Ranks *ranks) {
 Ranks ranks_build(const Selection *selection) {
     g_autoptr(GHashTable) entries = number_table_new(g_free);
     g_autoptr(GPtrArray) touched = g_ptr_array_new();
-    Builder builder = {{ARRAY_OF(RankTime), ARRAY_OF(Spread), .slowest = -1}, entries, touched, 0};
+    Builder builder = {{ARRAY_OF(RankTime), ARRAY_OF(Spread), .slowest = -1, .most_crowded = -1},
+                       entries,
+                       touched,
+                       0};
     g_autoptr(GPtrArray) groups = selection_threads_by_rank(selection);
     for (unsigned i = 0; i < groups->len; i++) add_rank(&builder, selection, groups->pdata[i]);
     g_hash_table_foreach(entries, finish_entry, &builder.ranks);
@@ -231,6 +255,14 @@ Ranks ranks_build(const Selection *selection) {
 void ranks_clear(Ranks *ranks) {
     g_array_unref(ranks->times);
     g_array_unref(ranks->spreads);
+}
+
+char *ranks_describe_crowded(const Ranks *ranks) {
+    const RankTime *crowded = AT(ranks->times, RankTime, ranks->most_crowded);
+    return g_strdup_printf("Rank %" PRId64 " takes longest outside MPI, but only because it is "
+                           "queued for a CPU for %.2f s of its %.2f s there. Give each rank a "
+                           "core of its own.",
+                           crowded->rank, crowded->queued_working_s, crowded->working_s);
 }
 
 char *ranks_describe_slowest(const Ranks *ranks) {

@@ -8,7 +8,11 @@ typedef struct {
     int64_t rank;
     const char *host;
     double elapsed_s, working_s, waiting_s /* in MPI */, starting_s /* and stopping MPI */;
-    double margin_s; /* the 95% margin of `working_s` */
+    double unplaced_s;        /* queued for a CPU, and not seen to be in MPI */
+    double margin_s;          /* the 95% margin of `working_s` */
+    double sampling_margin_s; /* the same, had no time been unplaced */
+    double queued_s;          /* for a CPU, in all the parts */
+    double queued_working_s;
 } RankTime;
 
 typedef enum { SPREAD_FUNCTION, SPREAD_MPI, SPREAD_REGION, SPREAD_KINDS } SpreadKind;
@@ -29,6 +33,7 @@ typedef struct {
     GArray *spreads;         /* by kind, and then the greatest `max_s` first */
     bool has_mpi;            /* some sample was in it */
     int32_t slowest;         /* the RankTime that holds the others up, beyond chance; or -1 */
+    int32_t most_crowded;    /* one that would be `slowest`, but for its time queued; or -1 */
     double others_working_s; /* their mean */
     double saving_s;         /* if the work were shared evenly */
 } Ranks;
@@ -38,5 +43,6 @@ Ranks ranks_build(const Selection *selection);
 void ranks_clear(Ranks *ranks);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Ranks, ranks_clear)
 
-/* A sentence about `slowest`. The caller frees it. */
+/* A sentence about `slowest`, or `most_crowded`. The caller frees it. */
+char *ranks_describe_crowded(const Ranks *ranks);
 char *ranks_describe_slowest(const Ranks *ranks);

@@ -157,22 +157,24 @@ static void add_activity(Builder *builder, const Selection *sampled, uint32_t th
     const Profile *profile = sampled->profile;
     const ProfileThread *about = AT(profile->threads, ProfileThread, thread);
     Stretch run = {0};
+    bool has_run = false;
     g_auto(WorkReader) reader = work_reader_new(profile);
     work_reader_start(&reader, thread);
     for (; *next < sampled->visits->len; ++*next) {
         const Visit *visit = AT(sampled->visits, Visit, *next);
         if (visit->sample - about->first_sample >= about->sample_count) break;
         const Sample *sample = AT(profile->samples, Sample, visit->sample);
-        if (!sample->draws) continue;
+        if (!sample->draws && !sample_is_unplaced(sample)) continue;
         if (!of_path[visit->path])
             of_path[visit->path] =
                 activity_subject(builder, sampled, AT(sampled->paths, Path, visit->path));
         const double end_s = fmin(sample->time_s, sampled->query->end_s);
         const double start_s = fmax(end_s - visit->seconds, 0);
-        const bool goes_on = run.sums[SUM_CALLS] > 0 && run.subject == of_path[visit->path] - 1 &&
-                             start_s - run.end_s < sample->wall_s / sample->draws;
-        if (!goes_on && run.sums[SUM_CALLS] > 0) stretches_add(&builder->timeline->stretches, &run);
+        const bool goes_on = has_run && run.subject == of_path[visit->path] - 1 &&
+                             start_s - run.end_s < sample->wall_s / MAX(sample->draws, 1);
+        if (!goes_on && has_run) stretches_add(&builder->timeline->stretches, &run);
         if (!goes_on) run = (Stretch){thread, of_path[visit->path] - 1, start_s, .end_s = end_s};
+        has_run = true;
         run.end_s = fmax(run.end_s, end_s);
         run.sums[SUM_SECONDS] += visit->seconds;
         run.sums[SUM_CALLS] += sample->draws;
@@ -182,7 +184,7 @@ static void add_activity(Builder *builder, const Selection *sampled, uint32_t th
         run.sums[SUM_BYTES] += work.bytes;
         run.sums[SUM_UNMEASURED_S] += work.unmeasured_s;
     }
-    if (run.sums[SUM_CALLS] > 0) stretches_add(&builder->timeline->stretches, &run);
+    if (has_run) stretches_add(&builder->timeline->stretches, &run);
 }
 
 static void add_activities(Builder *builder) {

@@ -119,7 +119,7 @@ static int64_t rounded(double amount) {
 /* `root` is a location to put above the path's frames, or NO_LOCATION. */
 static void add_sample(Writer *writer, const Selection *selection, const Path *path, int64_t root,
                        GPtrArray *thread_labels) {
-    static const char *const states[] = {"user", "kernel", "blocked", "waiting"};
+    static const char *const states[] = {"user", "kernel", "blocked", "waiting", "queued"};
     const uint32_t *frames = AT(selection->frames, uint32_t, path->first_frame);
     g_autoptr(GArray) ids = ARRAY_OF(uint64_t);
     for (uint32_t end = path->frame_count, first = end; first-- > 0;) {

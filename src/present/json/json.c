@@ -89,6 +89,8 @@ json_t *json_overview(const Selection *selection, bool is_about_lines) {
         json_stacks(&selection->quality, overview.incomplete), "sampling", "source",
         overview.by_perf ? "perf" : "timers", "running_hz", overview.running_hz, "blocked_hz",
         overview.blocked_hz, "warnings", warnings, "warm_up_s", overview.warm_up_s);
+    json_object_set_new(object, "queued_s", json_real(selection->quality.queued_s));
+    json_object_set_new(object, "unplaced_s", json_real(selection->quality.unplaced_s));
     if (overview.work.counting) json_object_update_new(object, json_run_work(&overview.work));
     return object;
 }
@@ -149,7 +151,7 @@ void json_add_share(json_t *row, const char *name, Share share) {
 }
 
 static json_t *json_activities(const Profile *profile, const GArray *activities) {
-    static const char *const states[] = {"user", "kernel", "blocked", "waiting"};
+    static const char *const states[] = {"user", "kernel", "blocked", "waiting", "queued"};
     json_t *list = json_array();
     for (unsigned i = 0; i < activities->len; i++) {
         const ActivityTime *time = AT(activities, ActivityTime, i);

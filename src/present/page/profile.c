@@ -145,6 +145,7 @@ json_t *page_of_profile(const Report *report, const PageOptions *options) {
     json_object_set_new(data, "cpu", page_samples(&frames, selection, TIME_CPU));
     json_object_set_new(data, "timeline", page_timeline(&frames, selection, budget));
     add_code(data, &frames, selection);
+    json_object_set_new(data, "is_crowded", json_boolean(overview.is_crowded));
     json_object_update_new(
         data, json_pack("{sO sO sO so so sb si sf sf so}", "functions", frames.functions, "frames",
                         frames.frames, "nodes", frames.nodes, "files", page_files(&frames),

@@ -17,14 +17,16 @@ static void add_visit(Stretches *entries, const Selection *selection, const Work
                               : (Measured){0};
     const double drawn = tally.drawn[STRATUM_RUNNING] + tally.drawn[STRATUM_BLOCKED];
     const double start_s = fmax(sample->time_s - sample->wall_s, selection->query->start_s);
-    stretches_add(entries, &(Stretch){part,
-                                      (uint32_t)node,
-                                      start_s,
-                                      fmax(fmin(sample->time_s, selection->query->end_s), start_s),
-                                      {tally.seconds, drawn, drawn * drawn, (double)tally.samples,
-                                       tally.unsampled, work.flops, work.cpu_s, work.unmeasured_s,
-                                       work.own_variance, work.shared_error},
-                                      false});
+    stretches_add(
+        entries,
+        &(Stretch){part,
+                   (uint32_t)node,
+                   start_s,
+                   fmax(fmin(sample->time_s, selection->query->end_s), start_s),
+                   {tally.seconds, drawn, selection_squared_weight(selection, sample, &tally),
+                    (double)tally.samples, tally.unsampled, work.flops, work.cpu_s,
+                    work.unmeasured_s, work.own_variance, work.shared_error},
+                   false});
 }
 
 static void add_visits(Stretches *entries, const Selection *selection, Part part, int32_t *nodes) {
@@ -43,21 +45,27 @@ static void add_visits(Stretches *entries, const Selection *selection, Part part
     }
 }
 
+static void set_state(Frames *frames, uint32_t marker, const char *state) {
+    const int32_t function =
+        frames_function(frames, AT(frames->profile->locations, ProfileLocation, marker)->function);
+    json_object_set_new(json_array_get(frames->functions, (size_t)function), "state",
+                        json_string(state));
+}
+
 /* A stack ends in a marker if the thread was not running its own code. */
 static int32_t path_node(Frames *frames, const Selection *selection, const Path *path) {
     int32_t node = -1;
     for (uint32_t depth = 0; depth < path->frame_count; depth++)
         node = frames_node(frames, node, path_frame(selection, path, depth));
     const uint8_t state = path->activity.state;
-    if (state != STATE_KERNEL && state != STATE_BLOCKED) return node;
+    if (state == STATE_QUEUED && !path->activity.wait)
+        set_state(frames, path_frame(selection, path, path->frame_count - 1), "unplaced");
+    if (state != STATE_KERNEL && state != STATE_BLOCKED && !path->activity.wait) return node;
     g_autofree char *doing = describe_activity(
         frames->profile, (Activity){NO_FUNCTION, path->activity.wait, state, false});
     g_autofree char *name = g_strdup_printf("[%s]", doing);
     const uint32_t marker = profile_marker(frames->profile, name);
-    const int32_t function =
-        frames_function(frames, AT(frames->profile->locations, ProfileLocation, marker)->function);
-    json_object_set_new(json_array_get(frames->functions, (size_t)function), "state",
-                        json_string(state == STATE_KERNEL ? "kernel" : "blocked"));
+    set_state(frames, marker, state == STATE_KERNEL ? "kernel" : "blocked");
     return frames_node(frames, node, marker);
 }
 

@@ -36,7 +36,8 @@ static json_t *json_activity(const Profile *profile, const TimelineSubject *subj
     g_autofree char *callee = brief_name(profile_function_name(profile, activity.callee));
     g_autofree char *doing = describe_activity(profile, activity);
     g_autofree char *detail = g_strconcat(function, *doing ? ", " : "", doing, NULL);
-    const char *name = activity.state == STATE_BLOCKED                         ? "[blocked]"
+    const char *name = activity.state == STATE_QUEUED                          ? "[queued]"
+                       : activity.state == STATE_BLOCKED                       ? "[blocked]"
                        : *callee && *function != '[' && !strstr(callee, "+0x") ? callee
                                                                                : function;
     return json_pack("{ss so so}", "kind", "activity", "name", json_text(name), "detail",

@@ -117,7 +117,7 @@ void lines_print(const Report *report, Terminal *terminal) {
 }
 
 static json_t *json_parts(const Lines *lines, const Row *row) {
-    static const char *const own_kinds[] = {"own", "kernel", "blocked", "waiting"};
+    static const char *const own_kinds[] = {"own", "kernel", "blocked", "waiting", "queued"};
     json_t *list = json_array();
     for (unsigned i = 0; i < row->parts->len; i++) {
         const LinePart *part = AT(row->parts, LinePart, i);

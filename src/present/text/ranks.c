@@ -14,13 +14,15 @@ enum { MOST_RANKS = 16, MOST_ROWS = 15, BAR_COLUMNS = 20, SPREAD_COLUMNS = 43, R
 static const char *const kind_keys[] = {"function", "mpi", "region"};
 static const char *const method_keys[] = {"shared", "synchronised", "unsynchronised", "unrelated"};
 
-static void print_rank(Terminal *terminal, const RankTime *time, double longest_s) {
+static void print_rank(Terminal *terminal, const RankTime *time, double longest_s,
+                       bool is_crowded) {
     terminal_print(terminal, STYLE_BOLD, "%6" PRId64, time->rank);
     print_duration(terminal, time->working_s);
     terminal_print(terminal, STYLE_DIM, " ±%-5.2f", time->margin_s);
     print_duration(terminal, time->waiting_s);
     terminal_print(terminal, STYLE_PLAIN, "  ");
     print_duration(terminal, time->starting_s);
+    if (is_crowded) print_duration(terminal, time->queued_s);
     terminal_print(terminal, STYLE_PLAIN, "  ");
     const double scale = longest_s > 0 ? BAR_COLUMNS / longest_s : 0;
     for (int i = 0; i < BAR_COLUMNS; i++)
@@ -38,7 +40,7 @@ static int compare_working(gconstpointer a, gconstpointer b) {
     return (left < right) - (left > right);
 }
 
-static void print_times(Terminal *terminal, const Ranks *ranks) {
+static void print_times(Terminal *terminal, const Ranks *ranks, bool is_crowded) {
     g_autoptr(GArray) times = g_array_copy(ranks->times);
     if (times->len > MOST_RANKS) g_array_sort(times, compare_working);
     double longest_s = 0;
@@ -46,8 +48,8 @@ static void print_times(Terminal *terminal, const Ranks *ranks) {
         longest_s =
             fmax(longest_s, AT(times, RankTime, i)->elapsed_s - AT(times, RankTime, i)->starting_s);
     terminal_end_line(terminal);
-    terminal_print(terminal, STYLE_DIM, "  rank  working          in MPI  start/end  %s",
-                   "█ working, ░ in MPI");
+    terminal_print(terminal, STYLE_DIM, "  rank  working          in MPI  start/end%s  %s",
+                   is_crowded ? "   queued" : "", "█ working, ░ in MPI");
     terminal_end_line(terminal);
     for (unsigned i = 0; i < times->len; i++) {
         if (i == MOST_RANKS / 2 && times->len > MOST_RANKS) {
@@ -56,7 +58,7 @@ static void print_times(Terminal *terminal, const Ranks *ranks) {
             terminal_end_line(terminal);
             i = times->len - MOST_RANKS / 2;
         }
-        print_rank(terminal, AT(times, RankTime, i), longest_s);
+        print_rank(terminal, AT(times, RankTime, i), longest_s, is_crowded);
     }
 }
 
@@ -114,11 +116,12 @@ void ranks_print(const Report *report, Terminal *terminal) {
     g_auto(Overview) overview = overview_of(report->selection);
     g_auto(Ranks) ranks = ranks_build(report->selection);
     print_overview(terminal, &overview, &report->selection->quality);
-    if (overview.is_sampled) print_times(terminal, &ranks);
+    if (overview.is_sampled) print_times(terminal, &ranks, overview.is_crowded);
     for (SpreadKind kind = 0; kind < SPREAD_KINDS; kind++)
         print_spreads(terminal, report, &ranks, kind);
     g_autofree char *verdict =
-        ranks.slowest >= 0 ? ranks_describe_slowest(&ranks)
+        ranks.slowest >= 0        ? ranks_describe_slowest(&ranks)
+        : ranks.most_crowded >= 0 ? ranks_describe_crowded(&ranks)
         : ranks.times->len < 2
             ? g_strdup("There is only one rank. To record a job: mpirun flopwatch run -- ./program")
         : ranks.has_mpi
@@ -153,10 +156,11 @@ static json_t *json_spread(const Spread *spread) {
 }
 
 static json_t *json_rank(const RankTime *time) {
-    return json_pack("{sI so sf sf sf sf sf}", "rank", (json_int_t)time->rank, "host",
+    return json_pack("{sI so sf sf sf sf sf sf sf}", "rank", (json_int_t)time->rank, "host",
                      json_text_or_null(time->host), "elapsed_s", time->elapsed_s, "working_s",
                      time->working_s, "margin_s", time->margin_s, "mpi_s", time->waiting_s,
-                     "mpi_start_end_s", time->starting_s);
+                     "mpi_start_end_s", time->starting_s, "unplaced_s", time->unplaced_s,
+                     "queued_s", time->queued_s);
 }
 
 void ranks_add_json(const Report *report, json_t *whole) {

@@ -34,6 +34,19 @@ static void print_sampling(Terminal *terminal, const Overview *overview, const Q
     if (text->len) terminal_paragraph(terminal, STYLE_DIM, "Sampled ", text->str);
 }
 
+static void print_queued(Terminal *terminal, const Overview *overview, const Quality *quality) {
+    g_autoptr(GString) text = g_string_new("");
+    g_string_printf(text, "for a CPU: %.*f s", seconds_decimals(quality->queued_s),
+                    quality->queued_s);
+    if (overview->is_crowded)
+        g_string_append_printf(text, ", or %.0f%% of the time that threads were ready to run",
+                               100 * quality->queued_s / (quality->queued_s + overview->cpu_s));
+    if (quality->unplaced_s >= 0.001)
+        g_string_append_printf(text, "; %.*f s of it is not placed",
+                               seconds_decimals(quality->unplaced_s), quality->unplaced_s);
+    terminal_paragraph(terminal, STYLE_DIM, "Queued ", text->str);
+}
+
 void print_overview(Terminal *terminal, const Overview *overview, const Quality *quality) {
     g_autofree char *processes =
         overview->ranks ? describe_count(overview->ranks, "rank, ", "ranks, ")
@@ -57,6 +70,7 @@ void print_overview(Terminal *terminal, const Overview *overview, const Quality 
     terminal_paragraph(terminal, STYLE_BOLD, "", text->str);
     print_run_work(terminal, &overview->work);
     print_sampling(terminal, overview, quality);
+    if (overview->times_queueing) print_queued(terminal, overview, quality);
     if (overview->warm_up_s > 0) {
         g_string_printf(text, "The warm-up (%.2f s) is left out; -s 0 keeps it.",
                         overview->warm_up_s);
@@ -122,6 +136,8 @@ char *describe_activity(const Profile *profile, Activity activity) {
     g_autofree char *callee = activity.callee == NO_FUNCTION ? NULL : brief_name(name);
     const char *wait = profile->waits->pdata[activity.wait];
     if (activity.state == STATE_WAITING) return g_strdup("waiting busily");
+    if (activity.state == STATE_QUEUED)
+        return g_strconcat("queued for a CPU", *wait ? " in " : "", wait, NULL);
     if (activity.state == STATE_BLOCKED)
         return g_strconcat("blocked", *wait ? " in " : "", wait, NULL);
     if (activity.state == STATE_KERNEL)
@@ -152,7 +168,7 @@ char *describe_activities(const Profile *profile, const Row *row) {
         const ActivityTime *time = AT(row->activities, ActivityTime, i);
         const double part = seconds_listed_with(row, i) / row->self.seconds;
         g_autofree char *phrase = describe_activity(profile, time->activity);
-        const bool is_own_marker = time->activity.state == STATE_WAITING &&
+        const bool is_own_marker = time->activity.state >= STATE_WAITING &&
                                    !profile_function_at(profile, row->location)->module;
         if (!*phrase || part < 0.1 || is_own_marker) continue;
         g_string_append_printf(text, "%s%s", text->len ? ", " : "", phrase);

@@ -1,6 +1,13 @@
-/* Divides a thread's life, by its own clocks, into user time, kernel time, blocked time and delay
-   (ready to run but kept off the CPU). Each sample is charged what its account has gathered since
-   the last one, so the charges add up to the thread's elapsed time. Times are in nanoseconds. */
+/* Divides a thread's life, by its own clocks, into user time, kernel time, blocked time and time
+   queued for a CPU. Each sample is charged what its account has gathered since the last one, so the
+   charges add up to the thread's elapsed time. Times are in nanoseconds.
+
+   Nothing shows the stack of a queued thread, so that time is told apart by its cause:
+   - It yielded. The runtime times sched_yield, and samples there.
+   - It was preempted, in a stretch between two messages in which it never blocked. That happens at
+     any instruction alike, so the next sample stands for it.
+   - It woke from a wait that a poll saw, or it woke promptly. That is part of the wait.
+   - The rest is unplaced. */
 #pragma once
 
 #include "abi/channel.h"
@@ -9,11 +16,21 @@
 typedef struct {
     uint64_t start_time, start_cpu;
     uint64_t time, cpu; /* the latest known */
-    uint64_t delay;     /* the greater of two lower bounds; see accounts_note_clocks */
 
     ThreadClocks divided; /* CPU time up to here has gone into `owed` */
     uint64_t owed[STATE_BLOCKED];
-    uint64_t paid_delay, paid_blocked;
+    uint64_t paid_blocked;
+
+    ThreadClocks reported;        /* by the thread, last */
+    uint64_t queued, queued_time; /* by the scheduler, last */
+    uint64_t explained;           /* of `queued` */
+    uint64_t settled_time;        /* all queueing before this has been explained */
+    uint64_t wakings;             /* at most, in the part that has not */
+    uint64_t delay;               /* all that has gone into the next three lines */
+    uint64_t preempted, owed_delay[STATE_BLOCKED];
+    uint64_t yielded;
+    uint64_t unplaced;
+    uint64_t woken; /* queued, but counted as blocked; yet to be taken */
 
     uint64_t perf_period;
     uint64_t replaced_period; /* until perf next fires, some of this may have gone before */
@@ -32,20 +49,39 @@ typedef struct {
     uint64_t delay;
 } Leftover;
 
+/* What a thread did between two of its messages. */
+typedef enum {
+    STRETCH_RAN,     /* it left the CPU only when preempted, or through sched_yield */
+    STRETCH_HELD,    /* the same, but that it also waited for the recorder */
+    STRETCH_BLOCKED, /* at least once */
+    STRETCH_GAVE_WAY /* more often than time slices explain, at some place of its own choice */
+} StretchKind;
+
 Accounts accounts_open(const ThreadClocks *start);
 
-/* Readings from inside the thread, and from the scheduler. Each misses some delay: the thread, that
-   around its own waits; the scheduler, what a hypervisor takes. `queued` counts from the start. */
-void accounts_note_clocks(Accounts *accounts, const ThreadClocks *clocks);
-void accounts_note_scheduler(Accounts *accounts, uint64_t time, uint64_t cpu, uint64_t queued);
+/* Readings from inside the thread. Note a sample's before charging it. */
+StretchKind accounts_note_clocks(Accounts *accounts, const ThreadClocks *clocks);
+
+/* Readings from the scheduler. `queued` counts from the start. It leaves out what a hypervisor
+   takes, and grows only as the thread arrives on a CPU, which it has done `arrivals` times since
+   the last reading. `was_waiting` says that the last reading found it in a wait. */
+void accounts_note_scheduler(Accounts *accounts, uint64_t time, uint64_t cpu, uint64_t queued,
+                             uint64_t arrivals, bool was_waiting);
 
 void accounts_set_perf_period(Accounts *accounts, uint64_t period);
 
 Charge accounts_charge_running(Accounts *accounts, const SampleMessage *sample);
 
+/* For a sample in sched_yield that stands for `nominal`. */
+uint64_t accounts_charge_yield(Accounts *accounts, uint64_t nominal);
+
 /* Call it right after noting the scheduler's clocks, which are exact while the thread is blocked.
  */
 uint64_t accounts_charge_blocked(Accounts *accounts);
 
-/* What no sample was charged. */
-Leftover accounts_close(const Accounts *accounts);
+/* Each returns what has gathered since it was last called. */
+uint64_t accounts_take_unplaced(Accounts *accounts);
+uint64_t accounts_take_woken(Accounts *accounts);
+
+/* What no sample was charged. There may then be more that is unplaced or woken. */
+Leftover accounts_close(Accounts *accounts);

@@ -121,6 +121,18 @@ uint64_t stack_writer_instruction(StackWriter *writer, Module *module, uint64_t 
     return location_id(writer, &point);
 }
 
+static uint64_t stack_id(StackWriter *writer, uint64_t parent, uint64_t location) {
+    gpointer key = pair_key((uint32_t)parent, (uint32_t)location);
+    const uint64_t known = (uintptr_t)g_hash_table_lookup(writer->stacks, key);
+    if (known) return known;
+    if (g_hash_table_size(writer->stacks) == MAX_REMEMBERED_STACKS)
+        g_hash_table_remove_all(writer->stacks);
+    const uint64_t id = ++writer->stack_count;
+    g_hash_table_insert(writer->stacks, key, KEY(id));
+    STREAM_PUT(writer->stream, RECORD_STACK, NUMBER(id - parent), NUMBER(location));
+    return id;
+}
+
 uint64_t stack_writer_marker(StackWriter *writer, const LastStack *callers, const char *name) {
     uint64_t function = 0;
     uint64_t location = 0;
@@ -130,10 +142,7 @@ uint64_t stack_writer_marker(StackWriter *writer, const LastStack *callers, cons
         STREAM_PUT(writer->stream, RECORD_LOCATION, NUMBER(function));
     const uint64_t parent =
         callers && callers->ids->len ? *AT(callers->ids, uint64_t, callers->ids->len - 1) : 0;
-    writer->stack_count++;
-    STREAM_PUT(writer->stream, RECORD_STACK, NUMBER(writer->stack_count - parent),
-               NUMBER(location));
-    return writer->stack_count;
+    return stack_id(writer, parent, location);
 }
 
 GList *stack_writer_modules(const StackWriter *writer) {
@@ -147,16 +156,7 @@ bool stack_writer_is_ours(StackWriter *writer, Site site) {
 static uint64_t extend(StackWriter *writer, uint64_t parent, Site site) {
     if (site == writer->space->coroutine_return || stack_writer_is_ours(writer, site))
         return parent;
-    const uint64_t location = stack_writer_location(writer, site);
-    gpointer key = pair_key((uint32_t)parent, (uint32_t)location);
-    const uint64_t known = (uintptr_t)g_hash_table_lookup(writer->stacks, key);
-    if (known) return known;
-    if (g_hash_table_size(writer->stacks) == MAX_REMEMBERED_STACKS)
-        g_hash_table_remove_all(writer->stacks);
-    const uint64_t id = ++writer->stack_count;
-    g_hash_table_insert(writer->stacks, key, KEY(id));
-    STREAM_PUT(writer->stream, RECORD_STACK, NUMBER(id - parent), NUMBER(location));
-    return id;
+    return stack_id(writer, parent, stack_writer_location(writer, site));
 }
 
 static uint64_t root_for(StackWriter *writer, Ending ending) {
@@ -174,6 +174,44 @@ LastStack last_stack_new(void) {
 void last_stack_clear(LastStack *last) {
     g_array_unref(last->sites);
     g_array_unref(last->ids);
+}
+
+void last_stack_forget(LastStack *last) {
+    g_array_set_size(last->sites, 0);
+    g_array_set_size(last->ids, 0);
+}
+
+void last_stack_copy(LastStack *to, const LastStack *from) {
+    last_stack_forget(to);
+    g_array_append_vals(to->sites, from->sites->data, from->sites->len);
+    g_array_append_vals(to->ids, from->ids->data, from->ids->len);
+    to->ending = from->ending;
+    to->space_version = from->space_version;
+}
+
+/* The first instruction of the function around the site at `depth`, or 0. */
+static Site function_entry(StackWriter *writer, const LastStack *stack, unsigned depth) {
+    if (depth >= stack->sites->len || stack->space_version != writer->space->version) return 0;
+    const Site site = *AT(stack->sites, Site, depth);
+    const SiteInfo *info =
+        site_is_address(site) ? address_space_locate(writer->space, site).info : NULL;
+    if (!info || !info->function) return 0;
+    return (site_pc(site) - site_pc(info->site) + info->function->range.start) | SITE_INTERRUPTED;
+}
+
+void stack_writer_keep_common(StackWriter *writer, LastStack *kept, const LastStack *other) {
+    if (kept->ending != STACK_COMPLETE || other->ending != STACK_COMPLETE) last_stack_forget(kept);
+    unsigned shared = 0;
+    while (shared < MIN(kept->ids->len, other->ids->len) &&
+           *AT(kept->ids, uint64_t, shared) == *AT(other->ids, uint64_t, shared))
+        shared++;
+    const Site entry = function_entry(writer, kept, shared);
+    g_array_set_size(kept->sites, shared);
+    g_array_set_size(kept->ids, shared);
+    if (!entry || entry != function_entry(writer, other, shared)) return;
+    const uint64_t id = extend(writer, shared ? *AT(kept->ids, uint64_t, shared - 1) : 0, entry);
+    g_array_append_val(kept->sites, entry);
+    g_array_append_val(kept->ids, id);
 }
 
 unsigned last_stack_shared(const LastStack *last, const AddressSpace *space, const GArray *sites,

@@ -21,6 +21,12 @@ void stack_writer_free(StackWriter *writer);
 
 LastStack last_stack_new(void);
 void last_stack_clear(LastStack *last);
+void last_stack_copy(LastStack *to, const LastStack *from);
+void last_stack_forget(LastStack *last);
+
+/* Cuts `kept` down to the callers that it shares with `other`. Where they part at two places in one
+   function, it keeps that function, at its first instruction. */
+void stack_writer_keep_common(StackWriter *writer, LastStack *kept, const LastStack *other);
 
 /* How many of the outermost `sites` (innermost first) are those of the last stack. */
 unsigned last_stack_shared(const LastStack *last, const AddressSpace *space, const GArray *sites,

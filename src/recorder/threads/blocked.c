@@ -3,6 +3,7 @@
 #include "abi/calling.h"
 #include "code/unwind/stack_memory.h"
 #include "code/unwind/unwinder.h"
+#include "recorder/threads/queued.h"
 #include "recorder/threads/regions.h"
 #include "recorder/threads/threads.h"
 
@@ -94,17 +95,6 @@ static StackReading look(Process *process, Thread *thread, TaskPosition position
     return reading;
 }
 
-static uint64_t wait_id(Process *process, long syscall) {
-    uint64_t id = (uintptr_t)g_hash_table_lookup(process->waits, KEY(syscall));
-    if (id) return id;
-    id = g_hash_table_size(process->waits) + 1;
-    g_hash_table_insert(process->waits, KEY(syscall), KEY(id));
-    g_autofree char *numbered = g_strdup_printf("system call %ld", syscall);
-    const char *name = syscall == NO_SYSCALL ? "page fault" : syscall_name(syscall);
-    STREAM_PUT(process->stream, RECORD_WAIT, TEXT(name ? name : numbered));
-    return id;
-}
-
 /* Starts a wait_sample for the thread's present wait. False if that is none of the program's. */
 static bool start_wait(Process *process, Thread *thread, TaskPosition position) {
     if ((process->session->is_stopped || position.syscall == NO_SYSCALL) &&
@@ -125,23 +115,32 @@ static bool start_wait(Process *process, Thread *thread, TaskPosition position) 
     /* During an exec, the position is already in the next program. */
     if (reading.ending != STACK_COMPLETE && !process_is_alive(process)) return false;
     thread_flush_wait(process, thread);
+    queued_begin(process, thread, STRETCH_BLOCKED);
     thread->wait_sample = (PendingSample){
         .stack = stack_writer_add(process->stacks, process->sites, reading.ending,
                                   &thread->last_blocked),
-        .wait = position.state == TASK_BLOCKED ? wait_id(process, position.syscall) : 0,
+        .wait = position.state == TASK_BLOCKED ? thread_wait_id(process, position.syscall) : 0,
         .flags = reading.searched ? SAMPLE_SEARCHED : 0,
         .region = region};
     return true;
 }
 
+static void note_scheduler(Thread *thread, const SchedulerClocks *before) {
+    accounts_note_scheduler(&thread->accounts, thread->polled_ns, thread->polled.cpu_ns,
+                            thread->polled.queued_ns - thread->start_queued_ns,
+                            thread->polled.arrivals - before->arrivals, thread->was_blocked);
+}
+
 static void charge_marker(Process *process, Thread *thread, const LastStack *callers,
                           const char *marker, uint64_t since_ns) {
+    const SchedulerClocks before = thread->polled;
     if (thread->ended || !task_read_clocks(&thread->task, &thread->polled)) return;
     thread_flush_wait(process, thread);
     thread->polled_ns = monotonic_ns();
-    accounts_note_scheduler(&thread->accounts, thread->polled_ns, thread->polled.cpu_ns,
-                            thread->polled.queued_ns - thread->start_queued_ns);
+    note_scheduler(thread, &before);
     const uint64_t clock_ns = accounts_charge_blocked(&thread->accounts);
+    queued_begin(process, thread, callers ? STRETCH_HELD : STRETCH_BLOCKED);
+    queued_finish(process, thread, NULL);
     thread->wait_sample =
         (PendingSample){.stack = stack_writer_marker(process->stacks, callers, marker),
                         .time_ns = thread->polled_ns,
@@ -193,8 +192,7 @@ bool blocked_poll(Process *process, Thread *thread, uint64_t interval_ns) {
 
     const uint64_t since_last = now - MIN(now, thread->polled_ns);
     thread->polled_ns = now;
-    accounts_note_scheduler(&thread->accounts, now, thread->polled.cpu_ns,
-                            thread->polled.queued_ns - thread->start_queued_ns);
+    note_scheduler(thread, &before);
     if (!same_wait && (thread->was_blocked || position.state != TASK_RUNNING))
         process->session->last_change_ns = now;
     thread->was_blocked =
@@ -209,5 +207,6 @@ bool blocked_poll(Process *process, Thread *thread, uint64_t interval_ns) {
     thread->wait_sample.draws++;
 
     thread->wait_sample.clock_ns += accounts_charge_blocked(&thread->accounts);
+    queued_finish(process, thread, &thread->last_blocked);
     return true;
 }

@@ -5,9 +5,12 @@
 #include "recorder/threads/blocked.h"
 #include "recorder/threads/languages.h"
 #include "recorder/threads/operations.h"
+#include "recorder/threads/queued.h"
 #include "recorder/threads/regions.h"
 #include "recorder/threads/threads.h"
 #include "recorder/threads/waiting.h"
+
+#include <sys/syscall.h>
 
 static Ending finish_held(Process *process, Unwinder unwinder, const SampleMessage *sample) {
     const unsigned walked = process->sites->len;
@@ -114,19 +117,44 @@ static void add_involvement(Process *process, const Involvement *involvement,
     pending->master_region = regions_id(process, involvement->master_region);
 }
 
+/* It is written like a wait, of which all but the first period is certain. */
+static void write_yield(Process *process, Thread *thread, const SampleMessage *sample,
+                        uint64_t stack) {
+    const uint64_t period_ns = process->session->period_ns;
+    const uint64_t queued_ns = accounts_charge_yield(&thread->accounts, sample->tick_ns);
+    const PendingSample pending = {.stack = stack,
+                                   .wait = thread_wait_id(process, SYS_sched_yield),
+                                   .flags = SAMPLE_QUEUED,
+                                   .time_ns = sample->clocks.time_ns,
+                                   .draws = CLAMP(queued_ns / period_ns, 1, UINT32_MAX),
+                                   .nominal_ns = MIN(queued_ns, period_ns),
+                                   .clock_ns = queued_ns,
+                                   .certain_ns = queued_ns - MIN(queued_ns, period_ns),
+                                   .region = regions_id(process, sample->region),
+                                   .queued_ns = queued_ns};
+    if (queued_ns) thread_write_sample(process, thread, &pending, STATE_BLOCKED, 0);
+}
+
 void running_on_sample(Process *process, const SampleMessage *shared, uint32_t size) {
     SampleMessage sample;
     if (!take_message(process, shared, size, &sample)) return;
     Thread *thread = thread_for(process, (pid_t)sample.tid, &sample.clocks);
+    queued_begin(process, thread, accounts_note_clocks(&thread->accounts, &sample.clocks));
+    const uint64_t stack = write_stack(process, &sample, shared->sites, &thread->last_running);
+    queued_finish(process, thread, &thread->last_running);
+    if (sample.trigger == TRIGGER_YIELD) {
+        write_yield(process, thread, &sample, stack);
+        return;
+    }
     const Charge charge = accounts_charge_running(&thread->accounts, &sample);
-    PendingSample pending = {
-        .stack = write_stack(process, &sample, shared->sites, &thread->last_running),
-        .flags = sample.trigger == TRIGGER_PERF ? SAMPLE_BY_PERF : 0,
-        .time_ns = sample.clocks.time_ns,
-        .draws = 1,
-        .region = regions_id(process, sample.region),
-        .nominal_ns = charge.nominal,
-        .clock_ns = charge.clock};
+    PendingSample pending = {.stack = stack,
+                             .flags = SAMPLE_OWNS_DELAY |
+                                      (sample.trigger == TRIGGER_PERF ? SAMPLE_BY_PERF : 0),
+                             .time_ns = sample.clocks.time_ns,
+                             .draws = 1,
+                             .region = regions_id(process, sample.region),
+                             .nominal_ns = charge.nominal,
+                             .clock_ns = charge.clock};
     add_involvement(process, &sample.involvement, &pending);
     const Site innermost = process->sites->len ? *AT(process->sites, Site, 0) : 0;
     describer_count_sample(process->session->describer,

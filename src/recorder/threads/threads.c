@@ -1,6 +1,8 @@
 #include "recorder/threads/threads.h"
 
+#include "code/isa/analysis.h"
 #include "recorder/clocks/perf_clock.h"
+#include "recorder/threads/queued.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -34,6 +36,7 @@ void thread_free(void *pointer) {
     last_stack_clear(&thread->last_running);
     last_stack_clear(&thread->last_blocked);
     last_stack_clear(&thread->last_served);
+    last_stack_clear(&thread->around_queue);
     g_free(thread);
 }
 
@@ -47,6 +50,8 @@ Thread *thread_for(Process *process, pid_t tid, const ThreadClocks *clocks) {
                        .last_running = last_stack_new(),
                        .last_blocked = last_stack_new(),
                        .last_served = last_stack_new(),
+                       .around_queue = last_stack_new(),
+                       .queued_until_ns = clocks->time_ns,
                        .perf_fd = -1,
                        .polled_ns = clocks->time_ns};
     if (task_read_clocks(&thread->task, &thread->polled))
@@ -79,9 +84,22 @@ void thread_update_name(Process *process, Thread *thread) {
     if (task_read_name(&thread->task, name)) set_name(process, thread, name);
 }
 
+uint64_t thread_wait_id(Process *process, long syscall) {
+    uint64_t id = (uintptr_t)g_hash_table_lookup(process->waits, KEY(syscall));
+    if (id) return id;
+    id = g_hash_table_size(process->waits) + 1;
+    g_hash_table_insert(process->waits, KEY(syscall), KEY(id));
+    g_autofree char *numbered = g_strdup_printf("system call %ld", syscall);
+    const char *name = syscall == NO_SYSCALL ? "page fault" : syscall_name(syscall);
+    STREAM_PUT(process->stream, RECORD_WAIT, TEXT(name ? name : numbered));
+    return id;
+}
+
 void thread_flush_wait(Process *process, Thread *thread) {
     PendingSample *pending = &thread->wait_sample;
-    if (pending->draws) thread_write_sample(process, thread, pending, STATE_BLOCKED, 0);
+    if (!pending->draws) return;
+    pending->queued_ns = accounts_take_woken(&thread->accounts);
+    thread_write_sample(process, thread, pending, STATE_BLOCKED, 0);
     pending->draws = pending->nominal_ns = pending->clock_ns = pending->certain_ns = 0;
 }
 
@@ -89,10 +107,11 @@ void thread_end(Process *process, Thread *thread) {
     if (thread->ended) return;
     thread_flush_wait(process, thread);
     const Leftover left = accounts_close(&thread->accounts);
+    queued_at_end(process, thread);
     STREAM_PUT(process->stream, RECORD_THREAD_END, NUMBER(thread->id),
                run_time(process, thread->accounts.time), microseconds(left.clock[STATE_USER]),
                microseconds(left.clock[STATE_KERNEL]), microseconds(left.clock[STATE_BLOCKED]),
-               microseconds(left.delay));
+               microseconds(left.delay), microseconds(accounts_take_woken(&thread->accounts)));
     close_perf(thread);
     task_close(&thread->task);
     thread->ended = true;
@@ -106,7 +125,8 @@ void thread_on_message(Process *process, const ThreadMessage *message) {
         thread->accounts.divided.system_ns = message->clocks.system_ns;
     }
     thread->has_runtime = true;
-    accounts_note_clocks(&thread->accounts, &message->clocks);
+    queued_begin(process, thread, accounts_note_clocks(&thread->accounts, &message->clocks));
+    queued_finish(process, thread, NULL);
     set_name(process, thread, message->name);
     if (message->is_worker && !thread->is_worker)
         STREAM_PUT(process->stream, RECORD_WORKER, NUMBER(thread->id));
@@ -123,7 +143,8 @@ void thread_write_sample(Process *process, const Thread *thread, const PendingSa
                microseconds(pending->nominal_ns), microseconds(pending->clock_ns),
                microseconds(delay_ns), microseconds(pending->certain_ns),
                NUMBER(pending->operation), NUMBER(pending->master), NUMBER(pending->serial),
-               NUMBER(pending->workers), NUMBER(pending->region), NUMBER(pending->master_region));
+               NUMBER(pending->workers), NUMBER(pending->region), NUMBER(pending->master_region),
+               microseconds(pending->queued_ns));
     process->last_sample_us = time_us;
 }
 

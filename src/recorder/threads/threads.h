@@ -13,6 +13,7 @@ typedef struct {
     uint64_t certain_ns;                         /* between polls, with no run in between */
     uint64_t operation, master, serial, workers; /* of a running thread; see Involvement */
     uint64_t region, master_region;
+    uint64_t queued_ns; /* of a wait's time */
 } PendingSample;
 
 typedef struct {
@@ -25,6 +26,9 @@ typedef struct {
     Task task;
     Accounts accounts;
     LastStack last_running, last_blocked, last_served;
+    LastStack around_queue; /* for these three, see queued.h */
+    uint64_t queued_until_ns;
+    StretchKind last_stretch;
 
     int perf_fd;
     bool perf_refused, is_period_mirrored;
@@ -55,5 +59,7 @@ void thread_adjust_perf(Process *process, Thread *thread);
 void thread_refuse_perf(Thread *thread);
 void thread_write_sample(Process *process, const Thread *thread, const PendingSample *pending,
                          ThreadState state, uint64_t delay_ns);
+/* The id of the name of a system call, or NO_SYSCALL, in which a thread waits. */
+uint64_t thread_wait_id(Process *process, long syscall);
 /* Writes what has gathered in the thread's current wait. */
 void thread_flush_wait(Process *process, Thread *thread);

@@ -30,7 +30,7 @@ const UNMEASURED_HEIGHT = 4;
 /** Families have tracks of their own, so each may use the whole palette.
  * @param {import("#page/model/timeline.js").Name} name @param {import("#page/draw/theme.js").Theme} theme */
 export const colourOfName = ({ text, family, place }, theme) =>
-  /^\[(blocked|waiting)\]$/.test(text) ? theme.idle : PALETTE[(place + [0, 7, 0][FAMILIES.indexOf(family)]) % PALETTE.length];
+  /^\[(blocked|waiting|queued)\]$/.test(text) ? theme.idle : PALETTE[(place + [0, 7, 0][FAMILIES.indexOf(family)]) % PALETTE.length];
 
 /** @param {Scene} scene */
 export const secondsPerPixel = ({ view, width }) => (view.end - view.start) / (width - LABEL_WIDTH);

@@ -5,7 +5,7 @@ type Span = { start: number; end: number };
 type Share = { value: number; low: number; high: number };
 
 /** Seconds. `running` and `blocked` are the parts that are estimated from samples. */
-type Tally = { seconds: number; running: number; blocked: number; unsampled: number; samples: number; measured: Measured };
+type Tally = { seconds: number; running: number; blocked: number; unsampled: number; unplaced: number; samples: number; measured: Measured };
 /** As in model/select/measured.h. */
 type Measured = { flops: number; ownVariance: number; sharedError: number; cpu: number; unmeasured: number; samples: number };
 
@@ -44,6 +44,9 @@ interface Profile extends MeasuredRow {
   elapsed_s: number;
   cpu_s: number;
   launcher_cpu_s: number;
+  queued_s: number;
+  unplaced_s: number;
+  is_crowded: boolean;
   rank_count: number;
   processes: number;
   threads: number;
@@ -95,7 +98,7 @@ interface FunctionFacts {
   has_language?: boolean;
   /** Such as garbage collection. */
   is_chore?: boolean;
-  state?: "kernel" | "blocked";
+  state?: "kernel" | "blocked" | "unplaced";
 }
 
 interface SourceFile {
@@ -236,6 +239,7 @@ interface RankRow {
   margin_s: number;
   mpi_s: number;
   mpi_start_end_s: number;
+  unplaced_s: number;
 }
 
 interface RooflineRow extends WorkRow {

@@ -3,7 +3,7 @@
 import { addMeasured, noWork } from "#page/model/measured.js";
 
 /** @returns {Tally} */
-export const emptyTally = () => ({ seconds: 0, running: 0, blocked: 0, unsampled: 0, samples: 0, measured: noWork() });
+export const emptyTally = () => ({ seconds: 0, running: 0, blocked: 0, unsampled: 0, unplaced: 0, samples: 0, measured: noWork() });
 
 /** @param {Tally} sum @param {Tally} more */
 export function addTally(sum, more) {
@@ -11,6 +11,7 @@ export function addTally(sum, more) {
   sum.running += more.running;
   sum.blocked += more.blocked;
   sum.unsampled += more.unsampled;
+  sum.unplaced += more.unplaced;
   sum.samples += more.samples;
   addMeasured(sum.measured, more.measured);
 }
@@ -37,7 +38,7 @@ export function shareOf(part, whole) {
   const above = Math.hypot(running[1], blocked[1]) + Math.max(whole.unsampled - part.unsampled, 0);
   return {
     value,
-    low: Math.max(value - Math.hypot(running[0], blocked[0]) / whole.seconds, 0),
+    low: Math.max(value - (Math.hypot(running[0], blocked[0]) + part.unplaced) / whole.seconds, 0),
     high: Math.min(value + above / whole.seconds, 1),
   };
 }

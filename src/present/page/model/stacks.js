@@ -28,13 +28,17 @@ export function selectSamples(profile, { time, threads, span }) {
     const part = overlap(span, unit * start, unit * (start + entries.seconds[i] + entries.slack[i]));
     if (part === 0) continue;
     const node = entries.node[i];
-    const stratum = functionOf(profile, profile.nodes.frame[node]).state === "blocked" ? "blocked" : "running";
+    const { state } = functionOf(profile, profile.nodes.frame[node]);
+    const stratum = state === "blocked" ? "blocked" : "running";
     const tally = emptyTally();
     tally.seconds = part * unit * entries.seconds[i];
     tally.unsampled = part * unit * entries.unsampled[i];
+    if (state === "unplaced") tally.unplaced = tally.unsampled;
     tally.samples = entries.samples[i] && Math.max(Math.floor(part * entries.samples[i]), 1);
     tally[stratum] = part * unit * Math.max(entries.seconds[i] - entries.certain[i], 0);
-    whole[`${stratum}Squares`] += tally[stratum] ** 2 / Math.max((part * entries.draws[i]) / 100, 1);
+    // A sample that carries a preemption counts as less than one draw.
+    const draws = entries.draws[i] / 100;
+    whole[`${stratum}Squares`] += tally[stratum] ** 2 / Math.max(part * draws, Math.min(draws, 1));
     if (work && stratum === "running") {
       tally.measured = {
         flops: part * work.flops[i], ownVariance: part * work.own_error[i] ** 2, sharedError: part * work.shared_error[i],

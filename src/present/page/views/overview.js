@@ -19,7 +19,7 @@ const RATE_NOTE = "GFLOP/s is measured, for one thread with its workers. ~ is ro
 function describeActivities({ activities }) {
   const total = activities.reduce((sum, { seconds }) => sum + seconds, 0);
   const phrases = activities.slice(0, 3).filter(({ seconds }) => seconds >= 0.05 * total).map(({ state, syscall, callee, seconds }) => {
-    const doing = { blocked: `blocked${syscall ? ` in ${syscall}` : ""}`, kernel: "in the kernel", waiting: "waiting busily" }[state] ?? (callee && `in ${callee}`);
+    const doing = { blocked: `blocked${syscall ? ` in ${syscall}` : ""}`, queued: `queued for a CPU${syscall ? ` in ${syscall}` : ""}`, kernel: "in the kernel", waiting: "waiting busily" }[state] ?? (callee && `in ${callee}`);
     return doing && (seconds < 0.95 * total ? `${doing} ${percent(seconds / total)}` : doing);
   });
   return phrases.filter(Boolean).join(", ");
@@ -103,6 +103,7 @@ function factsOf({ profile, data: { machine } }) {
     ["Hosts", `${hosts.slice(0, 8).join(", ")}${hosts.length > 8 ? ` and ${hosts.length - 8} more` : ""}`],
     ["Machine", machine && `${machine.cpu}, ${counted(machine.cores, "core")}`],
     ["Sampled", profile.is_sampled ? rates.filter(Boolean).join(", and ") : "nothing: this recording has only regions"],
+    ["Queued", profile.is_sampled && `${duration(profile.queued_s)} for a CPU, over all threads${profile.unplaced_s > 0 ? `; ${duration(profile.unplaced_s)} of it could not be placed` : ""}`],
     ["Stacks", profile.is_sampled && `${count(stacks.complete)} complete, ${count(stacks.incomplete)} incomplete`],
     ["Flops", profile.timeline.has_arithmetic && `${amount(profile.measured_flops)} measured, at ${measuredInterval(profile)} GFLOP/s, in ${percent(profile.measured_cpu_share)} of the CPU time`],
     ["Counted", profile.counting === "exact" && `${percent(profile.counted_cpu_share)} of the CPU time, with --loops exact; times and rates are of the slower run`],
@@ -117,6 +118,7 @@ export function overviewView(page, into) {
   /** @type {[string, string][]} */
   const headline = [[duration(profile.elapsed_s), "elapsed"]];
   if (profile.is_sampled) headline.push([duration(profile.cpu_s), "CPU time"]);
+  if (profile.is_crowded) headline.push([duration(profile.queued_s), "queued for a CPU"]);
   if (profile.timeline.has_arithmetic) headline.push([`${(profile.measured_cpu_share ?? 1) < 0.9 ? "≥" : ""}${figure(profile.measured_gflop_per_s)}`, "GFLOP/s, measured"]);
   if (profile.rank_count > 1) headline.push([count(profile.rank_count), "ranks"]);
   headline.push([count(profile.threads), profile.threads === 1 ? "thread" : "threads"]);

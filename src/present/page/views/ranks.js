@@ -11,8 +11,8 @@ const KINDS = { function: "Functions", mpi: "MPI calls", region: "Regions" };
 
 /** @param {RankRow[]} ranks @param {number} width */
 function timesPlot(ranks, width) {
-  const parts = /** @type {const} */ ([["working_s", "working"], ["mpi_s", "in MPI"], ["mpi_start_end_s", "starting and ending MPI"]]);
-  const series = parts.map(([key, name], i) => ({
+  const parts = /** @type {const} */ ([["working_s", "working"], ["mpi_s", "in MPI"], ["mpi_start_end_s", "starting and ending MPI"], ["unplaced_s", "queued, not placed"]]);
+  const series = parts.filter(([key]) => key !== "unplaced_s" || ranks.some((rank) => rank[key] > 0)).map(([key, name], i) => ({
     name, style: /** @type {const} */ ("bars"),
     points: ranks.map((rank) => {
       const low = parts.slice(0, i).reduce((sum, [below]) => sum + rank[below], 0);
@@ -34,7 +34,7 @@ export function ranksView(page, into) {
     into.append(empty("Only one rank", "To record an MPI job: `mpirun flopwatch run -- ./program`"));
     return;
   }
-  into.append(wholeRunNote(page), ...profile.findings.filter(({ kind }) => kind === "imbalance").map(({ text }) => notice("finding", text)));
+  into.append(wholeRunNote(page), ...profile.findings.filter(({ kind }) => kind === "imbalance" || kind === "crowded_rank").map(({ text }) => notice("finding", text)));
   if (profile.is_sampled) into.append(timesPlot(profile.by_rank, into.clientWidth - 60));
   for (const [kind, title] of Object.entries(KINDS)) {
     const rows = profile.ranks.filter((row) => row.kind === kind);
