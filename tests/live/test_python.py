@@ -118,6 +118,12 @@ class Python(PythonCase):
         self.assertEqual([(row["name"], row["calls"], row["flops"], row["line"]) for row in self.report("ops")["ops"]],
                          [("dgemm", 1, 48, line_of("prefixed"))])
 
+    @parallel
+    def test_calls_from_an_openmp_loop_have_one_line(self):
+        self.run_case("prange", PROGRAMS / "libparallel_products.so")
+        self.assertEqual(self.calls_by_line(), {("dgemm", "prange", line_of("first loop")): 300,
+                                                ("dgemm", "prange", line_of("second loop")): 30})
+
     def test_workers_serve_the_python_caller(self):
         require("two_cpus")  # OpenBLAS starts no worker on one
         self.run_case("multiply", env={"OPENBLAS_NUM_THREADS": "2"})

@@ -78,6 +78,9 @@ program(steps steps.c LIBRARIES library blas m)
 program(arithmetic arithmetic.c LIBRARIES library)
 
 add_library(wheel_blas MODULE wheel_blas.c)
+add_library(parallel_products MODULE parallel_products.c)
+target_compile_options(parallel_products PRIVATE -fopenmp)
+target_link_libraries(parallel_products blas -fopenmp)
 
 program(counted_handlers counted/handlers.c LIBRARIES dl m rt)
 program(counted_unwinding counted/unwinding.cpp LIBRARIES pthread)

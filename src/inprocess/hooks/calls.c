@@ -54,11 +54,20 @@ static bool begin_operation(ThreadCalls *thread, const Hook *hook, const HookFra
     return true;
 }
 
+/* Workers have no Python frames, so their calls take the line that forked. */
+static void note_forking_line(ThreadCalls *thread, const HookFrame *frame) {
+    const bool is_python = runtime.channel->scripts.setup.reader == READER_CPYTHON;
+    const Site site = is_python ? caller_of(thread, frame) : 0;
+    atomic_store_explicit(&thread->forking_line, site & SITE_SCRIPT ? site : 0,
+                          memory_order_relaxed);
+}
+
 /* A fork inside an operation leaves that operation current. */
-static bool begin_fork(ThreadCalls *thread, uint32_t depth) {
+static bool begin_fork(ThreadCalls *thread, const HookFrame *frame, uint32_t depth) {
     if (depth >= DEEPEST_OUTER_FORK && !thread->calls[depth - 1].number) return false;
     thread->calls[depth].number = depth ? thread->calls[depth - 1].number : 0;
     thread->calls[depth].weight = 0;
+    if (!depth) note_forking_line(thread, frame);
     for (uint32_t i = 0; i < depth; i++)
         atomic_store_explicit(&thread->calls[i].has_forked, true, memory_order_relaxed);
     return true;
@@ -96,7 +105,7 @@ static long begin_call(ThreadCalls *thread, const HookFrame *frame) {
         counter_at(thread->calls[depth - 1].number)->has_inner_calls = true;
     if (depth == DEEPEST_CALL || words == HOOK_PASS) return HOOK_PASS;
     const bool has_begun = hook->family->kind == HOOK_FORK
-                               ? begin_fork(thread, depth)
+                               ? begin_fork(thread, frame, depth)
                                : begin_operation(thread, hook, frame, depth);
     if (!has_begun) return HOOK_PASS;
     push_call(thread, frame, depth);

@@ -1,6 +1,7 @@
 #include "inprocess/hooks/languages.h"
 
 #include "abi/calling.h"
+#include "inprocess/hooks/workers.h"
 #include "inprocess/sampler/connection.h"
 #include "inprocess/sampler/walk.h"
 
@@ -215,7 +216,8 @@ uint64_t languages_find_caller(ThreadCalls *thread, const HookFrame *frame) {
     OwnMemory own = {{read_own}, memos->readable, HOOKS_READABLE_PAGES - 1};
     ScriptSource source = {&runtime.channel->scripts, &own.memory, false};
     const uint64_t thread_state = own_thread_state(&source);
-    const Site site = thread_state ? find_line(memos, thread_state, &source) : 0;
+    Site site = thread_state ? find_line(memos, thread_state, &source) : 0;
+    if (!site) site = workers_forking_line();
     if (site) return site;
     return source.scripts->setup.wants_paths ? find_path(thread, frame, &source)
                                              : frame->return_address;

@@ -61,7 +61,8 @@ struct ThreadCalls {
     uint64_t readable[READABLE_PAGES];
     Call calls[DEEPEST_CALL];
     Memo memos[MEMOS];
-    CallerMemos *callers; /* see languages.c */
+    _Atomic Site forking_line; /* of Python, for calls[0] if that is a fork; else stale */
+    CallerMemos *callers;      /* see languages.c */
     ThreadCalls *older;
 };
 

@@ -49,6 +49,12 @@ bool workers_include_this_thread(void) {
     return self.kind != WORKER_NONE;
 }
 
+Site workers_forking_line(void) {
+    const ThreadCalls *master = self.kind == WORKER_OPENMP ? self.creator : NULL;
+    return master && master->depth && !master->calls[0].outermost_counter ? master->forking_line
+                                                                          : 0;
+}
+
 /* The innermost call that this thread could serve. Between the forks of one operation, an OpenMP
    thread still waits on that operation's account. */
 static Call *servable_call(ThreadCalls *thread) {

@@ -18,6 +18,8 @@ void workers_enter_thread(Worker worker);
 void workers_leave_thread(void);
 void workers_restart_in_child(void);
 bool workers_include_this_thread(void);
+/* For an OpenMP thread, the line of Python that began its parallel region; else 0. */
+Site workers_forking_line(void);
 Involvement workers_on_sample(uint64_t sp);
 
 /* Sends the stack of one of the thread's own calls. */

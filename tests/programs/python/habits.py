@@ -121,6 +121,15 @@ def wheel(path):
     CDLL(path).scipy_cblas_dgemm64_(column_major, plain, plain, c_int64(2), c_int64(3), c_int64(4))  # prefixed
 
 
+def prange(path):
+    from ctypes import CDLL
+
+    products = CDLL(path).parallel_products
+    for _ in range(3):
+        products(100)  # first loop
+        products(10)  # second loop
+
+
 def multiply():
     import numpy as np
 
