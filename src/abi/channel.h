@@ -36,7 +36,8 @@ enum {
 };
 
 /* Descriptors sent on connecting. The /proc ones stay tied to the address space that opened them,
-   so they fall silent at exec. The last is missing if the process may not open it. */
+   so they fall silent at exec. The last is missing if the process may not open it. With them goes
+   one byte, 0; a process that cannot make a channel sends only that byte, with the errno. */
 enum { SENT_CHANNEL, SENT_MAPS, SENT_MEMORY, SENT_COUNT };
 
 typedef enum {
@@ -51,6 +52,7 @@ typedef enum {
     MESSAGE_BURST,
     MESSAGE_SNAPSHOT,
     MESSAGE_END_PERF, /* the thread holds still until this is read */
+    MESSAGE_LOST_CHILD,
 } MessageType;
 
 typedef struct {
@@ -82,6 +84,12 @@ typedef struct {
 typedef struct {
     uint32_t tid; /* 0 for every thread */
 } EndPerfMessage;
+
+/* A forked child that cannot even connect says so through its parent's channel. */
+typedef struct {
+    int32_t pid;
+    int32_t cause; /* an errno */
+} LostChildMessage;
 
 typedef enum { TRIGGER_USER_TICK, TRIGGER_KERNEL_TICK, TRIGGER_PERF, TRIGGER_YIELD } Trigger;
 

@@ -17,6 +17,7 @@ enum { CHECK_EVERY_US = 10000, MB = 1000000 };
 static const char advice[] =
     "; choose some ranks with --rank, read it where there is more, or record at a lower --rate\n";
 
+static int exit_status = EXIT_ERROR;
 static int statm_fd = -1;
 static uint64_t most_pages;
 static char limit_text[64];
@@ -27,7 +28,7 @@ static void give_up(const char *limit) {
     const char *parts[] = {"flopwatch: this profile needs more memory than ", limit, advice};
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
         if (write(STDERR_FILENO, parts[i], strlen(parts[i])) < 0) break;
-    _exit(EXIT_ERROR);
+    _exit(exit_status);
 }
 
 /* Only pages in use count: arrays grow by doubling, and much of what they reserve is never touched.
@@ -47,6 +48,10 @@ static void on_glib_error(const char *domain, GLogLevelFlags level, const char *
                           void *unused) {
     if (strstr(message, "allocat") || strstr(message, "overflow")) give_up("the system will give");
     g_log_default_handler(domain, level, message, unused);
+}
+
+void watch_memory_set_status(int status) {
+    exit_status = status;
 }
 
 void watch_memory(void) {

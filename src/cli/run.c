@@ -1,5 +1,6 @@
 /* flopwatch run */
 #include "base/source_file.h"
+#include "cli/memory.h"
 #include "cli/reading.h"
 #include "recorder/launch/job.h"
 #include "recorder/launch/preflight.h"
@@ -156,6 +157,7 @@ int run_command(char **argv) {
         (uint64_t)(trace_mb * 1e6),
         (CountingMode[]){COUNTING_BURSTS, COUNTING_EXACT, COUNTING_OFF}[counting]};
     RecorderResult result = record(&settings, &error);
+    watch_memory_set_status(result.exit_status);
     print_ending(&result, quiet);
     folder_release(&result.folder);
     return error ? complain(error, result.exit_status) : result.exit_status;

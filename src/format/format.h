@@ -65,11 +65,23 @@ typedef enum {
     RECORD_LOOP_BLOCKS = 46,
     RECORD_QUEUED = 50,
     RECORD_CODE_END = 60,
+    RECORD_LOST_PROCESSES = 70,
 } RecordType;
 
 typedef enum { NOTE_WARNING = 0, NOTE_NO_PERF = 1, NOTE_UNCOUNTED = 2, NOTE_NO_OPS = 3 } NoteKind;
 
 enum { PROCESS_RANKED_BY_SLURM = 1, PROCESS_UNSAMPLED = 2, PROCESS_TIMES_QUEUEING = 4 };
+
+/* Why processes were not recorded. */
+typedef enum {
+    LOSS_ADDRESS_SPACE = 1,
+    LOSS_DATA_SIZE = 2,
+    LOSS_DESCRIPTORS = 4,
+    LOSS_FILE_SIZE = 8,
+    LOSS_OTHER_RELEASE = 16,
+    LOSS_RECORDER_BEHIND = 32,
+    LOSS_OTHER = 64,
+} LossCause;
 
 enum {
     MODULE_IS_PROGRAM = 1,

@@ -137,6 +137,10 @@ static StreamResult read_chunks(const char *path, Window *window, RecordHandler 
             return damaged(path, offset, "it unpacks to over 1000 times its size", error);
         g_autofree uint8_t *chunk = g_malloc(room + 1);
         const size_t unpacked = ZSTD_decompress(chunk, room, bytes, packed);
+        if (ZSTD_getErrorCode(unpacked) == ZSTD_error_memory_allocation) {
+            fail(error, "there is too little memory to read %s; raise `ulimit -v`", path);
+            return STREAM_FAILED;
+        }
         if (ZSTD_isError(unpacked))
             return ends_in_zeros(window, packed - 1)
                        ? STREAM_CUT

@@ -6,7 +6,8 @@
 
 typedef struct StreamWriter StreamWriter;
 
-/* Creates `name` in the folder, never over another file. On failure returns NULL and sets errno. */
+/* Creates `name` in the folder, never over another file. On failure returns NULL and sets errno.
+   `folder_fd` must stay open. */
 StreamWriter *stream_create(int folder_fd, const char *name);
 
 void stream_put(StreamWriter *stream, RecordType type, const Field *fields, size_t count);

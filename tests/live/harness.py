@@ -37,6 +37,11 @@ def widest_margin(share):
     return min(GROSS_ERROR, share / 2, 1 - share if share < NEARLY_ALL else math.inf)
 
 
+def under_limit(flags):
+    """Words to put before a command."""
+    return ["bash", "-c", f'ulimit {flags}; exec "$@"', "bash"]
+
+
 def parallel(test):
     """Marks a class or a method whose verdict does not depend on a quiet machine."""
     test.is_parallel = True
@@ -64,6 +69,7 @@ class Case(unittest.TestCase):
                               capture_output=True, encoding="utf-8", errors="surrogateescape",
                               timeout=120, **options)
         self.assertEqual(done.returncode, status, done.stderr)
+        self.assertNotIn("the recorder failed", done.stderr)  # the status does not show that
         return done
 
     def flopwatch(self, *words, **options):

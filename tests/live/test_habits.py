@@ -5,13 +5,9 @@ import re
 import shutil
 import subprocess
 
-from harness import BUILD, FLOPWATCH, HIGH_RATE, LIBRARIES, PROGRAMS, SOURCES, Case
+from harness import BUILD, FLOPWATCH, HIGH_RATE, LIBRARIES, PROGRAMS, SOURCES, Case, under_limit
 
 PLUGINS = [PROGRAMS / f"libplugin_{which}.so" for which in ("first", "second")]
-
-
-def under_limit(flags):
-    return ["bash", "-c", f'ulimit {flags}; exec "$@"', "bash"]
 
 
 class Processes(Case):

@@ -106,7 +106,7 @@ int main(int argc, char **argv) {
     if (!binary) return 2;
     const unsigned stride = argc > 4 ? (unsigned)g_ascii_strtoull(argv[4], NULL, 10) : 1;
     FunctionIndex *index = function_index_new(binary);
-    g_autoptr(GArray) ranges = tables_list_functions(binary->elf);
+    g_autoptr(GArray) ranges = tables_list_functions(binary->elf, &binary->head);
     Score entry = {.name = "from entry"};
     Score forward = {.name = "to return"};
     for (unsigned i = 0; i < ranges->len; i += stride) {

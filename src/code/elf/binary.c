@@ -1,15 +1,17 @@
 #include "code/elf/binary.h"
 
+#include "base/headroom.h"
 #include "code/elf/tables.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 static void load_segments(Binary *binary) {
-    size_t file_size = 0;
-    const uint8_t *file = (const uint8_t *)elf_rawfile(binary->elf, &file_size);
+    const size_t file_size = binary->head.size;
+    const uint8_t *file = binary->head.bytes;
     GElf_Phdr segment;
     for (int i = 0; file && gelf_getphdr(binary->elf, i, &segment); i++) {
         if (segment.p_type != PT_LOAD || !(segment.p_flags & PF_X) ||
@@ -31,7 +33,8 @@ static void load_sections(Binary *binary) {
             gelf_getshdr(section, &header) ? elf_strptr(binary->elf, names, header.sh_name) : NULL;
         if (!name) continue;
         if (g_str_has_suffix(name, "debug_info")) binary->has_debug_info = true;
-        if (g_str_has_suffix(name, "debug_frame"))
+        /* libdw reads that along with all the DWARF. */
+        if (g_str_has_suffix(name, "debug_frame") && !binary->head.is_own_mapping)
             binary->tables[1] = dwfl_module_dwarf_cfi(binary->module, &bias);
         if (!(header.sh_flags & SHF_EXECINSTR)) continue;
         const StubTable table = {{header.sh_addr, header.sh_addr + header.sh_size},
@@ -70,11 +73,23 @@ static bool has_linked_file(const char *path, const char *link) {
 static int find_debug_file(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
                            const char *path, const char *link, GElf_Word checksum, char **found) {
     const bool is_linked = path && link && has_linked_file(path, link);
-    return (is_linked ? dwfl_standard_find_debuginfo : dwfl_build_id_find_debuginfo)(
+    const int fd = (is_linked ? dwfl_standard_find_debuginfo : dwfl_build_id_find_debuginfo)(
         module, data, name, base, path, link, checksum, found);
+    bool *lacks_room = *data;
+    if (fd < 0 || !lacks_room || elf_file_has_room_for_dwarf(fd)) return fd;
+    *lacks_room = true;
+    close(fd);
+    g_clear_pointer(found, free);
+    return -1;
 }
 
-Dwfl *binary_begin_session(const char *path, int fd, Dwfl_Module **module) {
+static void set_data(Dwfl_Module *module, void *value) {
+    void **data = NULL;
+    if (module && dwfl_module_info(module, &data, NULL, NULL, NULL, NULL, NULL, NULL))
+        *data = value;
+}
+
+Dwfl *binary_begin_session(const char *path, int fd, bool *lacks_room, Dwfl_Module **module) {
     static const Dwfl_Callbacks callbacks = {.find_elf = dwfl_build_id_find_elf,
                                              .find_debuginfo = find_debug_file,
                                              .section_address = dwfl_offline_section_address,
@@ -83,35 +98,41 @@ Dwfl *binary_begin_session(const char *path, int fd, Dwfl_Module **module) {
     *module = dwfl_report_elf(session, path, path, fd, 0, true);
     dwfl_report_end(session, NULL, NULL);
     if (!*module) close(fd);
+    set_data(*module, lacks_room);
     return session;
 }
 
-static int find_image(Dwfl_Module *module, void **image, const char *name, Dwarf_Addr base,
-                      char **path, Elf **elf) {
+static int take_elf(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
+                    char **path, Elf **elf) {
     (void)module, (void)name, (void)base, (void)path;
-    *elf = elf_memory((char *)g_bytes_get_data(*image, NULL), g_bytes_get_size(*image));
+    *elf = g_steal_pointer(data);
     return -1;
 }
 
 /* libdwfl moves a module unless it is reported at the address of its first segment. */
-static uint64_t first_address(GBytes *image) {
-    Elf *elf = elf_memory((char *)g_bytes_get_data(image, NULL), g_bytes_get_size(image));
-    GElf_Phdr segment = {0};
-    gelf_getphdr(elf, 0, &segment);
-    elf_end(elf);
-    return segment.p_vaddr;
+static uint64_t first_address(Elf *elf) {
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
+        if (segment.p_type == PT_LOAD) return segment.p_vaddr & -MAX(segment.p_align, 1);
+    return 0;
+}
+
+/* Takes over `elf`. */
+static Dwfl *begin_session_of(const char *name, Elf *elf, Dwfl_Module **module) {
+    static const Dwfl_Callbacks callbacks = {.find_elf = take_elf,
+                                             .find_debuginfo = dwfl_build_id_find_debuginfo};
+    Dwfl *session = dwfl_begin(&callbacks);
+    Dwarf_Addr bias = 0;
+    *module = dwfl_report_module(session, name, first_address(elf), UINT64_MAX);
+    set_data(*module, elf);
+    dwfl_report_end(session, NULL, NULL);
+    dwfl_module_getelf(*module, &bias);
+    return session;
 }
 
 Dwfl *binary_begin_image_session(const char *name, GBytes *image, Dwfl_Module **module) {
-    static const Dwfl_Callbacks callbacks = {.find_elf = find_image,
-                                             .find_debuginfo = dwfl_build_id_find_debuginfo};
-    Dwfl *session = dwfl_begin(&callbacks);
-    void **data = NULL;
-    *module = dwfl_report_module(session, name, first_address(image), UINT64_MAX);
-    dwfl_module_info(*module, &data, NULL, NULL, NULL, NULL, NULL, NULL);
-    *data = image;
-    dwfl_report_end(session, NULL, NULL);
-    return session;
+    return begin_session_of(
+        name, elf_memory((char *)g_bytes_get_data(image, NULL), g_bytes_get_size(image)), module);
 }
 
 static char *identify(Dwfl_Module *module, const struct stat *file) {
@@ -126,14 +147,15 @@ static char *identify(Dwfl_Module *module, const struct stat *file) {
     return g_string_free(text, false);
 }
 
-/* Takes over `session`. */
-static Binary *read_binary(const char *path, Dwfl *session, Dwfl_Module *module,
+/* Takes over `session` and `head`, which is empty if libelf has the whole file. */
+static Binary *read_binary(const char *path, Dwfl *session, Dwfl_Module *module, FileHead head,
                            const struct stat *file) {
     Dwarf_Addr bias = 0;
     Elf *elf = module ? dwfl_module_getelf(module, &bias) : NULL;
     GElf_Ehdr header;
     if (!elf || gelf_getclass(elf) != ELFCLASS64 || !gelf_getehdr(elf, &header)) {
         dwfl_end(session);
+        file_head_unmap(&head);
         return NULL;
     }
     Binary *binary = g_new(Binary, 1);
@@ -144,6 +166,7 @@ static Binary *read_binary(const char *path, Dwfl *session, Dwfl_Module *module,
                        .session = session,
                        .module = module,
                        .elf = elf,
+                       .head = head.bytes ? head : elf_file_whole(elf),
                        .entry = header.e_entry,
                        .code = ARRAY_OF(Code),
                        .sections = ARRAY_OF(Range),
@@ -155,15 +178,21 @@ static Binary *read_binary(const char *path, Dwfl *session, Dwfl_Module *module,
 }
 
 Binary *binary_open(const char *path, int fd) {
-    Dwfl_Module *module = NULL;
-    Dwfl *session = binary_begin_session(path, fcntl(fd, F_DUPFD_CLOEXEC, 0), &module);
     struct stat file = {0};
     fstat(fd, &file);
-    Binary *binary = read_binary(path, session, module, &file);
+    Dwfl_Module *module = NULL;
+    FileHead head = {0};
+    const bool fits = memory_has_room((uint64_t)file.st_size);
+    Elf *partial = fits ? NULL : elf_file_open_head(fd, &head);
+    Dwfl *session = fits ? binary_begin_session(path, fcntl(fd, F_DUPFD_CLOEXEC, 0), NULL, &module)
+                    : partial ? begin_session_of(path, partial, &module)
+                              : NULL;
+    Binary *binary = read_binary(path, session, module, head, &file);
     if (binary)
         binary->fd = fd;
     else
         close(fd);
+    errno = session ? 0 : ENOMEM;
     return binary;
 }
 
@@ -172,7 +201,7 @@ Binary *binary_open_image(const char *name, GBytes *image) {
     Dwfl *session = binary_begin_image_session(name, image, &module);
     struct stat file = {0};
     clock_gettime(CLOCK_REALTIME, &file.st_mtim);
-    Binary *binary = read_binary(name, session, module, &file);
+    Binary *binary = read_binary(name, session, module, (FileHead){0}, &file);
     if (binary) binary->image = g_bytes_ref(image);
     return binary;
 }
@@ -185,6 +214,7 @@ void binary_free(Binary *binary) {
     g_array_unref(binary->sections);
     g_array_unref(binary->code);
     dwfl_end(binary->session);
+    file_head_unmap(&binary->head);
     if (binary->fd >= 0) close(binary->fd);
     g_bytes_unref(binary->image);
     g_free(binary->identity);
@@ -199,7 +229,7 @@ const Code *binary_code(const Binary *binary, uint64_t address) {
 }
 
 bool binary_address_of_offset(const Binary *binary, uint64_t offset, uint64_t *address) {
-    const uint8_t *file = (const uint8_t *)elf_rawfile(binary->elf, NULL);
+    const uint8_t *file = binary->head.bytes;
     for (unsigned i = 0; i < binary->code->len; i++) {
         const Code *code = AT(binary->code, Code, i);
         const uint64_t start = (uint64_t)(code->bytes - file);

@@ -1,10 +1,24 @@
 #include "code/elf/debug_info.h"
 
+#include "base/headroom.h"
 #include "code/elf/binary.h"
 #include "code/elf/dwarf_names.h"
 
 #include <dwarf.h>
+#include <errno.h>
+#include <setjmp.h>
 #include <string.h>
+#include <unistd.h>
+
+/* What libdw and we may allocate in reading a unit, for each of its bytes. Most is its lines. */
+enum { MEMORY_PER_UNIT_BYTE = 16 };
+
+/* libdw cannot go on from a failed allocation, and by default it exits. */
+static _Thread_local jmp_buf on_no_memory;
+
+__attribute__((noreturn)) static void escape_libdw(void) {
+    longjmp(on_no_memory, 1);
+}
 
 /* An entry of the DWARF, and one stretch of its code. */
 typedef struct {
@@ -13,7 +27,7 @@ typedef struct {
 } Span;
 
 struct DebugInfo {
-    Dwfl *session;
+    Dwfl *session;           /* NULL once there has been no room */
     GBytes *image;           /* that it reads, or NULL */
     GArray *units;           /* Spans, sorted */
     GHashTable *subprograms; /* unit -> sorted Spans; made on first use */
@@ -40,6 +54,27 @@ static Span *find_span(const GArray *spans, uint64_t address) {
     return span && range_has(span->range, address) ? span : NULL;
 }
 
+/* False if libdw ran out of memory. */
+static bool list_units(Dwarf *dwarf, GArray *units) {
+    dwarf_new_oom_handler(dwarf, escape_libdw);
+    if (setjmp(on_no_memory)) return false;
+    /* Not by .debug_aranges, which clang leaves out. */
+    Dwarf_Die root;
+    for (Dwarf_CU *unit = NULL; dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &root, NULL) == 0;)
+        if (root.addr) add_spans(units, &root);
+    sort_by_address(units);
+    return true;
+}
+
+/* The places that it has given stay valid. */
+static void release_dwarf(DebugInfo *info) {
+    g_array_set_size(info->units, 0);
+    g_hash_table_remove_all(info->subprograms);
+    g_hash_table_remove_all(info->declared);
+    g_hash_table_remove_all(info->line_files);
+    g_clear_pointer(&info->session, dwfl_end);
+}
+
 /* Takes over `session`. */
 static DebugInfo *read_units(Dwfl *session, Dwfl_Module *module) {
     Dwarf_Addr bias = 0;
@@ -57,18 +92,19 @@ static DebugInfo *read_units(Dwfl *session, Dwfl_Module *module) {
                                                         (GDestroyNotify)g_bytes_unref, NULL),
                         .line_files = number_table_new(NULL),
                         .strings = g_string_chunk_new(1 << 14)};
-    /* Not by .debug_aranges, which clang leaves out. */
-    Dwarf_Die root;
-    for (Dwarf_CU *unit = NULL; dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &root, NULL) == 0;)
-        if (root.addr) add_spans(info->units, &root);
-    sort_by_address(info->units);
+    if (!list_units(dwarf, info->units)) release_dwarf(info);
     return info;
 }
 
 DebugInfo *debug_info_open(const char *path, int fd) {
+    static _Thread_local bool lacks_room; /* the session keeps its address */
+    lacks_room = !elf_file_has_room_for_dwarf(fd);
     Dwfl_Module *module = NULL;
-    Dwfl *session = binary_begin_session(path, fd, &module);
-    return read_units(session, module);
+    Dwfl *session = lacks_room ? NULL : binary_begin_session(path, fd, &lacks_room, &module);
+    if (!session) close(fd);
+    DebugInfo *info = read_units(session, module);
+    errno = lacks_room ? ENOMEM : 0;
+    return info;
 }
 
 DebugInfo *debug_info_open_image(const char *name, GBytes *image) {
@@ -91,6 +127,10 @@ void debug_info_free(DebugInfo *info) {
     dwfl_end(info->session);
     g_bytes_unref(info->image);
     g_free(info);
+}
+
+bool debug_info_lacks_room(const DebugInfo *info) {
+    return !info->session;
 }
 
 const char *debug_info_missing_part(const DebugInfo *info) {
@@ -148,7 +188,7 @@ static const GArray *subprograms_of(DebugInfo *info, Dwarf_Die *root) {
     dwarf_cu_info(root->cu, NULL, &type, NULL, &split, NULL, NULL, NULL);
     if (type == DW_UT_skeleton && !split.addr &&
         (dwarf_attr(root, DW_AT_dwo_name, &name) || dwarf_attr(root, DW_AT_GNU_dwo_name, &name)))
-        info->missing_part = dwarf_formstring(&name);
+        info->missing_part = keep(info, dwarf_formstring(&name));
     visit_beneath(type == DW_UT_skeleton && split.addr ? &split : root, collect_subprogram, spans);
     sort_by_address(spans);
     return spans;
@@ -311,10 +351,8 @@ static const SourcePlace *place_at(const Canvas *canvas, size_t offset) {
     return unique(canvas->info, &place, sizeof place);
 }
 
-GArray *debug_info_places(DebugInfo *info, Range code, const char *symbol_name) {
-    GArray *rows = ARRAY_OF(PlaceRow);
-    Span *unit = find_span(info->units, code.start);
-    if (!unit) return rows;
+static void add_rows(DebugInfo *info, Span *unit, Range code, const char *symbol_name,
+                     GArray *rows) {
     const size_t size = code.end - code.start;
     g_autoptr(GArray) scopes = g_array_set_size(ARRAY_OF(SourcePlace), 1);
     g_autofree uint32_t *scope_at = g_new0(uint32_t, size);
@@ -333,5 +371,31 @@ GArray *debug_info_places(DebugInfo *info, Range code, const char *symbol_name) 
         if (!i || row.place != AT(rows, PlaceRow, rows->len - 1)->place)
             g_array_append_val(rows, row);
     }
-    return rows;
+}
+
+static bool has_room_for(const DebugInfo *info, Dwarf_Die *root) {
+    if (g_hash_table_contains(info->subprograms, root->cu)) return memory_has_room(1);
+    const Dwarf_Off start = dwarf_dieoffset(root) - dwarf_cuoffset(root);
+    Dwarf_Off end = start;
+    dwarf_nextcu(dwarf_cu_getdwarf(root->cu), start, &end, NULL, NULL, NULL, NULL);
+    return memory_has_room(MEMORY_PER_UNIT_BYTE * (MAX(end, start) - start));
+}
+
+/* False if there was no room. Some of libdw's allocations fail with a mere error, and leave errno.
+ */
+static bool try_to_add_rows(DebugInfo *info, Span *unit, Range code, const char *symbol_name,
+                            GArray *rows) {
+    if (setjmp(on_no_memory)) return false;
+    if (!has_room_for(info, &unit->die)) return false;
+    errno = 0;
+    add_rows(info, unit, code, symbol_name, rows);
+    return errno != ENOMEM;
+}
+
+GArray *debug_info_places(DebugInfo *info, Range code, const char *symbol_name) {
+    GArray *rows = ARRAY_OF(PlaceRow);
+    Span *unit = find_span(info->units, code.start);
+    if (!unit || try_to_add_rows(info, unit, code, symbol_name, rows)) return rows;
+    release_dwarf(info);
+    return g_array_set_size(rows, 0);
 }

@@ -27,7 +27,8 @@ typedef struct {
 
 typedef struct DebugInfo DebugInfo;
 
-/* Takes over `fd`. NULL if neither the file nor a detached one has DWARF. */
+/* Takes over `fd`. NULL if neither the file nor a detached one has DWARF, or with errno ENOMEM
+   if there is no room for it. */
 DebugInfo *debug_info_open(const char *path, int fd);
 DebugInfo *debug_info_open_image(const char *name, GBytes *image);
 void debug_info_free(DebugInfo *info);
@@ -35,6 +36,9 @@ void debug_info_free(DebugInfo *info);
 /* PlaceRows for `code`, which lies in one function; none if that has no DWARF. `symbol_name` is the
    function's name by the symbol table, or NULL. */
 GArray *debug_info_places(DebugInfo *info, Range code, const char *symbol_name);
+
+/* Whether it has given up for want of memory, and so gives no more rows. */
+bool debug_info_lacks_room(const DebugInfo *info);
 
 /* A split-DWARF file that was needed and not found, or NULL. */
 const char *debug_info_missing_part(const DebugInfo *info);

@@ -1,8 +1,9 @@
 #include "code/elf/entry_points.h"
 
+#include "code/elf/elf_file.h"
 #include "code/names/routine_names.h"
 
-#include <gelf.h>
+#include <errno.h>
 #include <string.h>
 
 enum { UNSIZED_BYTES = 128, MANY_ROUTINES = 40 };
@@ -50,9 +51,9 @@ static bool has_text_relocations(Elf_Scn *section) {
     return false;
 }
 
-static Code code_around(Elf *elf, uint64_t address) {
-    size_t size = 0;
-    const uint8_t *file = (const uint8_t *)elf_rawfile(elf, &size);
+static Code code_around(Elf *elf, const FileHead *head, uint64_t address) {
+    const size_t size = head->size;
+    const uint8_t *file = head->bytes;
     GElf_Phdr segment;
     for (int i = 0; file && gelf_getphdr(elf, i, &segment); i++)
         if (segment.p_type == PT_LOAD && (segment.p_flags & (PF_X | PF_W)) == PF_X &&
@@ -92,7 +93,8 @@ static void merge_aliases(GArray *found) {
     g_array_set_size(found, kept);
 }
 
-static void plan_hooks(Elf *elf, GArray *found, bool is_fixed, EntryPoints *points) {
+static void plan_hooks(Elf *elf, const FileHead *head, GArray *found, bool is_fixed,
+                       EntryPoints *points) {
     unsigned routines_found = 0;
     for (unsigned i = 0; i < found->len; i++)
         routines_found += family_of(AT(found, Found, i)->plan.routine)->kind != HOOK_PROCESS_EVENT;
@@ -103,7 +105,7 @@ static void plan_hooks(Elf *elf, GArray *found, bool is_fixed, EntryPoints *poin
         const bool is_doubtful = routines_found == 1 &&
                                  families[family].flags & FAMILY_HAS_AMBIGUOUS_NAMES &&
                                  one->plan.passing == PASSES_REFERENCES;
-        const Code code = code_around(elf, one->range.start);
+        const Code code = code_around(elf, head, one->range.start);
         one->plan.address = one->range.start;
         points->families |= 1U << family;
         if (is_fixed && !is_doubtful && !one->is_indirect &&
@@ -116,9 +118,12 @@ static void plan_hooks(Elf *elf, GArray *found, bool is_fixed, EntryPoints *poin
 
 EntryPoints *entry_points_read(int fd) {
     EntryPoints *points = g_new(EntryPoints, 1);
-    *points = (EntryPoints){ARRAY_OF(HookPlan), g_ptr_array_new_with_free_func(g_free), 0, false};
-    elf_version(EV_CURRENT);
-    Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+    *points = (EntryPoints){.plans = ARRAY_OF(HookPlan),
+                            .refused = g_ptr_array_new_with_free_func(g_free)};
+    FileHead head;
+    errno = 0;
+    Elf *elf = elf_file_open(fd, &head);
+    points->lacked_room = !elf && errno == ENOMEM;
     g_autoptr(GArray) found = ARRAY_OF(Found);
     GElf_Shdr header;
     bool is_fixed = true;
@@ -131,8 +136,9 @@ EntryPoints *entry_points_read(int fd) {
     drop_bare_names(found, points->is_real_blas);
     merge_aliases(found);
     points->is_real_blas |= found->len >= MANY_ROUTINES;
-    plan_hooks(elf, found, is_fixed, points);
+    plan_hooks(elf, &head, found, is_fixed, points);
     elf_end(elf);
+    file_head_unmap(&head);
     return points;
 }
 

@@ -10,6 +10,7 @@ typedef struct {
     uint32_t families;  /* a bit for each Family among both */
     bool is_real_blas;  /* it has BLAS's error handler, or more routines than anyone writes for
                            themselves */
+    bool lacked_room;   /* to read the file */
 } EntryPoints;
 
 /* Reads only the symbols and the routines' code, since the program is waiting. Leaves `fd` open. */

@@ -53,7 +53,7 @@ static void add_symbols(FunctionIndex *index) {
 }
 
 static void add_table_entries(FunctionIndex *index) {
-    g_autoptr(GArray) entries = tables_list_functions(index->binary->elf);
+    g_autoptr(GArray) entries = tables_list_functions(index->binary->elf, &index->binary->head);
     unsigned kept = 0;
     for (unsigned i = 0; i < entries->len; i++) {
         const Range entry = *AT(entries, Range, i);

@@ -8,7 +8,8 @@
 #include <string.h>
 
 /* Reads the 32-bit word at a virtual address. */
-static bool read_word(const GElf_Phdr *segment, const char *file, uint64_t address, int32_t *word) {
+static bool read_word(const GElf_Phdr *segment, const uint8_t *file, uint64_t address,
+                      int32_t *word) {
     if (segment->p_filesz < sizeof *word ||
         address - segment->p_vaddr > segment->p_filesz - sizeof *word)
         return false;
@@ -16,9 +17,8 @@ static bool read_word(const GElf_Phdr *segment, const char *file, uint64_t addre
     return true;
 }
 
-static bool find_segment(Elf *elf, uint32_t type, uint64_t address, GElf_Phdr *segment) {
-    size_t file_size = 0;
-    elf_rawfile(elf, &file_size);
+static bool find_segment(Elf *elf, size_t file_size, uint32_t type, uint64_t address,
+                         GElf_Phdr *segment) {
     for (int i = 0; gelf_getphdr(elf, i, segment); i++)
         if (segment->p_type == type && (!address || address - segment->p_vaddr < segment->p_filesz))
             return segment->p_offset <= file_size &&
@@ -28,7 +28,7 @@ static bool find_segment(Elf *elf, uint32_t type, uint64_t address, GElf_Phdr *s
 
 /* libdw finds the entry for an address but does not list entries, so this reads the search table
    of .eh_frame_hdr, in the one encoding that linkers write. */
-GArray *tables_list_functions(Elf *elf) {
+GArray *tables_list_functions(Elf *elf, const FileHead *head) {
     enum {
         HEADER = 1 | (DW_EH_PE_pcrel | DW_EH_PE_sdata4) << 8 | DW_EH_PE_udata4 << 16 |
                  (DW_EH_PE_datarel | DW_EH_PE_sdata4) << 24,
@@ -38,18 +38,18 @@ GArray *tables_list_functions(Elf *elf) {
         FDE_SIZE_AT = 12,
     };
     GArray *functions = ARRAY_OF(Range);
-    const char *file = elf_rawfile(elf, NULL);
+    const uint8_t *file = head->bytes;
     GElf_Phdr index;
     GElf_Phdr frames;
     int32_t header = 0;
     int32_t frames_offset = 0;
     int32_t count = 0;
-    if (!file || !find_segment(elf, PT_GNU_EH_FRAME, 0, &index)) return functions;
+    if (!file || !find_segment(elf, head->size, PT_GNU_EH_FRAME, 0, &index)) return functions;
     const uint64_t base = index.p_vaddr;
     if (!read_word(&index, file, base, &header) || header != HEADER ||
         !read_word(&index, file, base + 4, &frames_offset) ||
         !read_word(&index, file, base + COUNT_AT, &count) ||
-        !find_segment(elf, PT_LOAD, base + 4 + (uint64_t)frames_offset, &frames))
+        !find_segment(elf, head->size, PT_LOAD, base + 4 + (uint64_t)frames_offset, &frames))
         return functions;
 
     for (uint64_t row = base + ROWS_AT; count-- > 0; row += 8) {

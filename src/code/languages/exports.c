@@ -4,8 +4,10 @@
 
 #include <gelf.h>
 #include <string.h>
+#include <unistd.h>
 
 struct Exports {
+    int fd;
     Elf *elf;
     Elf_Data *symbols; /* NULL if it has none */
     size_t names;
@@ -27,6 +29,7 @@ static bool find_bias(Elf *elf, uint64_t offset, uint64_t address, uint64_t *bia
 
 Exports *exports_open(int fd, uint64_t offset, uint64_t address) {
     Exports *exports = g_new0(Exports, 1);
+    exports->fd = fd;
     elf_version(EV_CURRENT);
     exports->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
     if (!find_bias(exports->elf, offset, address, &exports->bias)) return exports;
@@ -42,6 +45,7 @@ Exports *exports_open(int fd, uint64_t offset, uint64_t address) {
 
 void exports_free(Exports *exports) {
     elf_end(exports->elf);
+    if (exports->fd >= 0) close(exports->fd);
     g_free(exports);
 }
 

@@ -5,7 +5,7 @@
 
 typedef struct Exports Exports;
 
-/* Executable bytes from `offset` in the file are mapped at `address`. `fd` stays the caller's. */
+/* Executable bytes from `offset` in the file are mapped at `address`. Takes over `fd`. */
 Exports *exports_open(int fd, uint64_t offset, uint64_t address);
 void exports_free(Exports *exports);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Exports, exports_free)

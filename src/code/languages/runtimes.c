@@ -35,9 +35,7 @@ static bool read_in_view(RuntimeView *view, uint64_t address, void *bytes, size_
 }
 
 static Exports *exports_of(const MappedModule *mapped) {
-    const Module *module = mapped->module;
-    return exports_open(module->binary ? module->binary->fd : module->fd, mapped->offset,
-                        mapped->start);
+    return exports_open(module_open(mapped->module), mapped->offset, mapped->start);
 }
 
 /* What lies above the last bin or lib folder of the path. */
@@ -121,7 +119,7 @@ static void on_modules(void *context, const GArray *modules) {
             const ModuleOrigin origin = find_origin(runtimes, mapped);
             if (!module->origin.language && !module->origin.flags) module->origin = origin;
             /* A compiler may keep its code in a file that it has deleted. */
-            if (!origin.language && (module->binary || module->fd >= 0))
+            if (!origin.language && module_has_file(module))
                 add_foreign(&runtimes->scripts->foreign, mapped);
         }
     }

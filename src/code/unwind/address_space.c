@@ -117,7 +117,7 @@ static Mapping *find_or_refresh(AddressSpace *space, uint64_t address) {
 static Module *find_generated(const AddressSpace *space, const Mapping *mapping, uint64_t address,
                               uint64_t *bias) {
     const Module *file = mapping ? mapping->module : NULL;
-    return !space->observer.context || (file && (file->binary || file->fd >= 0))
+    return !space->observer.context || (file && module_has_file(file))
                ? NULL
                : space->observer.find_generated(space->observer.context, address, mapping, bias);
 }

@@ -1,19 +1,27 @@
 #include "code/unwind/module.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MAX_COPIED_BYTES = 32 << 20, FRESH_S = 60 };
+enum {
+    MAX_COPIED_BYTES = 32 << 20,
+    FRESH_S = 60,
+    DESCRIPTORS_OF_BINARY = 3, /* ours, libdwfl's, and a detached debug file */
+};
 
 struct ModuleStore {
     GHashTable *modules; /* a description of the file -> Module */
     GHashTable *mapped;  /* inode and path, as in maps -> the Module last found so */
     off_t copied_bytes;
+    Shortage shortage;
 };
 
 static void module_free(void *pointer) {
@@ -24,18 +32,19 @@ static void module_free(void *pointer) {
     entry_points_free(module->entry_points);
     binary_free(module->binary);
     g_free(module->path);
+    g_free(module->source);
+    g_free(module->key);
     g_free(module);
 }
 
 /* A mapped file has shrunk. Zeros in place of what is gone make it merely a damaged file. */
 static void on_bus_error(int number, siginfo_t *info, void *context) {
-    (void)context;
+    (void)number, (void)context;
     void *page = (void *)((uintptr_t)info->si_addr & -(uintptr_t)CPU_PAGE);
     if (info->si_code == BUS_ADRERR && mmap(page, CPU_PAGE, PROT_READ | PROT_WRITE,
                                             MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == page)
         return;
-    (void)signal(number, SIG_DFL);
-    (void)raise(number);
+    abort();
 }
 
 void modules_survive_truncation(void) {
@@ -58,7 +67,8 @@ void module_store_free(ModuleStore *store) {
 
 static Module *add_module(ModuleStore *store, const char *key, const char *path, int fd) {
     Module *module = g_new(Module, 1);
-    *module = (Module){.path = g_strdup(path), .fd = fd, .sites = number_table_new(g_free)};
+    *module = (Module){
+        .store = store, .path = g_strdup(path), .fd = fd, .sites = number_table_new(g_free)};
     g_hash_table_insert(store->modules, g_strdup(key), module);
     return module;
 }
@@ -67,7 +77,7 @@ static Module *add_module(ModuleStore *store, const char *key, const char *path,
    all that we want of that one. So we keep a copy of a file that has only just been written. */
 static int open_code(ModuleStore *store, const char *source, const struct stat *file) {
     const int fd = open(source, O_RDONLY | O_CLOEXEC);
-    if (fd < 0 || file->st_ctime < time(NULL) - FRESH_S ||
+    if (fd < 0 || !descriptor_is_spare(fd) || file->st_ctime < time(NULL) - FRESH_S ||
         store->copied_bytes + file->st_size > MAX_COPIED_BYTES)
         return fd;
     const int copy = memfd_create("module", MFD_CLOEXEC);
@@ -78,22 +88,37 @@ static int open_code(ModuleStore *store, const char *source, const struct stat *
     return is_whole ? copy : fd;
 }
 
+static char *describe_file(const struct stat *file) {
+    return g_strdup_printf("%ju:%ju:%jd:%jd.%ld", (uintmax_t)file->st_dev, (uintmax_t)file->st_ino,
+                           (intmax_t)file->st_size, (intmax_t)file->st_mtime,
+                           file->st_mtim.tv_nsec);
+}
+
+static Module *add_file(ModuleStore *store, const char *key, const char *path, const char *source,
+                        const struct stat *file) {
+    const int fd = open_code(store, source, file);
+    if (fd < 0 ? errno != EMFILE : descriptor_is_spare(fd)) return add_module(store, key, path, fd);
+    if (fd >= 0) close(fd);
+    Module *module = add_module(store, key, path, -1);
+    module->source = g_strdup(source);
+    module->key = g_strdup(key);
+    return module;
+}
+
 Module *module_store_find(ModuleStore *store, const char *path, const char *source, ino_t inode,
                           time_t mapped_at) {
     /* Layered file systems show one inode number in maps and another to stat. */
     struct stat file;
     const bool is_same = stat(source, &file) == 0 && S_ISREG(file.st_mode) &&
                          (file.st_ino == inode || file.st_ctime < mapped_at);
-    g_autofree char *key = is_same ? g_strdup_printf("%ju:%ju:%jd:%jd.%ld", (uintmax_t)file.st_dev,
-                                                     (uintmax_t)file.st_ino, (intmax_t)file.st_size,
-                                                     (intmax_t)file.st_mtime, file.st_mtim.tv_nsec)
-                                   : g_strconcat("lost:", path, NULL);
+    g_autofree char *key = is_same ? describe_file(&file) : g_strconcat("lost:", path, NULL);
     /* A forked child has the files of its parent, even those that have since been replaced. */
     char *mapping = g_strdup_printf("%ju:%s", (uintmax_t)inode, path);
     Module *module = is_same ? NULL : g_hash_table_lookup(store->mapped, mapping);
     if (!module) module = g_hash_table_lookup(store->modules, key);
     if (!module)
-        module = add_module(store, key, path, is_same ? open_code(store, source, &file) : -1);
+        module =
+            is_same ? add_file(store, key, path, source, &file) : add_module(store, key, path, -1);
     g_hash_table_insert(store->mapped, mapping, module);
     return module;
 }
@@ -121,18 +146,58 @@ Module *module_store_generated(ModuleStore *store, const char *path, GBytes *ima
     return module;
 }
 
+const Shortage *module_store_shortage(const ModuleStore *store) {
+    return &store->shortage;
+}
+
+int module_open(const Module *module) {
+    if (!module->source)
+        return fcntl(module->binary ? module->binary->fd : module->fd, F_DUPFD_CLOEXEC, 0);
+    const int fd = open(module->source, O_RDONLY | O_CLOEXEC);
+    struct stat file;
+    g_autofree char *key = fd >= 0 && fstat(fd, &file) == 0 ? describe_file(&file) : NULL;
+    if (!key || strcmp(key, module->key) == 0) return fd;
+    close(fd);
+    errno = ESTALE;
+    return -1;
+}
+
+static void drop_file(Module *module) {
+    if (module->fd >= 0) close(module->fd);
+    module->fd = -1;
+    g_clear_pointer(&module->source, g_free);
+}
+
+/* For good, so that no part of the profile has names that another lacks. */
+static void give_up(Module *module, int cause) {
+    shortage_add(&module->store->shortage, module->path, cause);
+    drop_file(module);
+}
+
 Binary *module_binary(Module *module) {
-    if (module->fd >= 0) {
-        module->binary = binary_open(module->path, module->fd);
-        module->fd = -1;
-        if (module->binary) module->functions = function_index_new(module->binary);
+    if (module->binary || !module_has_file(module)) return module->binary;
+    if (!descriptors_have_room(DESCRIPTORS_OF_BINARY)) {
+        give_up(module, EMFILE);
+        return NULL;
     }
+    const int fd = module_open(module);
+    drop_file(module);
+    module->binary = fd < 0 ? NULL : binary_open(module->path, fd);
+    if (module->binary)
+        module->functions = function_index_new(module->binary);
+    else if (errno == ENOMEM || errno == EMFILE)
+        give_up(module, errno);
     return module->binary;
 }
 
 const EntryPoints *module_entry_points(Module *module) {
-    if (!module->entry_points)
-        module->entry_points = entry_points_read(module->binary ? module->binary->fd : module->fd);
+    if (module->entry_points) return module->entry_points;
+    const int fd = module_open(module);
+    const bool lacks_descriptor = fd < 0 && errno == EMFILE && module_has_file(module);
+    module->entry_points = entry_points_read(fd);
+    if (fd >= 0) close(fd);
+    if (lacks_descriptor || module->entry_points->lacked_room)
+        give_up(module, lacks_descriptor ? EMFILE : ENOMEM);
     return module->entry_points;
 }
 

@@ -2,6 +2,7 @@
    Processes share modules, so each library is analysed once. */
 #pragma once
 
+#include "base/headroom.h"
 #include "code/elf/entry_points.h"
 #include "code/elf/functions.h"
 
@@ -31,9 +32,14 @@ typedef struct {
     uint64_t flags;       /* as in a Module record */
 } ModuleOrigin;
 
+typedef struct ModuleStore ModuleStore;
+
 typedef struct {
+    ModuleStore *store;
     char *path;
     int fd; /* until it is loaded; holding it keeps a replaced file readable */
+    char *source,
+        *key; /* in its place where descriptors are scarce: a path, and its file's marks */
     Binary *binary;
     FunctionIndex *functions;
     GHashTable *sites; /* Site -> SiteInfo */
@@ -41,8 +47,6 @@ typedef struct {
     bool was_offered_hooks;
     ModuleOrigin origin;
 } Module;
-
-typedef struct ModuleStore ModuleStore;
 
 /* Takes over SIGBUS, which reading a file that has since been cut short would raise. */
 void modules_survive_truncation(void);
@@ -60,6 +64,16 @@ Module *module_store_vdso(ModuleStore *store, size_t size);
 
 /* A new module for an executable in memory; for NULL, the one for code that is interpreted. */
 Module *module_store_generated(ModuleStore *store, const char *path, GBytes *image);
+
+/* The files that could not be read for want of room. */
+const Shortage *module_store_shortage(const ModuleStore *store);
+
+static inline bool module_has_file(const Module *module) {
+    return module->binary || module->fd >= 0 || module->source;
+}
+
+/* A new descriptor of its file, or -1. */
+int module_open(const Module *module);
 
 /* Reads the file on first use. NULL if it cannot be read. */
 Binary *module_binary(Module *module);

@@ -5,10 +5,14 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
-enum { MAX_MAPS_BYTES = 2 << 20 };
+enum {
+    MAX_MAPS_BYTES = 2 << 20,
+    SHARE_OF_ADDRESS_LIMIT = 4, /* the channel takes one part in this, at most */
+};
 
 static struct sockaddr_un recorder_address = {.sun_family = AF_UNIX};
 static size_t recorder_address_size;
@@ -71,19 +75,22 @@ bool send_message(MessageType type, const void *payload, uint32_t size) {
     return true;
 }
 
+/* The functions here that return a long give a negative errno on failure. */
+
 /* Anyone can take an abstract name once the recorder has gone, and we are about to send a view of
    our memory: talk only to our own user. */
-static bool connect_to_recorder(long socket) {
+static long connect_to_recorder(long socket) {
     struct ucred peer = {0};
     socklen_t size = sizeof peer;
-    if (KERNEL_CALL(SYS_connect, socket, &recorder_address, recorder_address_size) < 0 ||
-        KERNEL_CALL(SYS_getsockopt, socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0)
-        return false;
+    long result = KERNEL_CALL(SYS_connect, socket, &recorder_address, recorder_address_size);
+    if (result == 0)
+        result = KERNEL_CALL(SYS_getsockopt, socket, SOL_SOCKET, SO_PEERCRED, &peer, &size);
+    if (result < 0) return result;
     runtime.recorder_pid = peer.pid;
-    return peer.uid == (uid_t)KERNEL_CALL(SYS_geteuid);
+    return peer.uid == (uid_t)KERNEL_CALL(SYS_geteuid) ? 0 : -EPERM;
 }
 
-static bool send_descriptors(long socket, const int *fds, size_t count) {
+static long send_descriptors(long socket, const int *fds, size_t count) {
     union {
         struct cmsghdr header;
         char bytes[CMSG_SPACE(SENT_COUNT * sizeof(int))];
@@ -95,7 +102,13 @@ static bool send_descriptors(long socket, const int *fds, size_t count) {
                                    .msg_iovlen = 1,
                                    .msg_control = &control,
                                    .msg_controllen = CMSG_SPACE(count * sizeof(int))};
-    return KERNEL_CALL(SYS_sendmsg, socket, &message, MSG_NOSIGNAL) == 1;
+    return KERNEL_CALL(SYS_sendmsg, socket, &message, MSG_NOSIGNAL);
+}
+
+static void send_failure(long socket, uint8_t cause) {
+    struct iovec data = {&cause, 1};
+    const struct msghdr message = {.msg_iov = &data, .msg_iovlen = 1};
+    KERNEL_CALL(SYS_sendmsg, socket, &message, MSG_NOSIGNAL);
 }
 
 static uint64_t find_coroutine_return(void) {
@@ -106,10 +119,10 @@ static uint64_t find_coroutine_return(void) {
     return cpu_context_return_address(&context);
 }
 
-/* Growing a file past the limit would raise SIGXFSZ, even one that lives in memory. */
-static bool file_size_limit_allows(size_t size) {
-    uint64_t limit[2] = {0};
-    return KERNEL_CALL(SYS_prlimit64, 0, 1 /* RLIMIT_FSIZE */, NULL, limit) < 0 || limit[0] >= size;
+static uint64_t limit_on(int resource) {
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+    KERNEL_CALL(SYS_prlimit64, 0, resource, NULL, &limit);
+    return limit.rlim_cur;
 }
 
 static uint32_t count_cpus(void) {
@@ -120,13 +133,18 @@ static uint32_t count_cpus(void) {
     return count;
 }
 
-static Channel *make_channel(int fd) {
+static long make_channel(int fd) {
     const size_t with_copies = CHANNEL_OFFSET + offsetof(Channel, copies) +
                                copy_space_at(NULL, runtime.options & OPTION_EXACT_LOOPS).bytes;
-    const size_t size = file_size_limit_allows(with_copies) ? with_copies : CHANNEL_FILE_BYTES;
-    if (!file_size_limit_allows(size) || KERNEL_CALL(SYS_ftruncate, fd, size) < 0) return NULL;
+    /* Growing a file past the limit would raise SIGXFSZ, even one that lives in memory. */
+    const uint64_t most_bytes = limit_on(RLIMIT_FSIZE);
+    const size_t size = with_copies <= most_bytes ? with_copies : CHANNEL_FILE_BYTES;
+    if (size > most_bytes) return -EFBIG;
+    if (sizeof(Channel) > limit_on(RLIMIT_AS) / SHARE_OF_ADDRESS_LIMIT) return -ENOMEM;
+    const long grown = KERNEL_CALL(SYS_ftruncate, fd, size);
+    if (grown < 0) return grown;
     Channel *channel = map_shared(fd, CHANNEL_OFFSET, sizeof *channel);
-    if (!channel) return NULL;
+    if (!channel) return -ENOMEM;
     ledger_page = map_shared(fd, 0, CPU_PAGE);
     channel->version = (ChannelVersion)CHANNEL_VERSION;
     channel->copies.refusal = size < with_copies ? COPIES_NO_ROOM : COPIES_ALLOWED;
@@ -140,22 +158,26 @@ static Channel *make_channel(int fd) {
     channel->coroutine_return = find_coroutine_return();
     KERNEL_CALL(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", channel->executable,
                 sizeof channel->executable - 1);
-    return channel;
+    runtime.channel = channel;
+    return 0;
 }
 
-static bool share_channel(long socket) {
+static long share_channel(long socket) {
     const int fds[SENT_COUNT] = {
         [SENT_CHANNEL] = (int)KERNEL_CALL(SYS_memfd_create, "flopwatch", MFD_CLOEXEC),
         [SENT_MAPS] = open_to_read("/proc/self/maps"),
         [SENT_MEMORY] = open_to_read("/proc/self/mem"),
     };
-    runtime.channel = make_channel(fds[SENT_CHANNEL]);
-    if (runtime.channel) connection_send_maps();
-    const bool sent =
-        runtime.channel &&
-        send_descriptors(socket, fds, fds[SENT_MEMORY] < 0 ? SENT_MEMORY : SENT_COUNT);
+    long result = fds[SENT_CHANNEL] < 0 ? fds[SENT_CHANNEL] : fds[SENT_MAPS];
+    if (fds[SENT_MEMORY] == -EMFILE) result = -EMFILE;
+    if (result >= 0) result = make_channel(fds[SENT_CHANNEL]);
+    if (result >= 0) {
+        connection_send_maps();
+        result = send_descriptors(socket, fds, fds[SENT_MEMORY] < 0 ? SENT_MEMORY : SENT_COUNT);
+    }
     for (size_t i = 0; i < SENT_COUNT; i++) KERNEL_CALL(SYS_close, fds[i]);
-    return sent;
+    if (result < 0) send_failure(socket, (uint8_t)-result);
+    return result;
 }
 
 static void drop_channel(void) {
@@ -174,13 +196,23 @@ Ledger *connection_map_ledger(void) {
     return ledger;
 }
 
+static void tell_through_parent(long failure) {
+    if (!runtime.channel || runtime.channel->closed) return;
+    const uint64_t mask = block_signals();
+    const LostChildMessage message = {(pid_t)KERNEL_CALL(SYS_getpid), (int32_t)-failure};
+    send_message(MESSAGE_LOST_CHILD, &message, sizeof message);
+    restore_signals(mask);
+}
+
 bool connection_open(void) {
-    drop_channel();
-    runtime.pid = (pid_t)KERNEL_CALL(SYS_getpid);
     /* Non-blocking, so that a stopped recorder cannot stall the program. */
     const long socket =
         KERNEL_CALL(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (!connect_to_recorder(socket) || !share_channel(socket)) drop_channel();
+    const long connected = socket < 0 ? socket : connect_to_recorder(socket);
+    if (connected == -EMFILE || connected == -EAGAIN) tell_through_parent(connected);
+    drop_channel();
+    runtime.pid = (pid_t)KERNEL_CALL(SYS_getpid);
+    if (connected < 0 || share_channel(socket) < 0) drop_channel();
     KERNEL_CALL(SYS_close, socket);
     return runtime.channel != NULL;
 }

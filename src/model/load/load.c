@@ -1,5 +1,6 @@
 #include "model/load/load.h"
 
+#include "format/loss_causes.h"
 #include "format/reader.h"
 #include "model/core/application.h"
 #include "model/core/languages.h"
@@ -48,8 +49,23 @@ static void warn_of_lost_regions(Profile *profile, const RecordingTotals *totals
                      totals->merged_threads);
 }
 
+static void warn_of_lost_processes(Profile *profile, const LostCounts *lost) {
+    if (!lost->whole && !lost->in_part) return;
+    g_autofree char *causes = loss_causes_explain(lost->causes);
+    g_autofree char *others = lost->in_part
+                                  ? g_strdup_printf(", and %" PRIu64 " more in part", lost->in_part)
+                                  : g_strdup("");
+    if (lost->whole)
+        profile_warn(profile, "Processes missing from the profile: %" PRIu64 "%s.%s", lost->whole,
+                     others, causes);
+    else
+        profile_warn(profile, "Processes missing from the profile in part: %" PRIu64 ".%s",
+                     lost->in_part, causes);
+}
+
 static void warn_of_losses(Profile *profile, const char *path, const RecordingTotals *totals,
                            bool all_ended) {
+    warn_of_lost_processes(profile, &totals->lost_processes);
     warn_of_lost_regions(profile, totals);
     if (totals->cut_streams)
         profile_warn(profile,
@@ -100,16 +116,18 @@ static bool warn_of_missing_streams(Profile *profile, const char *path,
     return true;
 }
 
-static void warn_of_unseen_cpu(Profile *profile, double used_s, double recorded_s,
+static void warn_of_unseen_cpu(Profile *profile, double used_s, const RecordingTotals *totals,
                                unsigned processes) {
     const double expected_gap_s = 0.05 + 0.03 * used_s + 0.003 * processes;
-    if (used_s - recorded_s > expected_gap_s)
-        profile_warn(
-            profile,
-            "%.2f s of the run's %.2f s of CPU time is not in the profile. It went on loading and "
-            "exiting, or to programs that cannot be sampled: static, setuid, or started without "
-            "LD_PRELOAD and FLOPWATCH_CHANNEL.",
-            used_s - recorded_s, used_s);
+    if (used_s - totals->cpu_s > expected_gap_s)
+        profile_warn(profile,
+                     "%.2f s of the run's %.2f s of CPU time is not in the profile. It went on "
+                     "loading and exiting, or to %s.",
+                     used_s - totals->cpu_s, used_s,
+                     totals->lost_processes.causes
+                         ? "the processes that are missing"
+                         : "programs that cannot be sampled: static, setuid, or started without "
+                           "LD_PRELOAD and FLOPWATCH_CHANNEL");
 }
 
 static bool load_recording(Profile *profile, const char *path, RecordingTotals totals,
@@ -146,7 +164,7 @@ static bool load_recording(Profile *profile, const char *path, RecordingTotals t
     warn_of_losses(profile, path, &totals, all_ended);
     if (!totals.cut_streams && !totals.open_processes &&
         !warn_of_missing_streams(profile, path, &totals, profile->runs->len > first_run))
-        warn_of_unseen_cpu(profile, used_s, totals.cpu_s, profile->processes->len - first_process);
+        warn_of_unseen_cpu(profile, used_s, &totals, profile->processes->len - first_process);
     return true;
 }
 

@@ -51,6 +51,16 @@ static void on_run_end(Loader *loader, Record *record) {
     loader->totals->written.of_code += record_number(record);
 }
 
+static void on_lost_processes(Loader *loader, Record *record) {
+    LostCounts *total = &loader->totals->lost_processes;
+    LostCounts now = {.whole = record_number(record)};
+    now.in_part = record_number(record);
+    total->whole += now.whole - loader->lost_processes.whole;
+    total->in_part += now.in_part - loader->lost_processes.in_part;
+    total->causes |= record_number(record);
+    loader->lost_processes = now;
+}
+
 static void on_machine(Loader *loader, Record *record) {
     current_run(loader)->machine_kind = take_text(loader, record);
     current_run(loader)->machine_json = take_text(loader, record);
@@ -308,6 +318,7 @@ static void on_record(Record *record, void *context) {
         [RECORD_LOOP_FACTS] = {on_loop_facts, STREAM_OF_PROCESS},
         [RECORD_LOOP_BLOCKS] = {on_loop_blocks, STREAM_OF_PROCESS},
         [RECORD_MACHINE] = {on_machine, STREAM_OF_RUN},
+        [RECORD_LOST_PROCESSES] = {on_lost_processes, STREAM_OF_RUN},
     };
     Loader *loader = context;
     if (record->type >= G_N_ELEMENTS(types) || !types[record->type].handle)

@@ -7,6 +7,11 @@ typedef struct {
     uint64_t of_processes, of_code;
 } StreamCounts;
 
+typedef struct {
+    uint64_t whole, in_part;
+    uint64_t causes; /* LossCauses */
+} LostCounts;
+
 /* What the streams of one recording have in common, and add up to. */
 typedef struct {
     uint32_t index;
@@ -17,6 +22,7 @@ typedef struct {
     uint64_t lost_samples, refused_timers, cut_streams, open_processes, abandoned_processes;
     uint64_t untraced_regions, unrecorded_regions, merged_threads;
     StreamCounts written, found; /* by the recorders that have ended, and in the folder */
+    LostCounts lost_processes;
 } RecordingTotals;
 
 bool load_stream(Profile *profile, const char *path, RecordingTotals *totals, GError **error);

@@ -38,7 +38,8 @@ typedef struct {
     /* From the stream's ids to the profile's indices. Id 0 is index 0. */
     GArray *modules, *functions, *locations, *stacks, *waits, *files, *places, *operations;
     GArray *threads;
-    GHashTable *served; /* thread and serial -> stack */
+    GHashTable *served;        /* thread and serial -> stack */
+    LostCounts lost_processes; /* as of its last such record */
     RegionState regions;
     LoopRecords loops;
 } Loader;

@@ -1,11 +1,12 @@
 #include "recorder/clocks/task.h"
 
+#include "base/headroom.h"
+
 #include <fcntl.h>
 #include <glib.h>
 #include <linux/futex.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -13,12 +14,6 @@ enum { PROC_PROXY_PATIENCE_NS = 20000000 };
 
 /* In place of a descriptor. */
 enum { CLOSED = -1, NOT_OPEN = -2 };
-
-bool descriptor_is_spare(int fd) {
-    static struct rlimit limit;
-    if (!limit.rlim_cur) getrlimit(RLIMIT_NOFILE, &limit);
-    return (rlim_t)fd < limit.rlim_cur / 2; /* each is the lowest that was free */
-}
 
 static void close_file(int *fd) {
     if (*fd >= 0) close(*fd);
@@ -30,8 +25,8 @@ static bool read_text(const Task *task, const char *name, int *kept, char *text,
     int fd = *kept;
     if (fd == NOT_OPEN) {
         char path[64];
-        g_snprintf(path, sizeof path, "%d/%s", task->tid, name);
-        fd = openat(task->tasks_fd, path, O_RDONLY | O_CLOEXEC);
+        g_snprintf(path, sizeof path, "/proc/%d/task/%d/%s", task->pid, task->tid, name);
+        fd = open(path, O_RDONLY | O_CLOEXEC);
     }
     const ssize_t size = fd < 0 ? -1 : pread(fd, text, room - 1, 0);
     text[size > 0 ? size : 0] = '\0';
@@ -42,8 +37,8 @@ static bool read_text(const Task *task, const char *name, int *kept, char *text,
     return size > 0;
 }
 
-Task task_open(int tasks_fd, pid_t tid) {
-    return (Task){tasks_fd, tid, NOT_OPEN, NOT_OPEN, NOT_OPEN};
+Task task_open(pid_t pid, pid_t tid) {
+    return (Task){pid, tid, NOT_OPEN, NOT_OPEN, NOT_OPEN};
 }
 
 void task_close(Task *task) {

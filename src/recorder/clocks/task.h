@@ -6,7 +6,7 @@
 #include <sys/types.h>
 
 typedef struct {
-    int tasks_fd; /* /proc/PID/task; not owned */
+    pid_t pid; /* 0 if /proc has nothing on it */
     pid_t tid;
     int schedstat_fd, syscall_fd, stat_fd;
 } Task;
@@ -29,7 +29,7 @@ typedef struct {
     bool from_proxy;         /* which then holds the top of the stack */
 } TaskPosition;
 
-Task task_open(int tasks_fd, pid_t tid);
+Task task_open(pid_t pid, pid_t tid);
 void task_close(Task *task);
 
 /* False once the thread has gone. */
@@ -46,6 +46,3 @@ bool task_read_name(const Task *task, char name[16]);
 
 /* By a signal or a debugger. */
 bool task_is_stopped(Task *task);
-
-/* Whether a thread may keep this descriptor. The rest are for files that must be opened. */
-bool descriptor_is_spare(int fd);

@@ -1,6 +1,7 @@
 #include "recorder/launch/launch.h"
 
 #include "abi/channel.h"
+#include "base/headroom.h"
 #include "code/languages/language.h"
 #include "recorder/launch/preflight.h"
 
@@ -10,7 +11,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -62,24 +62,39 @@ static sigset_t watched_signals(void) {
 
 /* All of this would pass to the program if it were done before the fork. */
 static void settle_recorder(void) {
+    headroom_start();
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN);
     /* With slack, our timer would fire together with the program's, just as its waits end. */
     prctl(PR_SET_TIMERSLACK, 1, 0, 0, 0);
     unsetenv("DEBUGINFOD_URLS"); /* elfutils would stall the recording to download */
-    struct rlimit files;
-    getrlimit(RLIMIT_NOFILE, &files);
-    files.rlim_cur = files.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &files);
     /* Whoever is at the other end of a pipe must see it close when the program closes it. */
     const int null = open("/dev/null", O_RDWR | O_CLOEXEC);
     if (null < 0) return;
     g_autoptr(GDir) listing = g_dir_open("/proc/self/fd", 0, NULL);
     for (const char *name = NULL; listing && (name = g_dir_read_name(listing));) {
         const int fd = (int)g_ascii_strtoll(name, NULL, 10);
-        if (fd != STDERR_FILENO && fcntl(fd, F_GETFD) == 0) dup2(null, fd); /* inherited */
+        if (fd == STDERR_FILENO || fcntl(fd, F_GETFD) != 0) continue; /* not inherited */
+        if (fd < STDERR_FILENO)
+            dup2(null, fd);
+        else
+            close(fd);
     }
     close(null);
+}
+
+static int explain_start_failure(int cause, GError **error) {
+    fail(error, "cannot start a process: %s; raise %s", g_strerror(cause),
+         cause == EAGAIN ? "`ulimit -u`" : headroom_limit_name(cause));
+    return EXIT_RUN_FAILED;
+}
+
+/* The program matters more than the monitor, if the user may have only one of them. */
+static pid_t fork_program(Launched *launched) {
+    const pid_t pid = fork();
+    if (pid >= 0) return pid;
+    signal_monitor_stop(&launched->monitor);
+    return fork();
 }
 
 static int explain_exec_failure(const char *command, int cause, GError **error) {
@@ -104,12 +119,13 @@ int launch(char **command, const char *runtime, const char *channel_setting, Lau
     /* Orphans stay our descendants, which is what lets an ordinary user inspect them. */
     prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0);
 
-    launched->monitor = signal_monitor_start();
+    *launched = (Launched){.monitor = signal_monitor_start()};
 
     int report[2] = {-1, -1};
     int cause = 0;
     launched->signal_fd = signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK);
-    launched->pid = launched->signal_fd >= 0 && pipe2(report, O_CLOEXEC) == 0 ? fork() : -1;
+    launched->pid =
+        launched->signal_fd >= 0 && pipe2(report, O_CLOEXEC) == 0 ? fork_program(launched) : -1;
     if (launched->pid == 0) {
         (void)signal(SIGCHLD, original_on_child);
         sigprocmask(SIG_SETMASK, &original_mask, NULL);
@@ -130,6 +146,7 @@ int launch(char **command, const char *runtime, const char *channel_setting, Lau
         waitpid(launched->pid, NULL, 0);
     close(report[0]);
     if (cause) signal_monitor_stop(&launched->monitor);
+    if (launched->pid < 0) return explain_start_failure(cause, error);
     return cause ? explain_exec_failure(command[0], cause, error) : 0;
 }
 
@@ -161,6 +178,20 @@ static void pass_on(Launched *launched, const struct signalfd_siginfo *info) {
         kill(launched->pid, number);
 }
 
+ProgramChange launch_reap(Launched *launched) {
+    ProgramChange change = {0};
+    int status = 0;
+    for (pid_t child = 0; (child = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED)) > 0;) {
+        const bool has_ended = WIFEXITED(status) || WIFSIGNALED(status);
+        if (child == launched->monitor.pid && has_ended) launched->monitor.pid = -1;
+        if (child != launched->pid) continue;
+        launched->status = status;
+        launched->has_ended = has_ended;
+        change = (ProgramChange){WIFSTOPPED(status), WIFCONTINUED(status)};
+    }
+    return change;
+}
+
 ProgramChange launch_handle_signals(Launched *launched) {
     struct signalfd_siginfo info;
     bool child_changed = false;
@@ -168,16 +199,12 @@ ProgramChange launch_handle_signals(Launched *launched) {
         child_changed |= info.ssi_signo == SIGCHLD;
         pass_on(launched, &info);
     }
-    ProgramChange change = {0};
-    int status = 0;
-    for (pid_t child = 0;
-         child_changed && (child = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED)) > 0;) {
-        const bool has_ended = WIFEXITED(status) || WIFSIGNALED(status);
-        if (child == launched->monitor.pid && has_ended) launched->monitor.pid = -1;
-        if (child == launched->pid)
-            change = (ProgramChange){has_ended, WIFSTOPPED(status), WIFCONTINUED(status), status};
-    }
-    return change;
+    return child_changed ? launch_reap(launched) : (ProgramChange){0};
+}
+
+int launch_exit_status(const Launched *launched) {
+    const int status = launched->status;
+    return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
 void launch_finish(Launched *launched) {

@@ -8,6 +8,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <sys/utsname.h>
@@ -102,7 +103,20 @@ const char *preflight_obstacle(const char *path) {
     return obstacle;
 }
 
+/* With less, the recorder could not even say what it had lost. */
+static bool check_limits(GError **error) {
+    enum { LEAST_DESCRIPTORS = 14, LEAST_FILE_BYTES = 512 };
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < LEAST_DESCRIPTORS)
+        return fail(error, "flopwatch needs %d descriptors to start; raise `ulimit -n`",
+                    LEAST_DESCRIPTORS);
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < LEAST_FILE_BYTES)
+        return fail(error, "no file may be written; raise `ulimit -f` to 128 MB");
+    return true;
+}
+
 int preflight_command(const char *command, GError **error) {
+    if (!check_limits(error)) return EXIT_RUN_FAILED;
     g_autofree char *path = g_find_program_in_path(command);
     if (!path) return explain_missing(command, error);
     const char *obstacle = preflight_obstacle(path);

@@ -1,10 +1,12 @@
 #include "recorder/launch/recorder.h"
 
+#include "base/headroom.h"
 #include "base/time_namespace.h"
+#include "format/loss_causes.h"
 #include "machine/machine.h"
 #include "recorder/clocks/perf_clock.h"
 #include "recorder/launch/job.h"
-#include "recorder/launch/launch.h"
+#include "recorder/launch/last_resort.h"
 #include "recorder/launch/preflight.h"
 #include "recorder/launch/watch.h"
 
@@ -40,6 +42,18 @@ static void write_note(const Session *session, NoteKind kind, const char *text) 
     STREAM_PUT(session->folder->run, RECORD_NOTE, NUMBER(kind), TEXT(text));
 }
 
+static void note_unread_modules(const Session *session) {
+    const Shortage *unread = module_store_shortage(session->modules);
+    if (!unread->count) return;
+    g_autofree char *files = shortage_files(unread);
+    g_autofree char *text =
+        g_strdup_printf("flopwatch had no room to read %s. Functions there have no names, their "
+                        "calls and flops are "
+                        "not counted, and stacks through them are incomplete. Raise %s.",
+                        files, headroom_limit_name(unread->cause));
+    write_note(session, NOTE_WARNING, text);
+}
+
 static uint64_t children_cpu_us(void) {
     struct rusage usage;
     getrusage(RUSAGE_CHILDREN, &usage);
@@ -73,6 +87,8 @@ static int run_and_watch(Session *session, const RecorderSettings *settings, con
         close(listener);
         return failure;
     }
+    g_autoptr(GPtrArray) processes = g_ptr_array_new();
+    last_resort_arm(&launched, processes);
     modules_survive_truncation();
     write_run(session, settings);
     write_machine(session);
@@ -86,48 +102,57 @@ static int run_and_watch(Session *session, const RecorderSettings *settings, con
             "calls, so it is shown as not sampled.");
     stream_flush(session->folder->run);
 
-    const Outcome outcome = watch_program(session, listener, &launched);
+    const uint64_t end_ns = watch_program(session, listener, &launched, processes);
+    const int status = launch_exit_status(&launched);
+    last_resort_set_status(status);
     close(listener);
+    note_unread_modules(session);
     if (session->lacks_signal_room && session->use_perf) session->perf_error = EAGAIN;
     if (session->perf_error) {
         g_autofree char *cause = perf_clock_explain(session->perf_error);
         write_note(session, NOTE_NO_PERF, cause);
     }
-    const int signal = WIFSIGNALED(outcome.status) ? WTERMSIG(outcome.status) : 0;
+    const int signal = WIFSIGNALED(launched.status) ? WTERMSIG(launched.status) : 0;
     if (signal == SIGSYS)
         write_note(session, NOTE_WARNING,
                    "A seccomp filter probably ended the program. If that happens only under "
                    "flopwatch, the filter forbids "
                    "a system call of the sampler's: turn the program's sandbox off to profile it.");
-    const int status = signal ? 128 + signal : WEXITSTATUS(outcome.status);
-    STREAM_PUT(session->folder->run, RECORD_RUN_END,
-               microseconds(outcome.end_ns - session->start_ns), NUMBER(status), NUMBER(signal),
-               NUMBER(children_cpu_us() - earlier_cpu_us), NUMBER(session->process_count),
-               NUMBER(describer_has_work(session->describer)));
+    STREAM_PUT(session->folder->run, RECORD_RUN_END, microseconds(end_ns - session->start_ns),
+               NUMBER(status), NUMBER(signal), NUMBER(children_cpu_us() - earlier_cpu_us),
+               NUMBER(session->process_count), NUMBER(describer_has_work(session->describer)));
     stream_flush(session->folder->run);
     launch_finish(&launched);
     return status;
 }
 
+static const char *advice_on_writing(int cause) {
+    if (cause == EFBIG) return "raise `ulimit -f`";
+    if (cause == EMFILE) return "raise `ulimit -n`";
+    return cause == ENOMEM ? "raise `ulimit -v`" : "make room, or choose another place with -o";
+}
+
 static void explain_losses(const Session *session, const char *command, GError **error) {
+    const char *path = session->folder->path;
+    g_autofree char *causes = loss_causes_explain(session->lost.causes);
     if (!folder_has_run(session->folder))
         fail(error,
              "%s was deleted while the program ran, so nothing was saved; run it again, with -o "
              "naming a place that is left alone",
-             session->folder->path);
+             path);
+    else if (session->process_count == 0 && session->lost.causes)
+        fail(error, "nothing was recorded.%s", causes);
     else if (session->write_error == ENOENT)
         fail(error,
              "some files of %s were deleted while the program ran, so the profile is incomplete",
-             session->folder->path);
+             path);
     else if (session->write_error)
-        fail(error, "could not write all of %s: %s; make room, or choose another place with -o",
-             session->folder->path, g_strerror(session->write_error));
+        fail(error, "could not write all of %s: %s; %s", path, g_strerror(session->write_error),
+             advice_on_writing(session->write_error));
     else if (session->process_count == 0)
         fail(error,
              "nothing was recorded: the sampler did not start in %s. It needs a dynamically linked "
-             "64-bit glibc program (for a script, its interpreter) that loads, and a file-size "
-             "limit "
-             "(ulimit -f) of 128 MB or more",
+             "64-bit glibc program (for a script, its interpreter) that loads",
              command);
 }
 
@@ -158,9 +183,14 @@ RecorderResult record(const RecorderSettings *settings, GError **error) {
     if (!session.write_error) session.write_error = close_error;
     if (!*error) explain_losses(&session, settings->command[0], error);
 
+    /* A limit that a batch system sets must not make the job seem to have failed. */
+    const bool met_limit = session.lost.causes && folder_has_run(folder);
     result.saved = session.process_count > 0 && folder_has_run(folder);
     if (!result.saved) folder_abandon(folder);
-    if (!result.saved && result.exit_status == 0) result.exit_status = EXIT_RUN_FAILED;
+    if (!result.saved && !met_limit && result.exit_status == 0)
+        result.exit_status = EXIT_RUN_FAILED;
     module_store_free(session.modules);
+    lost_processes_clear(&session.lost);
+    last_resort_allow_exit();
     return result;
 }

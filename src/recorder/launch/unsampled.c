@@ -1,10 +1,10 @@
 #include "recorder/launch/unsampled.h"
 
+#include "base/headroom.h"
 #include "recorder/launch/preflight.h"
 #include "recorder/threads/process_state.h"
 
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -69,14 +69,10 @@ static const char *find_cause(pid_t pid) {
     size_t size = 0;
     g_autofree char *environment = read_about(pid, "environ", &size);
     struct stat owned;
-    struct rlimit files;
-    if (!environment || (lstat(program, &owned) == 0 && owned.st_uid != geteuid()) ||
-        prlimit(pid, RLIMIT_FSIZE, NULL, &files) != 0)
+    if (!descriptors_have_room(0)) return NULL;
+    if (!environment || (lstat(program, &owned) == 0 && owned.st_uid != geteuid()))
         return "is setuid or runs as another user, so the sampler cannot follow it; run flopwatch "
                "as that user";
-    if (files.rlim_cur < CHANNEL_FILE_BYTES)
-        return "has a file-size limit that leaves no room for the sampler's shared memory; raise "
-               "`ulimit -f` to 128 MB";
     if (has_variable(environment, size, "VALGRIND_LAUNCHER="))
         return "runs under Valgrind, which would report the sampler's work as the program's "
                "errors; "

@@ -1,12 +1,12 @@
 #include "recorder/launch/watch.h"
 
 #include "recorder/clocks/perf_clock.h"
+#include "recorder/launch/admission.h"
 #include "recorder/launch/unsampled.h"
 #include "recorder/threads/process.h"
 #include "recorder/threads/threads.h"
 
 #include <poll.h>
-#include <unistd.h>
 
 enum {
     SHORTEST_POLL_NS = 1000000,
@@ -21,15 +21,9 @@ enum {
 };
 
 typedef struct {
-    int fd;
-    pid_t pid;
-} Connection;
-
-typedef struct {
     Session *session;
-    int listener;
-    GQueue connections;        /* accepted, and yet to hand over their channels */
-    GPtrArray *processes;      /* closed on removal */
+    Admission admission;
+    GPtrArray *processes;
     uint64_t poll_interval_ns; /* the mean from which next_poll_ns was drawn */
     uint64_t next_poll_ns, next_scan_ns, next_flush_ns;
     uint64_t polled_ns, usual_gap_ns;
@@ -37,41 +31,12 @@ typedef struct {
     Unsampled *unsampled;
 } Watch;
 
-static void add_process(Watch *watch, pid_t pid, const int fds[SENT_COUNT]) {
-    for (unsigned i = watch->processes->len; i-- > 0;) {
-        Process *earlier = watch->processes->pdata[i];
-        if (earlier->pid != pid) continue;
-        earlier->exited = true; /* by exec */
-        g_ptr_array_remove_index_fast(watch->processes, i);
-    }
-    Process *process = process_open(watch->session, pid, fds);
-    if (process) g_ptr_array_add(watch->processes, process);
-}
-
-static void accept_processes(Watch *watch) {
-    Connection accepted;
-    while ((accepted.fd = listener_accept(watch->listener, &accepted.pid)) >= 0)
-        g_queue_push_tail(&watch->connections, g_memdup2(&accepted, sizeof accepted));
-    for (unsigned waiting = watch->connections.length; waiting > 0; waiting--) {
-        Connection *connection = g_queue_pop_head(&watch->connections);
-        int fds[SENT_COUNT];
-        const Handover handover = listener_receive(connection->fd, fds);
-        if (handover == HANDOVER_PENDING) {
-            g_queue_push_tail(&watch->connections, connection);
-            continue;
-        }
-        if (handover == HANDOVER_DONE) add_process(watch, connection->pid, fds);
-        close(connection->fd);
-        g_free(connection);
-    }
-}
-
 static void drain_all(Watch *watch) {
     for (unsigned i = watch->processes->len; i-- > 0;) {
         Process *process = watch->processes->pdata[i];
         process_drain(process);
         process->exited = !process_is_alive(process);
-        if (process->exited) g_ptr_array_remove_index_fast(watch->processes, i);
+        if (process->exited) admission_close_process(&watch->admission, i);
     }
 }
 
@@ -114,6 +79,8 @@ static void do_what_is_due(Watch *watch) {
     }
     unsampled_look(watch->unsampled, watch->processes, now);
     if (!flush) return;
+    admission_make_room(&watch->admission);
+    lost_processes_write(&watch->session->lost, watch->session->folder->run);
     describer_submit(watch->session->describer);
     session_close_streams(watch->session, UINT_MAX);
     if (!perf_clock_has_signal_room()) watch->session->lacks_signal_room = true;
@@ -140,37 +107,34 @@ static void note_stops(const Watch *watch) {
     STREAM_PUT(watch->session->folder->run, RECORD_NOTE, NUMBER(NOTE_WARNING), TEXT(sentence));
 }
 
-Outcome watch_program(Session *session, int listener, Launched *launched) {
+uint64_t watch_program(Session *session, int listener, Launched *launched, GPtrArray *processes) {
     Watch watch = {.session = session,
-                   .listener = listener,
+                   .admission = {session, listener, processes, G_QUEUE_INIT},
                    .polled_ns = session->start_ns,
                    .unsampled = unsampled_new(session, launched->monitor.pid),
-                   .processes = g_ptr_array_new_with_free_func((GDestroyNotify)process_close)};
+                   .processes = processes};
     session->last_change_ns = session->start_ns;
-    Outcome outcome = {0};
-    while (!outcome.end_ns) {
+    uint64_t end_ns = 0;
+    while (!end_ns) {
         const uint64_t now = monotonic_ns();
         const uint64_t wait_ns = MIN(MAX(watch.next_poll_ns, now) - now, 3 * LONGEST_DRAIN_NS / 2);
-        const Connection *connection = g_queue_peek_tail(&watch.connections);
-        struct pollfd sources[] = {{launched->signal_fd, POLLIN, 0},
-                                   {listener, POLLIN, 0},
-                                   {connection ? connection->fd : -1, POLLIN, 0}};
+        struct pollfd sources[1 + ADMISSION_SOURCES] = {{launched->signal_fd, POLLIN, 0}};
+        admission_sources(&watch.admission, sources + 1);
         ppoll(sources, G_N_ELEMENTS(sources), &(struct timespec){0, (long)wait_ns}, NULL);
         const ProgramChange change =
             sources[0].revents ? launch_handle_signals(launched) : (ProgramChange){0};
         if (change.stopped || change.continued) follow_stop(&watch, change);
-        if (change.ended) outcome = (Outcome){.status = change.status, .end_ns = monotonic_ns()};
-        if (sources[1].revents || connection || outcome.end_ns) accept_processes(&watch);
+        if (launched->has_ended) end_ns = monotonic_ns();
+        if (sources[1].revents || watch.admission.connections.length || end_ns)
+            admission_take_waiting(&watch.admission);
         drain_all(&watch);
         do_what_is_due(&watch);
     }
     note_stops(&watch);
     unsampled_note_survivors(watch.unsampled, watch.processes);
     unsampled_free(watch.unsampled);
-    g_ptr_array_unref(watch.processes);
+    admission_clear(&watch.admission);
     session_close_streams(session, 0);
-    for (Connection *connection = NULL; (connection = g_queue_pop_head(&watch.connections));
-         g_free(connection))
-        close(connection->fd);
-    return outcome;
+    lost_processes_write(&session->lost, session->folder->run);
+    return end_ns;
 }

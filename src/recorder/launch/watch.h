@@ -2,13 +2,9 @@
 #pragma once
 
 #include "recorder/launch/launch.h"
-#include "recorder/launch/listener.h"
+#include "recorder/connections/listener.h"
 #include "recorder/threads/session.h"
 
-typedef struct {
-    int status; /* from waitpid */
-    uint64_t end_ns;
-} Outcome;
-
-/* Returns once the launched program has ended, with every process's stream closed. */
-Outcome watch_program(Session *session, int listener, Launched *launched);
+/* Returns the time at which the launched program ended, with every process's stream closed.
+   Meanwhile `processes` holds those being recorded. */
+uint64_t watch_program(Session *session, int listener, Launched *launched, GPtrArray *processes);

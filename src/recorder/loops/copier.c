@@ -1,6 +1,7 @@
 #include "recorder/loops/copier.h"
 
 #include "abi/detour.h"
+#include "base/headroom.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -316,7 +317,8 @@ static void forget_all(Copier *copier, Range rewritten) {
 }
 
 void copier_answer(Copier *copier, const CopyRequest *request) {
-    if (!copier->space.header) copier->space = copy_space_map(copier->header, copier->is_exact);
+    if (!copier->space.header && memory_is_spare(copy_space_at(NULL, copier->is_exact).bytes))
+        copier->space = copy_space_map(copier->header, copier->is_exact);
     if (!copier->space.header) {
         copier->header->refusal = COPIES_NO_ROOM;
         return;

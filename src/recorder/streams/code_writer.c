@@ -1,10 +1,12 @@
 #include "recorder/streams/code_writer.h"
 
+#include "base/headroom.h"
 #include "base/source_file.h"
 #include "code/elf/debug_info.h"
 #include "code/languages/language.h"
 #include "recorder/streams/module_record.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -15,7 +17,7 @@ typedef struct {
     const ModuleOrigin *origin;
     DebugInfo *debug_info; /* or NULL */
     GHashTable *pieces;    /* start -> PlaceRows */
-    bool noted_missing_part;
+    bool noted_missing_part, noted_shortage;
 } Written;
 
 struct CodeWriter {
@@ -24,6 +26,7 @@ struct CodeWriter {
     GHashTable *modules;                    /* Module -> Written */
     GHashTable *files, *functions, *places; /* -> id */
     GHashTable *texts;                      /* the files whose text has been looked for */
+    Shortage unread;                        /* the modules whose DWARF there was no room for */
 };
 
 static void written_free(void *pointer) {
@@ -45,11 +48,23 @@ CodeWriter *code_writer_new(const Folder *folder, const SourceSettings *settings
                            number_table_new(NULL),
                            number_table_new(NULL),
                            number_table_new(NULL),
-                           number_table_new(NULL)};
+                           number_table_new(NULL),
+                           {0}};
     return writer;
 }
 
+static void note_unread(const CodeWriter *writer) {
+    if (!writer->unread.count) return;
+    g_autofree char *files = shortage_files(&writer->unread);
+    g_autofree char *text = g_strdup_printf(
+        "flopwatch had no room to read the debug information of %s, so lines and inlined calls "
+        "are missing there. Raise %s.",
+        files, headroom_limit_name(writer->unread.cause));
+    STREAM_PUT(writer->stream, RECORD_NOTE, NUMBER(NOTE_WARNING), TEXT(text));
+}
+
 int code_writer_close(CodeWriter *writer) {
+    note_unread(writer);
     stream_put(writer->stream, RECORD_CODE_END, NULL, 0);
     const int error = stream_close(writer->stream);
     GHashTable *tables[] = {writer->modules, writer->files, writer->functions, writer->places,
@@ -63,14 +78,21 @@ static bool is_later(struct timespec a, struct timespec b) {
     return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec > b.tv_nsec;
 }
 
-static DebugInfo *open_debug_info(const Module *module) {
+static DebugInfo *open_debug_info(CodeWriter *writer, const Module *module) {
+    enum { DESCRIPTORS = 2 }; /* the file, and a detached one */
     const Binary *binary = module->binary;
     if (!binary) return NULL;
     if (binary->image) return debug_info_open_image(module->path, binary->image);
     /* A file that has been written over holds the lines of other code. */
     struct stat file;
     if (fstat(binary->fd, &file) != 0 || is_later(file.st_mtim, binary->modified)) return NULL;
-    return debug_info_open(module->path, fcntl(binary->fd, F_DUPFD_CLOEXEC, 0));
+    if (!descriptors_have_room(DESCRIPTORS)) {
+        shortage_add(&writer->unread, module->path, EMFILE);
+        return NULL;
+    }
+    DebugInfo *info = debug_info_open(module->path, fcntl(binary->fd, F_DUPFD_CLOEXEC, 0));
+    if (!info && errno == ENOMEM) shortage_add(&writer->unread, module->path, ENOMEM);
+    return info;
 }
 
 static Written *module_for(CodeWriter *writer, const Module *module) {
@@ -80,7 +102,7 @@ static Written *module_for(CodeWriter *writer, const Module *module) {
     *written = (Written){.id = g_hash_table_size(writer->modules) + 1,
                          .binary = module->binary,
                          .origin = &module->origin,
-                         .debug_info = open_debug_info(module),
+                         .debug_info = open_debug_info(writer, module),
                          .pieces = number_table_new((GDestroyNotify)g_array_unref)};
     g_hash_table_insert(writer->modules, (gpointer)module, written);
     write_module(writer->stream, module, written->debug_info ? MODULE_HAS_DEBUG_INFO : 0);
@@ -191,6 +213,13 @@ static void note_missing_part(CodeWriter *writer, Written *module) {
     STREAM_PUT(writer->stream, RECORD_NOTE, NUMBER(NOTE_WARNING), TEXT(text));
 }
 
+static void count_shortage(CodeWriter *writer, Written *module) {
+    if (!module->debug_info || module->noted_shortage || !debug_info_lacks_room(module->debug_info))
+        return;
+    module->noted_shortage = true;
+    shortage_add(&writer->unread, module->binary->path, ENOMEM);
+}
+
 static void add_sample(CodeWriter *writer, const SampledCode *sampled) {
     Written *module = module_for(writer, sampled->module);
     const Function *function = sampled->function;
@@ -210,6 +239,7 @@ static void add_sample(CodeWriter *writer, const SampledCode *sampled) {
         g_hash_table_insert(module->pieces, KEY(piece.start), rows);
         write_piece(writer, module, function, piece, rows);
         note_missing_part(writer, module);
+        count_shortage(writer, module);
     }
     const unsigned count = count_up_to(rows, sampled->address);
     for (const SourcePlace *place = count ? AT(rows, PlaceRow, count - 1)->place : NULL; place;

@@ -1,6 +1,12 @@
 #include "recorder/streams/describer.h"
 
+#include "base/headroom.h"
+
 #include <errno.h>
+#include <pthread.h>
+#include <sys/resource.h>
+
+enum { WORKER_STACK_BYTES = 8 << 20 }; /* whatever `ulimit -s` says */
 
 /* The C library is in every stack, and reading its DWARF takes a tenth of a second and 20 MiB. So a
    system library is described only once it has this many samples of its own, and one in so many of
@@ -18,20 +24,25 @@ struct Describer {
     GArray *noted;        /* SampledCodes */
     GHashTable *deferred; /* Module -> Deferred */
     uint64_t samples;
-    GThreadPool *worker;
+    GAsyncQueue *batches; /* of SampledCodes; an empty one is the last */
+    bool has_batches, has_worker;
+    pthread_t worker;
     /* The worker's, until it has finished: */
     CodeWriter *writer;
     int error;
 };
 
-static void describe(void *batch, void *context) {
+static void *describe_batches(void *context) {
     Describer *describer = context;
-    g_autoptr(GArray) samples = batch;
-    if (!describer->writer && !describer->error) {
-        describer->writer = code_writer_new(describer->folder, describer->settings);
-        if (!describer->writer) describer->error = errno;
+    for (;;) {
+        g_autoptr(GArray) samples = g_async_queue_pop(describer->batches);
+        if (samples->len == 0) return NULL;
+        if (!describer->writer && !describer->error) {
+            describer->writer = code_writer_new(describer->folder, describer->settings);
+            if (!describer->writer) describer->error = errno;
+        }
+        if (describer->writer) code_writer_add(describer->writer, samples);
     }
-    if (describer->writer) code_writer_add(describer->writer, samples);
 }
 
 static void deferred_free(void *deferred) {
@@ -44,6 +55,7 @@ Describer *describer_new(const Folder *folder, const SourceSettings *settings) {
     *describer = (Describer){.folder = folder,
                              .settings = settings,
                              .noted = ARRAY_OF(SampledCode),
+                             .batches = g_async_queue_new(),
                              .deferred = number_table_new(deferred_free)};
     return describer;
 }
@@ -79,22 +91,44 @@ void describer_add_file(Describer *describer, const Module *module, const char *
     g_array_append_vals(describer->noted, &(SampledCode){.module = module, .file = path}, 1);
 }
 
+/* A thread counts against `ulimit -u`, which the program may have use for. */
+static bool may_start_worker(void) {
+    enum { PLENTY = 256 };
+    struct rlimit tasks;
+    return getrlimit(RLIMIT_NPROC, &tasks) == 0 && tasks.rlim_cur >= PLENTY &&
+           memory_has_room(WORKER_STACK_BYTES);
+}
+
+/* Made late, so that it inherits the signal mask of a recorder at work. */
+static void start_worker(Describer *describer) {
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, WORKER_STACK_BYTES);
+    describer->has_worker =
+        pthread_create(&describer->worker, &attributes, describe_batches, describer) == 0;
+    pthread_attr_destroy(&attributes);
+}
+
 void describer_submit(Describer *describer) {
     if (describer->noted->len == 0) return;
-    /* Made late, so that it inherits the signal mask of a recorder at work. */
-    if (!describer->worker)
-        describer->worker = g_thread_pool_new(describe, describer, 1, true, NULL);
-    g_thread_pool_push(describer->worker, describer->noted, NULL);
+    if (!describer->has_worker && may_start_worker()) start_worker(describer);
+    g_async_queue_push(describer->batches, describer->noted);
+    describer->has_batches = true;
     describer->noted = ARRAY_OF(SampledCode);
 }
 
 bool describer_has_work(const Describer *describer) {
-    return describer->worker || describer->noted->len;
+    return describer->has_batches || describer->noted->len;
 }
 
 int describer_finish(Describer *describer) {
     describer_submit(describer);
-    if (describer->worker) g_thread_pool_free(describer->worker, false, true);
+    g_async_queue_push(describer->batches, ARRAY_OF(SampledCode));
+    if (describer->has_worker)
+        pthread_join(describer->worker, NULL);
+    else
+        describe_batches(describer);
+    g_async_queue_unref(describer->batches);
     const int error = describer->writer ? code_writer_close(describer->writer) : describer->error;
     g_hash_table_unref(describer->deferred);
     g_array_unref(describer->noted);

@@ -1,5 +1,6 @@
 /* Writes the machine code, lines and source of sampled functions to a stream of their own. Reading
-   DWARF can take seconds, so this happens on a thread that the sampling never waits for. */
+   DWARF can take seconds, so this happens on a thread that the sampling never waits for. Where the
+   limits leave no room for a thread, it happens once the program has ended. */
 #pragma once
 
 #include "recorder/streams/code_writer.h"

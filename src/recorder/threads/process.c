@@ -1,7 +1,9 @@
 #include "recorder/threads/process.h"
 
+#include "base/headroom.h"
 #include "code/unwind/search.h"
 #include "recorder/threads/blocked.h"
+#include "recorder/connections/channel_file.h"
 #include "recorder/threads/hook_plans.h"
 #include "recorder/threads/languages.h"
 #include "recorder/threads/operations.h"
@@ -10,11 +12,11 @@
 #include "recorder/threads/stood_back.h"
 #include "recorder/threads/threads.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <linux/futex.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -32,15 +34,25 @@ static bool load_maps_message(Process *process, const RingMessage *message) {
     return true;
 }
 
+static GString *read_live_maps(const Process *process) {
+    char path[32];
+    g_snprintf(path, sizeof path, "/proc/%d/maps", process->pid);
+    const int fd = process->maps_fd >= 0 ? process->maps_fd : open(path, O_RDONLY | O_CLOEXEC);
+    GString *text = g_string_new("");
+    if (fd < 0) return text;
+    char block[4096];
+    lseek(fd, 0, SEEK_SET);
+    for (ssize_t size = 0; (size = read(fd, block, sizeof block)) > 0;)
+        g_string_append_len(text, block, size);
+    if (fd != process->maps_fd) close(fd);
+    return text;
+}
+
 /* The live maps may already be past an exit or a dlclose. If so, the runtime sent the last true
    ones beforehand; so read the live ones first, and then look ahead in the ring. */
 static void refresh_maps(void *context) {
     Process *process = context;
-    g_autoptr(GString) live = g_string_new("");
-    char block[16384];
-    lseek(process->maps_fd, 0, SEEK_SET);
-    for (ssize_t size = 0; (size = read(process->maps_fd, block, sizeof block)) > 0;)
-        g_string_append_len(live, block, size);
+    g_autoptr(GString) live = read_live_maps(process);
     const bool is_whole = process_is_alive(process);
 
     RingMessage message;
@@ -48,18 +60,6 @@ static void refresh_maps(void *context) {
          ring_next(&process->channel->ring, &cursor, true, &message);)
         if (load_maps_message(process, &message)) return;
     if (live->len && is_whole) address_space_load(process->space, live->str, live->len);
-}
-
-static Channel *map_channel(int fd) {
-    struct stat file;
-    if (fstat(fd, &file) != 0 || file.st_size < (off_t)CHANNEL_FILE_BYTES) return NULL;
-    Channel *channel =
-        mmap(NULL, sizeof *channel, PROT_READ | PROT_WRITE, MAP_SHARED, fd, CHANNEL_OFFSET);
-    if (channel == MAP_FAILED) return NULL;
-    const ChannelVersion ours = CHANNEL_VERSION;
-    if (memcmp(&channel->version, &ours, sizeof ours) == 0) return channel;
-    munmap(channel, sizeof *channel);
-    return NULL;
 }
 
 static AddressSpace *open_address_space(Process *process) {
@@ -76,47 +76,37 @@ static AddressSpace *open_address_space(Process *process) {
     return space;
 }
 
-static void close_channel(Channel *channel) {
-    channel->closed = true;
-    channel->operations.answer.module_count = 0;
-    channel->operations.answer.ticket++;
-    syscall(SYS_futex, &channel->operations.answer.ticket, FUTEX_WAKE, 1);
-    channel->proc_proxy.asked++;
-    syscall(SYS_futex, &channel->proc_proxy.asked, FUTEX_WAKE, 1);
-    syscall(SYS_futex, &channel->ring.tail, FUTEX_WAKE, INT32_MAX);
-    munmap(channel, sizeof *channel);
-}
-
 Process *process_open(Session *session, pid_t pid, const int fds[SENT_COUNT]) {
-    Channel *channel = map_channel(fds[SENT_CHANNEL]);
-    void *ledger_page = channel ? regions_map_first_page(fds[SENT_CHANNEL]) : NULL;
-    close(fds[SENT_CHANNEL]);
+    Channel *channel = channel_file_map(fds[SENT_CHANNEL]);
     StreamWriter *stream = channel ? session_create_stream(session, pid) : NULL;
     if (!stream) {
-        if (channel) close_channel(channel);
-        if (ledger_page) munmap(ledger_page, CPU_PAGE);
-        close(fds[SENT_MAPS]);
-        close(fds[SENT_MEMORY]);
+        const int cause = errno;
+        if (channel) munmap(channel, sizeof *channel);
+        errno = cause;
         return NULL;
     }
+    void *ledger_page = regions_map_first_page(fds[SENT_CHANNEL]);
+    close(fds[SENT_CHANNEL]);
+    /* The memory's descriptor proves that maps which are opened later are of the same program. */
+    const bool keeps_maps = fds[SENT_MEMORY] < 0 || descriptor_is_spare(fds[SENT_MAPS]);
+    if (!keeps_maps) close(fds[SENT_MAPS]);
     session->process_count++;
-    g_autofree char *tasks = g_strdup_printf("/proc/%d/task", pid);
     Process *process = g_new(Process, 1);
-    *process = (Process){
-        .session = session,
-        .pid = pid,
-        .channel = channel,
-        .maps_fd = fds[SENT_MAPS],
-        .memory_fd = fds[SENT_MEMORY],
-        /* In a pid namespace of its own, its thread ids name other threads here. */
-        .tasks_fd = channel->pid == pid ? open(tasks, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1,
-        .search_hints = search_hints_new(),
-        .sites = ARRAY_OF(Site),
-        .stream = stream,
-        .waits = number_table_new(NULL),
-        .counters = counter_log_new(),
-        .threads = number_table_new(thread_free),
-        .unknown_tids = number_table_new(NULL)};
+    *process =
+        (Process){.session = session,
+                  .pid = pid,
+                  .channel = channel,
+                  .maps_fd = keeps_maps ? fds[SENT_MAPS] : -1,
+                  .memory_fd = fds[SENT_MEMORY],
+                  /* In a pid namespace of its own, its thread ids name other threads here. */
+                  .tasks_pid = channel->pid == pid ? pid : 0,
+                  .search_hints = search_hints_new(),
+                  .sites = ARRAY_OF(Site),
+                  .stream = stream,
+                  .waits = number_table_new(NULL),
+                  .counters = counter_log_new(),
+                  .threads = number_table_new(thread_free),
+                  .unknown_tids = number_table_new(NULL)};
     process->space = open_address_space(process);
     process->runtimes = runtimes_new(process->space, &channel->scripts, process->memory_fd);
     put_process_record(&(ProcessFacts){session->folder->run_id, session->start_realtime_us,
@@ -144,6 +134,7 @@ static void dispatch(Process *process, const RingMessage *message) {
         CopyRequest copying;
         BurstHead burst;
         EndPerfMessage end_perf;
+        LostChildMessage child;
     } copy = {.request = {0}};
     memcpy(&copy, message->payload, MIN(message->size, sizeof copy));
     switch (message->type) {
@@ -186,6 +177,9 @@ static void dispatch(Process *process, const RingMessage *message) {
     case MESSAGE_END_PERF:
         stood_back_end_perf(process, &copy.end_perf);
         break;
+    case MESSAGE_LOST_CHILD:
+        lost_processes_note(&process->session->lost, copy.child.pid, copy.child.cause);
+        break;
     default:
         process->damaged_messages++;
     }
@@ -220,7 +214,7 @@ void process_poll(Process *process, uint64_t interval_ns) {
     for (g_hash_table_iter_init(&walk, process->threads);
          g_hash_table_iter_next(&walk, NULL, &value);) {
         Thread *thread = value;
-        if (thread->ended || process->tasks_fd < 0) continue;
+        if (thread->ended || !process->tasks_pid) continue;
         if (blocked_poll(process, thread, interval_ns))
             thread_adjust_perf(process, thread);
         else if (!thread->has_runtime)
@@ -267,16 +261,16 @@ void process_close(Process *process) {
     for (g_hash_table_iter_init(&walk, process->threads);
          g_hash_table_iter_next(&walk, NULL, &value);)
         thread_end(process, value);
-    STREAM_PUT(process->stream, RECORD_PROCESS_END, NUMBER(!process->exited),
+    STREAM_PUT(process->stream, RECORD_PROCESS_END, NUMBER(!process->exited && !process->is_let_go),
                NUMBER(process->channel->samples_lost + process->damaged_messages),
                NUMBER(process->channel->timers_refused));
     g_queue_push_tail(&process->session->ended_streams, process->stream);
     session_close_streams(process->session, MAX_ENDED_STREAMS);
 
-    close_channel(process->channel);
+    channel_release(process->channel);
+    munmap(process->channel, sizeof *process->channel);
     close(process->maps_fd);
     close(process->memory_fd);
-    close(process->tasks_fd);
     stack_writer_free(process->stacks);
     runtimes_free(process->runtimes);
     address_space_free(process->space);

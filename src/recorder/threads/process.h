@@ -3,8 +3,7 @@
 
 #include "recorder/threads/process_state.h"
 
-/* Takes over the descriptors that the runtime sent. NULL if they are not a channel of this build.
- */
+/* Takes over the descriptors that the runtime sent, unless it returns NULL and sets errno. */
 Process *process_open(Session *session, pid_t pid, const int fds[SENT_COUNT]);
 void process_drain(Process *process);
 /* Looks for blocked threads. `interval_ns` is the mean length of the gap since the last poll. */

@@ -30,9 +30,11 @@ typedef struct {
     Session *session;
     pid_t pid;
     Channel *channel;
-    int maps_fd, memory_fd;
-    int tasks_fd; /* -1 if the process's thread ids are not ours to use */
+    int memory_fd;
+    int maps_fd;     /* -1 where descriptors are scarce */
+    pid_t tasks_pid; /* `pid`, or 0 if the process's thread ids are not ours to use */
     bool exited;
+    bool is_let_go; /* for want of memory */
 
     uint32_t cursor; /* in the ring */
     AddressSpace *space;

@@ -1,5 +1,6 @@
 #include "recorder/threads/regions.h"
 
+#include "base/headroom.h"
 #include "recorder/threads/threads.h"
 
 #include <inttypes.h>
@@ -34,6 +35,7 @@ void regions_close(Process *process) {
 static bool has_regions(Process *process) {
     RegionLog *log = &process->regions;
     if (log->first_page && process->channel->ledger_state == LEDGER_MAPPED) {
+        if (!memory_has_room(sizeof(Ledger))) return false;
         void *whole = mremap(log->first_page, CPU_PAGE, sizeof(Ledger), MREMAP_MAYMOVE);
         if (whole == MAP_FAILED) return false;
         log->first_page = NULL;

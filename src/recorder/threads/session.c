@@ -6,7 +6,7 @@ StreamWriter *session_create_stream(Session *session, pid_t pid) {
     g_autofree char *name = g_strdup_printf("%s-%d-%u" STREAM_SUFFIX, g_get_host_name(), pid,
                                             session->process_count + 1);
     StreamWriter *stream = stream_create(session->folder->fd, name);
-    if (!stream && !session->write_error) session->write_error = errno;
+    if (!stream && !session->write_error && errno != EMFILE) session->write_error = errno;
     return stream;
 }
 

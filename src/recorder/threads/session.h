@@ -3,6 +3,7 @@
 
 #include "format/folder.h"
 #include "recorder/streams/describer.h"
+#include "recorder/connections/lost_processes.h"
 
 typedef struct {
     Folder *folder;
@@ -20,11 +21,12 @@ typedef struct {
     int write_error;            /* the errno of the first failure */
     GQueue ended_streams;       /* StreamWriters that wait for room on the disk */
     unsigned process_count;
+    LostProcesses lost;
     bool is_stopped;         /* the command is, by a signal */
     uint64_t last_change_ns; /* when a thread was last seen to start, to block or to wake */
 } Session;
 
-/* Starts the stream of a new process. NULL on failure, which it notes in `write_error`. */
+/* Starts the stream of a new process. NULL on failure, with errno set. */
 StreamWriter *session_create_stream(Session *session, pid_t pid);
 
 /* Closes the ended streams that have caught up, and others until `most_left` remain. */

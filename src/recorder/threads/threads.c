@@ -1,12 +1,12 @@
 #include "recorder/threads/threads.h"
 
+#include "base/headroom.h"
 #include "code/isa/analysis.h"
 #include "recorder/clocks/perf_clock.h"
 #include "recorder/threads/queued.h"
 
 #include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -45,7 +45,7 @@ Thread *thread_for(Process *process, pid_t tid, const ThreadClocks *clocks) {
     if (thread && !thread->ended) return thread;
     thread = g_new(Thread, 1);
     *thread = (Thread){.id = ++process->thread_count,
-                       .task = task_open(process->tasks_fd, tid),
+                       .task = task_open(process->tasks_pid, tid),
                        .accounts = accounts_open(clocks),
                        .last_running = last_stack_new(),
                        .last_blocked = last_stack_new(),
@@ -65,7 +65,7 @@ Thread *thread_for(Process *process, pid_t tid, const ThreadClocks *clocks) {
 Thread *thread_by_tid(Process *process, pid_t tid) {
     Thread *thread = g_hash_table_lookup(process->threads, KEY(tid));
     if (thread) return thread;
-    Task task = task_open(process->tasks_fd, tid);
+    Task task = task_open(process->tasks_pid, tid);
     SchedulerClocks clocks = {0};
     task_read_clocks(&task, &clocks);
     task_close(&task);
@@ -217,9 +217,9 @@ static gboolean is_ended(gpointer tid, gpointer thread, gpointer unused) {
 }
 
 /* The folder has a link for each thread, and two more. */
-static bool knows_every_thread(const Process *process) {
+static bool knows_every_thread(const Process *process, const char *tasks) {
     struct stat folder;
-    return fstat(process->tasks_fd, &folder) == 0 &&
+    return stat(tasks, &folder) == 0 &&
            folder.st_nlink == 2 + g_hash_table_size(process->threads) +
                                   (process->channel->proc_proxy.own_tid != 0) &&
            !g_hash_table_find(process->threads, is_ended, NULL);
@@ -228,12 +228,13 @@ static bool knows_every_thread(const Process *process) {
 /* A thread that has only just started will soon send its own message, so an unknown one is followed
    only when a second scan finds it still unknown. */
 void threads_scan(Process *process) {
-    if (knows_every_thread(process)) return;
+    char tasks[32];
+    g_snprintf(tasks, sizeof tasks, "/proc/%d/task", process->tasks_pid);
+    if (knows_every_thread(process, tasks)) return;
     g_autoptr(GHashTable) present = number_table_new(NULL);
     g_autoptr(GHashTable) earlier = process->unknown_tids;
     process->unknown_tids = number_table_new(NULL);
-    const int fd = openat(process->tasks_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    DIR *listing = fd < 0 ? NULL : fdopendir(fd);
+    DIR *listing = opendir(tasks);
     for (const struct dirent *entry = NULL; listing && (entry = readdir(listing));) {
         const pid_t tid = (pid_t)g_ascii_strtoll(entry->d_name, NULL, 10);
         if (tid <= 0 || tid == process->channel->proc_proxy.own_tid) continue;

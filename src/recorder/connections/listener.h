@@ -12,7 +12,10 @@ int listener_open(char **name, GError **error);
 /* Returns a connection from a process that may be recorded, or -1 if none is waiting. */
 int listener_accept(int listener, pid_t *pid);
 
-typedef enum { HANDOVER_DONE, HANDOVER_PENDING, HANDOVER_FAILED } Handover;
+typedef struct {
+    enum { HANDOVER_RECEIVED, HANDOVER_PENDING, HANDOVER_HUNG_UP } state;
+    int failure;         /* the errno of why there is no whole channel, or 0 */
+    int fds[SENT_COUNT]; /* -1 for any that did not arrive */
+} Handover;
 
-/* A descriptor that was not sent is -1. */
-Handover listener_receive(int connection, int fds[SENT_COUNT]);
+Handover listener_receive(int connection);

@@ -1,4 +1,4 @@
-#include "recorder/launch/listener.h"
+#include "recorder/connections/listener.h"
 
 #include <errno.h>
 #include <string.h>
@@ -36,22 +36,24 @@ int listener_accept(int listener, pid_t *pid) {
     return -1;
 }
 
-Handover listener_receive(int connection, int fds[SENT_COUNT]) {
+Handover listener_receive(int connection) {
     union {
         struct cmsghdr header;
         char bytes[CMSG_LEN(SENT_COUNT * sizeof(int))];
     } control = {0};
-    char byte = 0;
-    struct iovec data = {&byte, 1};
+    uint8_t cause = 0;
+    struct iovec data = {&cause, 1};
     struct msghdr message = {.msg_iov = &data,
                              .msg_iovlen = 1,
                              .msg_control = &control,
                              .msg_controllen = sizeof control.bytes};
     const ssize_t size = recvmsg(connection, &message, MSG_CMSG_CLOEXEC);
-    if (size < 0 && errno == EAGAIN) return HANDOVER_PENDING;
-    if (size <= 0 || message.msg_controllen < CMSG_LEN(0) || control.header.cmsg_type != SCM_RIGHTS)
-        return HANDOVER_FAILED;
-    for (unsigned i = 0; i < SENT_COUNT; i++) fds[i] = -1;
-    memcpy(fds, CMSG_DATA(&control.header), control.header.cmsg_len - CMSG_LEN(0));
-    return HANDOVER_DONE;
+    if (size <= 0)
+        return (Handover){.state =
+                              size < 0 && errno == EAGAIN ? HANDOVER_PENDING : HANDOVER_HUNG_UP};
+    Handover handover = {HANDOVER_RECEIVED, message.msg_flags & MSG_CTRUNC ? EMFILE : cause, {0}};
+    for (unsigned i = 0; i < SENT_COUNT; i++) handover.fds[i] = -1;
+    if (message.msg_controllen >= CMSG_LEN(0) && control.header.cmsg_type == SCM_RIGHTS)
+        memcpy(handover.fds, CMSG_DATA(&control.header), control.header.cmsg_len - CMSG_LEN(0));
+    return handover;
 }
