@@ -7,7 +7,7 @@ import shutil
 import subprocess
 
 from harness import FIXTURES, FLOPWATCH, Case, parallel
-from invented import invent
+from invented import HEADER, SAMPLE_US, Kind, chunk, invent, record, start_of_process
 
 SOLVER = FIXTURES / "v1/solver.fwp"
 
@@ -22,6 +22,23 @@ class Report(Case):
             for view, expected in json.loads(path.read_text()).items():
                 with self.subTest(recording=recording, view=view):
                     self.assert_within(expected, self.report(view, recording=recording))
+
+    def test_the_cause_of_sampling_on_the_tick_fits_the_threads(self):
+        def warnings(*threads):
+            """Each thread has so many milliseconds on the tick, and then so many by perf."""
+            records = start_of_process() + record(Kind.FUNCTION, 1, "main") + record(Kind.LOCATION, 1, 1) + record(Kind.STACK, 1, 1)
+            records += b"".join(record(Kind.THREAD, 200 + number) for number in range(1, len(threads)))
+            for thread, counts in enumerate(threads, 1):
+                for by_perf, count in enumerate(counts):
+                    records += record(Kind.SAMPLE, thread, 2 * SAMPLE_US, 1, 0, 0, by_perf, 1, SAMPLE_US, SAMPLE_US) * count
+            (invent(self.folder / "out.fwp", {}) / "node-0.fws").write_bytes(HEADER + chunk(records + record(Kind.PROCESS_END)))
+            return " ".join(self.report()["warnings"])
+
+        brief = "were taken on the scheduler tick, because their threads had not run long enough"
+        self.assertIn(f"Samples {brief}", warnings(*[(12, 0)] * 30))
+        self.assertIn(f"Most samples {brief}", warnings((12, 200), *[(12, 0)] * 30))
+        self.assertIn("because perf events could not be used", warnings((500, 0), (12, 0)))
+        self.assertNotIn("tick", warnings((12, 200), (12, 0)))
 
     def assert_within(self, expected, found):
         """Later releases may add keys."""

@@ -37,6 +37,16 @@ class Sampler(Case):
         for phrase in ("by CPU timers at", "perf events are denied", "in step"):
             self.assertIn(phrase, self.summary)
 
+    def test_a_kernel_without_schedstat_is_named(self):
+        self.record("timing", "halves", env={"LD_PRELOAD": str(PROGRAMS / "libno_schedstat.so"),
+                                             "ASAN_OPTIONS": "verify_asan_link_order=0"})
+        self.assertRegex(" ".join(self.report()["warnings"]), "waits are shown as not sampled.* tick, because .* no schedstat")
+
+    def test_a_pid_namespace_is_named(self):
+        require("pid_namespace")
+        self.flopwatch("run", "-o", "out.fwp", "--", "unshare", "--pid", "--fork", PROGRAMS / "timing", "halves")
+        self.assertRegex(" ".join(self.report()["warnings"]), "waits are shown as not sampled.* tick, because .* pid namespace")
+
     def test_a_loop_paced_by_the_clock(self):
         require("perf")
         truths = self.record("timing", "paced")

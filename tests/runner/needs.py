@@ -107,6 +107,8 @@ NEEDS = {
     "io_uring": Need("a kernel that allows io_uring", allows_io_uring),
     "writing_code": Need("a kernel that lets /proc/self/mem change code", allows_writing_code),
     "setuid": Need("root, and a temporary folder that honours setuid", can_make_setuid),
+    "pid_namespace": Need("the right to make a pid namespace",
+                          lambda: subprocess.run(["unshare", "--pid", "--fork", "true"], capture_output=True).returncode == 0),
     "unsanitized": Need("a build without sanitizers", is_unsanitized),
     "julia": Need("Julia; set JULIA", lambda: JULIA is not None, True),
     "scipy": Need("Python 3.12 to 3.14 with SciPy; set PYTHON", has_scipy, True),

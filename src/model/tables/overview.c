@@ -25,16 +25,44 @@ static void warn_of_incomplete(Overview *overview, const Quality *quality) {
     warn(overview, g_string_free(g_string_append_c(text, '.'), false));
 }
 
-static void warn_of_tick(Overview *overview, const Profile *profile) {
-    const char *cause = "no thread ran long enough for perf events";
-    for (unsigned i = 0; i < profile->runs->len; i++)
-        if (AT(profile->runs, ProfileRun, i)->no_perf_cause)
-            cause = AT(profile->runs, ProfileRun, i)->no_perf_cause;
-    warn(overview, g_strdup_printf(
-                       "Samples were taken on the scheduler tick, because %s. A loop paced by the "
-                       "clock may be in step with the tick, and then its shares are wrong by more "
-                       "than the intervals show.",
-                       cause));
+/* Whether most of the tick's samples came before perf events could have taken over. */
+static bool is_tick_mostly_early(const Selection *selection) {
+    const double early_s = 0.05; /* they are due after 12 ms, and the recorder may be late */
+    const Profile *profile = selection->profile;
+    int64_t balance = 0;
+    for (unsigned i = 0; i < selection->threads->len; i++) {
+        const ProfileThread *thread =
+            AT(profile->threads, ProfileThread, *AT(selection->threads, uint32_t, i));
+        double ran_s = 0;
+        for (unsigned j = 0; j < thread->sample_count; j++) {
+            const Sample *sample = AT(profile->samples, Sample, thread->first_sample + j);
+            if (sample->state != STATE_USER || !sample->draws) continue;
+            if (!(sample->flags & SAMPLE_BY_PERF) && query_overlap(selection->query, sample) > 0)
+                balance += ran_s < early_s ? 1 : -1;
+            ran_s += sample->cpu_s;
+        }
+    }
+    return balance > 0;
+}
+
+static const char *cause_of_tick(const Selection *selection) {
+    const GArray *runs = selection->profile->runs;
+    const char *recorded = NULL;
+    for (unsigned i = 0; i < runs->len; i++)
+        if (AT(runs, ProfileRun, i)->no_perf_cause)
+            recorded = AT(runs, ProfileRun, i)->no_perf_cause;
+    if ((!recorded || selection->quality.by_perf) && is_tick_mostly_early(selection))
+        return "their threads had not run long enough for perf events";
+    return recorded ? recorded : "perf events could not be used";
+}
+
+static void warn_of_tick(Overview *overview, const Selection *selection) {
+    warn(overview,
+         g_strdup_printf(
+             "%s were taken on the scheduler tick, because %s. A loop paced by the "
+             "clock may be in step with the tick, and then its shares are wrong by more "
+             "than the intervals show.",
+             selection->quality.by_perf ? "Most samples" : "Samples", cause_of_tick(selection)));
 }
 
 static void add_warnings(Overview *overview, const Selection *selection) {
@@ -46,7 +74,7 @@ static void add_warnings(Overview *overview, const Selection *selection) {
     if (!overview->is_sampled) return;
     if (overview->incomplete) warn_of_incomplete(overview, quality);
     if (!overview->by_perf && quality->by_state[STATE_USER] >= ENOUGH_SAMPLES)
-        warn_of_tick(overview, profile);
+        warn_of_tick(overview, selection);
     if (overview->samples >= ENOUGH_SAMPLES) return;
     const bool is_windowed = query_has_window(selection->query);
     warn(overview,

@@ -5,6 +5,7 @@
 #include "format/loss_causes.h"
 #include "machine/machine.h"
 #include "recorder/clocks/perf_clock.h"
+#include "recorder/clocks/task.h"
 #include "recorder/launch/job.h"
 #include "recorder/launch/last_resort.h"
 #include "recorder/launch/preflight.h"
@@ -54,6 +55,18 @@ static void note_unread_modules(const Session *session) {
     write_note(session, NOTE_WARNING, text);
 }
 
+static void check_scheduler_clocks(Session *session) {
+    Task own = task_open(getpid(), getpid());
+    SchedulerClocks clocks;
+    const bool has_clocks = task_read_clocks(&own, &clocks);
+    task_close(&own);
+    if (has_clocks) return;
+    session->perf_obstacle = "this system's /proc has no schedstat";
+    write_note(session, NOTE_WARNING,
+               "This system's /proc has no schedstat, so waits are shown as not sampled. That "
+               "takes a kernel built with CONFIG_SCHED_INFO.");
+}
+
 static uint64_t children_cpu_us(void) {
     struct rusage usage;
     getrusage(RUSAGE_CHILDREN, &usage);
@@ -100,6 +113,7 @@ static int run_and_watch(Session *session, const RecorderSettings *settings, con
             session, NOTE_WARNING,
             "Before Linux 5.10, time in the kernel cannot be sampled without interrupting system "
             "calls, so it is shown as not sampled.");
+    check_scheduler_clocks(session);
     stream_flush(session->folder->run);
 
     const uint64_t end_ns = watch_program(session, listener, &launched, processes);
@@ -111,6 +125,8 @@ static int run_and_watch(Session *session, const RecorderSettings *settings, con
     if (session->perf_error) {
         g_autofree char *cause = perf_clock_explain(session->perf_error);
         write_note(session, NOTE_NO_PERF, cause);
+    } else if (session->perf_obstacle && session->use_perf) {
+        write_note(session, NOTE_NO_PERF, session->perf_obstacle);
     }
     const int signal = WIFSIGNALED(launched.status) ? WTERMSIG(launched.status) : 0;
     if (signal == SIGSYS)

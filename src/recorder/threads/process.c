@@ -2,8 +2,8 @@
 
 #include "base/headroom.h"
 #include "code/unwind/search.h"
-#include "recorder/threads/blocked.h"
 #include "recorder/connections/channel_file.h"
+#include "recorder/threads/blocked.h"
 #include "recorder/threads/hook_plans.h"
 #include "recorder/threads/languages.h"
 #include "recorder/threads/operations.h"
@@ -76,6 +76,16 @@ static AddressSpace *open_address_space(Process *process) {
     return space;
 }
 
+static void note_obstacles(Process *process) {
+    if (process->memory_fd < 0)
+        process->session->perf_obstacle = "a process does not allow its memory to be read";
+    if (process->tasks_pid) return;
+    process->session->perf_obstacle = "a process is in a pid namespace of its own";
+    STREAM_PUT(process->stream, RECORD_NOTE, NUMBER(NOTE_WARNING),
+               TEXT("A process is in a pid namespace of its own, so its waits are shown as not "
+                    "sampled. Put `flopwatch run` inside the container."));
+}
+
 Process *process_open(Session *session, pid_t pid, const int fds[SENT_COUNT]) {
     Channel *channel = channel_file_map(fds[SENT_CHANNEL]);
     StreamWriter *stream = channel ? session_create_stream(session, pid) : NULL;
@@ -113,6 +123,7 @@ Process *process_open(Session *session, pid_t pid, const int fds[SENT_COUNT]) {
                                        session->period_ns, channel->pid, channel->parent_pid,
                                        channel->rank, process->space->program_path, channel->cpus},
                        process_put, process);
+    note_obstacles(process);
     regions_open(process, ledger_page);
     refresh_maps(process);
     process->stacks =

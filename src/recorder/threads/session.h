@@ -2,8 +2,8 @@
 #pragma once
 
 #include "format/folder.h"
-#include "recorder/streams/describer.h"
 #include "recorder/connections/lost_processes.h"
+#include "recorder/streams/describer.h"
 
 typedef struct {
     Folder *folder;
@@ -18,6 +18,7 @@ typedef struct {
     bool lacks_signal_room;     /* see perf_clock_has_signal_room */
     uint64_t trace_limit_bytes; /* for each process, before compression */
     int perf_error;             /* the errno of the first refusal */
+    const char *perf_obstacle;  /* or else why some process could have none */
     int write_error;            /* the errno of the first failure */
     GQueue ended_streams;       /* StreamWriters that wait for room on the disk */
     unsigned process_count;
