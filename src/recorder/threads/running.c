@@ -2,13 +2,13 @@
 
 #include "code/unwind/stack_memory.h"
 #include "code/unwind/unwinder.h"
+#include "code/unwind/waiting.h"
 #include "recorder/threads/blocked.h"
 #include "recorder/threads/languages.h"
 #include "recorder/threads/operations.h"
 #include "recorder/threads/queued.h"
 #include "recorder/threads/regions.h"
 #include "recorder/threads/threads.h"
-#include "recorder/threads/waiting.h"
 
 #include <sys/syscall.h>
 

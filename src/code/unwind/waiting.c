@@ -1,4 +1,4 @@
-#include "recorder/threads/waiting.h"
+#include "code/unwind/waiting.h"
 
 #include "code/unwind/link.h"
 
