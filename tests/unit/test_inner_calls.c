@@ -1,5 +1,6 @@
 #include "invented.h"
 #include "model/tables/operations.h"
+#include "model/tables/regions.h"
 
 #include "unit.h"
 
@@ -116,5 +117,37 @@ TEST(windows_keep_calls_inside_their_callers_and_lose_none) {
     }
 }
 
-RUN_TESTS(CASE(inner_calls_lie_where_the_outer_ones_do),
+static void add_period(Profile *profile, uint32_t region, double start_s, double end_s,
+                       double seconds) {
+    const RegionPeriod period = {region, 0, start_s, end_s,
+                                 .totals = {.calls = 1, .seconds = seconds}};
+    g_array_append_val(process_regions(AT(profile->processes, ProfileProcess, 0))->periods, period);
+}
+
+/* The outer call ran from 0 to 0.7 s, and was recorded at 1 s. */
+TEST(without_a_trace_a_region_is_placed_by_those_inside_it) {
+    g_autoptr(Profile) profile = nested_operations();
+    const uint32_t outer =
+        profile_region(profile, (ProfileRegion){0, "", "outer", .kind = REGION_TIMED});
+    const uint32_t inner =
+        profile_region(profile, (ProfileRegion){outer, "", "inner", .kind = REGION_TIMED});
+    add_period(profile, inner, 0, 0.5, 0.5);
+    add_period(profile, outer, 0.3, 1, 0.7);
+    add_period(profile, inner, 0.5, 1, 0.13);
+    static const struct {
+        double start_s, end_s, outer_s, inner_s;
+    } windows[] = {
+        {0, 0.3, 0.3, 0.3}, {0.3, 0.5, 0.22, 0.2}, {0.5, 2, 0.18, 0.13}, {0, 2, 0.7, 0.63}};
+    for (size_t i = 0; i < G_N_ELEMENTS(windows); i++) {
+        const Query query = {.start_s = windows[i].start_s, .end_s = windows[i].end_s};
+        g_autoptr(Selection) selection = select_all(profile, &query);
+        g_autoptr(GArray) rows = region_rows_build(selection);
+        assert_int_equal(rows->len, 2);
+        assert_float_equal(AT(rows, RegionRow, 0)->totals.seconds, windows[i].outer_s, 1e-6);
+        assert_float_equal(AT(rows, RegionRow, 1)->totals.seconds, windows[i].inner_s, 1e-6);
+    }
+}
+
+RUN_TESTS(CASE(without_a_trace_a_region_is_placed_by_those_inside_it),
+          CASE(inner_calls_lie_where_the_outer_ones_do),
           CASE(windows_keep_calls_inside_their_callers_and_lose_none))

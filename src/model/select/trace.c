@@ -106,13 +106,3 @@ TraceCoverage trace_coverage(const Selection *selection) {
     }
     return has_any ? MAX(least, TRACE_PARTIAL) : TRACE_NONE;
 }
-
-double period_part(const Selection *selection, const ProfileProcess *process,
-                   const RegionPeriod *period) {
-    const Sample span = {.time_s = period->end_s + process->shift_s,
-                         .wall_s = period->end_s - period->start_s};
-    return selection_has_thread(selection, period->thread) &&
-                   selection_has_region(selection, period->region)
-               ? query_overlap(selection->query, &span)
-               : 0;
-}

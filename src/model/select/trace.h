@@ -15,7 +15,3 @@ void trace_walk(const Selection *selection, TakeInterval *take, void *context);
 
 /* The least that any of the selection's processes with regions has. TRACE_NONE if there is none. */
 TraceCoverage trace_coverage(const Selection *selection);
-
-/* Where there are only totals: the part of a period that the selection takes, from 0 to 1. */
-double period_part(const Selection *selection, const ProfileProcess *process,
-                   const RegionPeriod *period);

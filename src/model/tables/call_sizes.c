@@ -1,5 +1,6 @@
 #include "model/tables/call_sizes.h"
 
+#include "model/select/periods.h"
 #include "model/select/trace.h"
 
 static unsigned class_of(const CallSize *size) {
@@ -33,12 +34,11 @@ static void add_interval(const Interval *interval, void *table) {
             (CallSize){1, (double)interval->flops / part, (double)interval->bytes / part}, part);
 }
 
-static void add_period(GHashTable *table, const Selection *selection, const ProfileProcess *process,
-                       const RegionPeriod *period) {
-    const double part = period_part(selection, process, period);
+static void add_period(GHashTable *table, const ProcessRegions *regions, const RegionPeriod *period,
+                       double part) {
     for (unsigned i = 0; part > 0 && i < period->size_count; i++)
         call_sizes_add(sizes_for(table, period->region),
-                       *AT(process->regions->sizes, CallSize, period->first_size + i), part);
+                       *AT(regions->sizes, CallSize, period->first_size + i), part);
 }
 
 GHashTable *region_call_sizes(const Selection *selection) {
@@ -53,8 +53,9 @@ GHashTable *region_call_sizes(const Selection *selection) {
                                table);
             continue;
         }
+        g_autofree double *parts = period_parts(selection, process);
         for (unsigned j = 0; j < regions->periods->len; j++)
-            add_period(table, selection, process, AT(regions->periods, RegionPeriod, j));
+            add_period(table, regions, AT(regions->periods, RegionPeriod, j), parts[j]);
     }
     return table;
 }

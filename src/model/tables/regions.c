@@ -1,5 +1,6 @@
 #include "model/tables/regions.h"
 
+#include "model/select/periods.h"
 #include "model/select/trace.h"
 
 #include <math.h>
@@ -48,9 +49,7 @@ static void add_interval(const Interval *interval, void *builder) {
     add(builder, interval->region, &totals)->is_cut |= interval->is_cut;
 }
 
-static void add_period(Builder *builder, const RegionPeriod *period,
-                       const ProfileProcess *process) {
-    const double part = period_part(builder->selection, process, period);
+static void add_period(Builder *builder, const RegionPeriod *period, double part) {
     if (part <= 0) return;
     RegionTotals totals = period->totals;
     totals.calls *= part;
@@ -69,8 +68,9 @@ static void add_process(Builder *builder, uint32_t index) {
         trace_walk_process(builder->selection, index, add_interval, builder);
         return;
     }
+    g_autofree double *parts = period_parts(builder->selection, process);
     for (unsigned i = 0; i < regions->periods->len; i++)
-        add_period(builder, AT(regions->periods, RegionPeriod, i), process);
+        add_period(builder, AT(regions->periods, RegionPeriod, i), parts[i]);
 }
 
 /* Until now `markers_s` has been the cost of a row's own markers, which falls on its parent. Added
