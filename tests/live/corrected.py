@@ -16,7 +16,20 @@ def without_rows(*markers):
     return lambda result: result | {"stdout": re.sub(rf"{row}|^.*\(\d+ more: .*\n", "", result["stdout"])}
 
 
+def with_finalize_in_mpi(result):
+    """Open MPI's MPI_Finalize had an internal name, and counted as time in MPI and not as its end."""
+    printed = result["stdout"]
+    if isinstance(printed, str):
+        printed = re.sub(r"(?m)^( +\d+ +\S+ m?s +±\S+).*", r"\1", printed.replace("ompi_mpi_finalize", "MPI_Finalize"))
+        return result | {"stdout": [line.split() for line in printed.splitlines()]}
+    ranks = [row | {"name": row["name"].replace("ompi_mpi_finalize", "MPI_Finalize")} for row in printed["ranks"]]
+    by_rank = [row | {"mpi_s": row["mpi_s"] + row["mpi_start_end_s"], "mpi_start_end_s": 0} for row in printed["by_rank"]]
+    return result | {"stdout": printed | {"ranks": ranks, "by_rank": by_rank}}
+
+
 CORRECTED = {
+    "report v1/particles.fwp --view ranks": with_finalize_in_mpi,
+    "report v1/particles.fwp --view ranks --json": with_finalize_in_mpi,
     "export v1/particles.fwp --to vsipl-trace -o out.vsipl-trace": edges_in_any_file,
     "export 2d37113/killed.fwp --to vsipl-trace -o out.vsipl-trace": edges_in_any_file,
     "report v1/languages.fwp --view lines": without_rows("dynamic dispatch", "garbage collection"),

@@ -3,6 +3,7 @@
 import json
 
 from harness import BUILD, FLOPWATCH, PROGRAMS, Case, margin_of
+from invented import HEADER, Kind, chunk, record, sample, start_of_process
 
 OPEN_MPI = ["mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none"]
 MPIS = {"ranks_ompi": OPEN_MPI, "ranks_mpich": ["mpirun.mpich"]}
@@ -40,6 +41,32 @@ class Ranks(Case):
                 launchers = {"orterun", "prterun", "mpiexec.hydra", "hydra_pmi_proxy"}
                 self.assertFalse(modules() & launchers)
                 self.assertTrue(modules("--launcher") & launchers)
+
+    def test_a_wait_in_finalize_is_the_end_of_mpi(self):
+        for program, launcher in MPIS.items():
+            with self.subTest(program):
+                self.call(*launcher, "-n", 2, *RUN, PROGRAMS / program, "late")
+                report = self.report("ranks")
+                finalize, = (row for row in report["ranks"] if row["name"] == "MPI_Finalize")
+                self.assertEqual(finalize["max_rank"], 0)
+                self.assertGreater(report["by_rank"][0]["mpi_start_end_s"], finalize["max_s"])
+                self.assertLess(report["by_rank"][0]["mpi_s"], 0.1 * finalize["max_s"])
+
+    def test_mpi_with_debug_information_is_still_a_library(self):
+        """The stacks are those of Open MPI 5 with UCX, in a prefix of its own."""
+        has_debug_information = 2
+        modules = ["/lib64/ld-linux-x86-64.so.2", "/opt/mpi/lib/libucs.so.0", "/opt/mpi/lib/libmpi.so.40", "/opt/own/libmpi_helpers.so"]
+        records = start_of_process(rank=0) + b"".join(record(Kind.MODULE, path, has_debug_information) for path in modules)
+        frames = [(2, "call_init", 0), (3, "ucs_init", 1), (1, "main", 0), (4, "ompi_mpi_finalize", 3), (5, "pack", 3)]
+        for number, (module, name, caller) in enumerate(frames, 1):
+            records += record(Kind.FUNCTION, module, name) + record(Kind.LOCATION, number, number) + record(Kind.STACK, number - caller, number)
+        records += sample(2, 100) + sample(4, 200) + sample(5, 400) + record(Kind.PROCESS_END)
+        (self.folder / "app.fws").write_bytes(HEADER + chunk(records))
+        report = self.report("ranks", recording="app.fws")
+        self.assertEqual([round(report["by_rank"][0][key], 6) for key in ("working_s", "mpi_s", "mpi_start_end_s")], [0.4, 0, 0.3])
+        self.assertEqual({row["name"] for row in report["ranks"] if row["kind"] == "function"}, {"main", "pack"})
+        self.assertEqual({row["function"] for row in self.report("summary", recording="app.fws")["summary"]},
+                         {"main", "pack", "[in libucs.so.0]"})
 
     def test_a_skewed_clock_is_aligned(self):
         skew = ["unshare", "--user", "--map-current-user", "--time", "--fork", "--monotonic", 86400]

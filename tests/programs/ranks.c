@@ -1,4 +1,5 @@
-/* The last rank works six times as long as the others, which wait for it. */
+/* The last rank works six times as long as the others, which wait for it: in barriers or,
+   with an argument, in MPI_Finalize. */
 #include "truth.h"
 
 #include <flopwatch.h>
@@ -22,7 +23,7 @@ int main(int argc, char **argv) {
         FW_END(loop, 1000 * (uint64_t)(rank + 1), 0);
         computing += now() - start;
         FW_BEGIN(wait, "main", "wait");
-        MPI_Barrier(MPI_COMM_WORLD);
+        if (argc == 1) MPI_Barrier(MPI_COMM_WORLD);
         FW_END(wait, 0, 0);
     }
     char name[16];

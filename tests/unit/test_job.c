@@ -15,6 +15,9 @@ TEST(mpi_is_known_by_its_prefixes) {
     assert_string_equal(plain_mpi_name("PMPI_Send"), "MPI_Send");
     assert_string_equal(plain_mpi_name("poll"), "poll");
     assert_true(starts_or_stops_mpi("mpi_init_thread_"));
+    assert_string_equal(plain_mpi_name("ompi_mpi_finalize"), "MPI_Finalize");
+    assert_true(comes_with_mpi("libucs.so.0.0.0"));
+    assert_false(comes_with_mpi("libmpi_helpers.so"));
     assert_false(starts_or_stops_mpi("MPI_Isend"));
 }
 

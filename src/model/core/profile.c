@@ -1,5 +1,7 @@
 #include "model/core/profile.h"
 
+#include "code/names/mpi_names.h"
+
 #include "base/source_file.h"
 
 #include <inttypes.h>
@@ -125,6 +127,7 @@ uint32_t profile_module(Profile *profile, const char *path, const char *build_id
     if (index == profile->modules->len) {
         const ProfileModule added = {.path = keep(profile, path),
                                      .name = keep_name(profile, path),
+                                     .comes_with_mpi = comes_with_mpi(keep_name(profile, path)),
                                      .code = ARRAY_OF(ProfileCode)};
         g_array_set_clear_func(added.code, profile_code_clear);
         g_array_append_val(profile->modules, added);
@@ -147,8 +150,9 @@ uint32_t profile_loop(Profile *profile, ProfileLoop loop) {
 bool module_is_library(const ProfileModule *module) {
     if (module->is_application) return false;
     if (module->language || module->is_installed) return !module->is_generated;
-    return !module->is_program && (is_system_path(module->path) || !module->has_debug_info ||
-                                   g_str_has_prefix(module->name, "libflopwatch"));
+    return !module->is_program &&
+           (is_system_path(module->path) || !module->has_debug_info || module->comes_with_mpi ||
+            g_str_has_prefix(module->name, "libflopwatch"));
 }
 
 uint32_t profile_file(Profile *profile, uint32_t module, const char *path) {

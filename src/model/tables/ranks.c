@@ -53,6 +53,15 @@ static bool is_mpi(const Profile *profile, uint32_t location) {
                                   is_mpi_library(profile_module_at(profile, location)->name))));
 }
 
+/* The dynamic linker runs a library's constructors and destructors, and UCX's take long. */
+static bool loads_mpi(const Selection *selection, const Path *path, uint32_t depth) {
+    const Profile *profile = selection->profile;
+    return depth &&
+           profile_module_at(profile, path_frame(selection, path, depth))->comes_with_mpi &&
+           g_str_has_prefix(
+               profile_module_at(profile, path_frame(selection, path, depth - 1))->name, "ld-");
+}
+
 /* A Fortran binding calls the C function, which has the name that users know. */
 static const char *mpi_call_name(const Selection *selection, const Path *path, uint32_t depth) {
     const Profile *profile = selection->profile;
@@ -73,10 +82,12 @@ static void add_path(Builder *builder, const Selection *selection, const Query *
     for (uint32_t depth = 0; depth < path->frame_count; depth++) {
         const uint32_t location = path_frame(selection, path, depth);
         const ProfileFunction *function = profile_function_at(profile, location);
-        if (is_mpi(profile, location)) {
-            const char *name = mpi_call_name(selection, path, depth);
+        const bool is_loading = loads_mpi(selection, path, depth);
+        if (is_loading || is_mpi(profile, location)) {
+            const char *name =
+                is_loading ? "[loading MPI's libraries]" : mpi_call_name(selection, path, depth);
             tally_add(&entry_for(builder, SPREAD_MPI, "", name, name)->tally, &path->tally);
-            *(starts_or_stops_mpi(name) ? &time->starting_s : &time->waiting_s) +=
+            *(is_loading || starts_or_stops_mpi(name) ? &time->starting_s : &time->waiting_s) +=
                 path->tally.seconds;
             builder->ranks.has_mpi = true;
             return;
