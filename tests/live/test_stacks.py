@@ -39,6 +39,11 @@ class Stacks(Case):
         self.assert_complete(roots=["coroutine_body"])
         self.assertEqual({frames[0] for frames, _ in self.stacks() if "leaf" in frames}, {"coroutine_body"})
 
+    def test_a_boost_fiber_is_its_own_root(self):
+        self.record("fibers", flags=HIGH_RATE)
+        self.assertEqual({frames[0] for frames, _ in self.stacks() if "in_fiber" in frames}
+                         - {"[incomplete: thread moved on]"}, {"make_fcontext"})
+
     def test_assembly_with_missing_and_wrong_tables(self):
         for program in PROGRAMS:
             self.record(program, "assembly")

@@ -1,6 +1,7 @@
 /* Cases that the proofs in tests/proof do not reach. */
 #include "code/isa/analysis.h"
 
+#include "assembled.h"
 #include "unit.h"
 
 #define CODE(text) (&(Code){{0x1000, 0x1000 + sizeof(text) - 1}, (const uint8_t *)(text)})
@@ -61,7 +62,20 @@ TEST(random_bytes_give_rows_within_their_range) {
     assert_true(answered > 30);
 }
 
-RUN_TESTS(CASE(stripped_code_splits_into_functions),
+static bool ends_planted(Code code) {
+    return is_planted_return(&code, code.range, code.range.end - 1);
+}
+
+TEST(a_planted_return_is_handed_out_and_never_run) {
+    assert_true(ends_planted(ASSEMBLED("lea 1f(%rip), %rcx; mov %rcx, (%rdi); ret; 1: hlt")));
+    assert_false(ends_planted(ASSEMBLED("mov %rcx, (%rdi); ret; hlt")));
+    assert_false(ends_planted(ASSEMBLED("lea 1f(%rip), %rcx; mov %rcx, (%rdi); 1: hlt")));
+    assert_false(ends_planted(ASSEMBLED("lea 1f(%rip), %rcx; jmp *%rcx; ret; 1: hlt")));
+    assert_false(ends_planted(ASSEMBLED("lea 1f(%rip), %rcx; jz 1f; ret; 1: hlt")));
+}
+
+RUN_TESTS(CASE(a_planted_return_is_handed_out_and_never_run),
+          CASE(stripped_code_splits_into_functions),
           CASE(code_that_is_not_entered_by_a_call_gets_no_rules_from_its_entry),
           CASE(a_return_after_a_call_that_never_returns_is_not_ours),
           CASE(random_bytes_give_rows_within_their_range))

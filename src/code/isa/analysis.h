@@ -52,6 +52,10 @@ Rule stub_rule(const Code *code, Range stub, uint64_t address);
 /* Whether `address` lies in the code through which a signal handler returns. */
 bool is_signal_return(const Code *code, uint64_t address);
 
+/* Whether `function` hands out `address`, a piece of itself that it never runs. That is how a
+   library of coroutines gives a new stack a return address. */
+bool is_planted_return(const Code *code, Range function, uint64_t address);
+
 /* False if the first instructions of `function` cannot safely be moved. */
 bool plan_detour(const Code *code, Range function, Detour *detour);
 

@@ -63,6 +63,7 @@ Link link_between(AddressSpace *space, Site caller, const CodePoint *callee) {
     if (!point.info) return point.is_executable ? LINK_POSSIBLE : LINK_NONE;
     /* Any function may have been redirected to a hook. */
     if (point.info->is_signal_return || callee->is_runtime) return LINK_POSSIBLE;
+    if (point.info->is_planted) return LINK_POSSIBLE;
     if (point.info->last_callee != callee->info->function) {
         point.info->last_callee = callee->info->function;
         point.info->last_link = link_by_call(&point, callee->info->function);

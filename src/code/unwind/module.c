@@ -211,6 +211,8 @@ SiteInfo *module_site(Module *module, Site site) {
     /* A handler returns to the first byte of its trampoline, not to the byte after a call. */
     info->function = function_index_find(
         module->functions, info->is_signal_return ? site_pc(site) : site_instruction(site));
+    info->is_planted = !(site & SITE_INTERRUPTED) && info->function &&
+                       is_planted_return(code, info->function->range, site_pc(site));
     g_hash_table_insert(module->sites, KEY(site), info);
     return info;
 }

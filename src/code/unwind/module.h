@@ -17,6 +17,7 @@ typedef struct {
     Site site; /* in the module's own addresses */
     Function *function;
     bool is_signal_return;
+    bool is_planted;       /* a return address that no call left; see is_planted_return */
     bool is_described;     /* the describer knows of it */
     bool is_judged, waits; /* see is_waiting */
     uint8_t derived;       /* a bit for each RuleSource */

@@ -94,6 +94,7 @@ Step step_to_caller(AddressSpace *space, const Frame *frame, StackMemory *memory
     const CodePoint point = address_space_locate(space, frame->site);
     SiteInfo *info = point.info;
     if (!info) return (Step){.failure = STACK_UNKNOWN_CODE};
+    if (info->is_planted) return outermost;
 
     Attempt attempts[RULE_SOURCES] = {{.rule = &none}, {.rule = &none}, {.rule = &none}};
     Attempt *table = &attempts[FROM_TABLE];
