@@ -51,6 +51,7 @@ typedef enum {
     MESSAGE_COPY_REQUEST,
     MESSAGE_BURST,
     MESSAGE_SNAPSHOT,
+    MESSAGE_FORKED,   /* a SampleMessage with the stack that a child has from its parent */
     MESSAGE_END_PERF, /* the thread holds still until this is read */
     MESSAGE_LOST_CHILD,
 } MessageType;

@@ -36,6 +36,13 @@ class Lives(Case):
         self.assertEqual(self.report()["processes"], 3)
         self.assert_times({"in_fork": 0.3, "in_exec": 0.6}, "--time", "cpu")
 
+    def test_a_child_has_none_of_its_parents_lines(self):
+        self.record("lives", "pool", flags=HIGH_RATE)
+        callers = lambda name: {tuple(frames[:frames.index(name)]) for frames, _ in self.stacks() if name in frames}
+        self.assertEqual(callers("serve"), {("[forked process]", "make_pool"), ("[forked process]", "pool", "make_pool")})
+        self.assertEqual(callers("after_return"), {("[forked process]", "pool")})
+        self.assert_complete()
+
     def test_libraries_that_share_an_address_in_turn(self):
         self.record("lives", "plugins", *(PROGRAMS / f"libplugin_{which}.so" for which in ("first", "second")), flags=HIGH_RATE)
         self.assert_complete()

@@ -99,6 +99,15 @@ class Python(PythonCase):
             self.run_case("processes", method)
             self.assertIn("in_process", self.rows(), method)
 
+    def test_a_pools_work_is_not_on_the_line_that_made_it(self):
+        self.run_case("pool", flags=HIGH_RATE)
+        lines = self.report("lines", "--time", "cpu", "--min-share", 0)["lines"]
+        making_s = sum(row["total_s"] for row in lines if (row["file"], row["line"]) == (str(HABITS), line_of("makes the pool")))
+        self.assertLess(making_s, 0.2)
+        self.assertGreater(self.rows("--time", "cpu")["[forked process]"]["total_s"], 0.35)
+        solves = [(row["function"], row["calls"]) for row in self.report("ops", "--by", "line")["ops"] if row["name"] == "dgesv"]
+        self.assertEqual(solves, [("[forked process]", 4)])
+
     def test_collection_is_on_its_line(self):
         self.run_case("litter")
         row = next(row for row in self.report("lines", "--file", "habits.py")["lines"]

@@ -8,6 +8,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdbool.h>
 #include <sys/wait.h>
 #include <threads.h>
 #include <unistd.h>
@@ -103,6 +104,28 @@ static void children(char **unused) {
         if (status != 0) exit(1);
 }
 
+KEEP static void serve(void) {
+    spin(0.1);
+}
+
+KEEP static pid_t make_pool(bool forks) {
+    const pid_t child = forks ? fork() : 0;
+    if (child == 0) serve();
+    return child;
+}
+
+KEEP static void after_return(void) {
+    spin(0.1);
+}
+
+/* The child works below the line that made it, leaves that line, and comes to it again. */
+KEEP static void pool(char **unused) {
+    for (volatile int round = 0; round < 2; round++) {
+        if (make_pool(round == 0) != 0) exit(wait(NULL) < 0);
+        after_return();
+    }
+}
+
 static void die(char **signal) {
     TIMED(work);
     kill(getpid(), (int)strtol(signal[0], NULL, 10));
@@ -143,5 +166,5 @@ static void state(char **unused) {
 }
 
 RUN_SCENARIOS(SCENARIO(threads), SCENARIO(unseen_thread), SCENARIO(brief_threads), SCENARIO(cancel),
-              SCENARIO(children), SCENARIO(in_exec), SCENARIO(die), SCENARIO(kill_recorder),
-              SCENARIO(plugins), SCENARIO(state))
+              SCENARIO(children), SCENARIO(pool), SCENARIO(in_exec), SCENARIO(die),
+              SCENARIO(kill_recorder), SCENARIO(plugins), SCENARIO(state))

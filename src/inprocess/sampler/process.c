@@ -34,6 +34,7 @@ static void restart_in_child(void) {
     workers_restart_in_child();
     ledger_open(NULL, false);
     start_recording();
+    if (runtime_is_recording()) sampler_send_inherited();
     regions_restart_in_child();
     bursts_resume();
 }

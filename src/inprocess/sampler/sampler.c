@@ -158,6 +158,18 @@ void sampler_send_served(Frame entry, Involvement call) {
     walk_and_send(MESSAGE_SERVED, &served, &entry, self.stack_top);
 }
 
+void sampler_send_inherited(void) {
+    ucontext_t context;
+    const uint64_t mask = block_signals();
+    if (getcontext(&context) == 0) {
+        const Frame here = cpu_context_frame(&context);
+        const SampleMessage forked = {.clocks.time_ns = recorder_time_ns(),
+                                      .generation = runtime.channel->generation};
+        walk_and_send(MESSAGE_FORKED, &forked, &here, self.stack_top);
+    }
+    restore_signals(mask);
+}
+
 static uint64_t longest_skip_ns(void) {
     return 2 * runtime.period_ns + LONGEST_TICK_NS;
 }

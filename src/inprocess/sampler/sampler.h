@@ -23,3 +23,5 @@ void sampler_report_thread(ThreadEvent event);
 void sampler_forget_thread(void);
 /* Sends the stack of a call in progress on this thread. Signals must be blocked. */
 void sampler_send_served(Frame entry, Involvement call);
+/* In a child that has just been forked, sends the stack that it starts with. */
+void sampler_send_inherited(void);

@@ -1,10 +1,13 @@
 #include "recorder/streams/stack_writer.h"
 
 #include "code/elf/names.h"
+#include "recorder/streams/inherited.h"
 #include "recorder/streams/module_record.h"
 
 /* Recursion can make new stacks for ever. Past this many we forget them, and write repeats. */
 enum { MAX_REMEMBERED_STACKS = 1 << 17 };
+
+static const char forked_marker[] = "[forked process]";
 
 struct StackWriter {
     StreamWriter *stream;
@@ -15,6 +18,7 @@ struct StackWriter {
     GHashTable *functions; /* Function, or the owner of a marker -> id */
     GHashTable *locations; /* SiteInfo, or the owner of a marker -> id */
     GHashTable *stacks;    /* parent and location -> id */
+    Inherited inherited;
     uint64_t broken_roots[STACK_ENDING_COUNT];
     uint64_t stack_count;
 };
@@ -39,6 +43,7 @@ void stack_writer_free(StackWriter *writer) {
     g_hash_table_unref(writer->functions);
     g_hash_table_unref(writer->locations);
     g_hash_table_unref(writer->stacks);
+    inherited_clear(&writer->inherited);
     g_free(writer);
 }
 
@@ -133,13 +138,24 @@ static uint64_t stack_id(StackWriter *writer, uint64_t parent, uint64_t location
     return id;
 }
 
-uint64_t stack_writer_marker(StackWriter *writer, const LastStack *callers, const char *name) {
+static uint64_t marker_location(StackWriter *writer, const char *name) {
     uint64_t function = 0;
     uint64_t location = 0;
     if (assign_id(writer->functions, name, &function))
         STREAM_PUT(writer->stream, RECORD_FUNCTION, NUMBER(0), TEXT(name));
     if (assign_id(writer->locations, name, &location))
         STREAM_PUT(writer->stream, RECORD_LOCATION, NUMBER(function));
+    return location;
+}
+
+uint64_t stack_writer_caller(StackWriter *writer, Site site) {
+    return !site_is_address(site) && inherited_has(&writer->inherited, site)
+               ? marker_location(writer, forked_marker)
+               : stack_writer_location(writer, site);
+}
+
+uint64_t stack_writer_marker(StackWriter *writer, const LastStack *callers, const char *name) {
+    const uint64_t location = marker_location(writer, name);
     const uint64_t parent =
         callers && callers->ids->len ? *AT(callers->ids, uint64_t, callers->ids->len - 1) : 0;
     return stack_id(writer, parent, location);
@@ -185,6 +201,7 @@ void last_stack_copy(LastStack *to, const LastStack *from) {
     last_stack_forget(to);
     g_array_append_vals(to->sites, from->sites->data, from->sites->len);
     g_array_append_vals(to->ids, from->ids->data, from->ids->len);
+    to->inherited = from->inherited;
     to->ending = from->ending;
     to->space_version = from->space_version;
 }
@@ -237,16 +254,26 @@ unsigned last_stack_shared_natives(const LastStack *last, const AddressSpace *sp
     return shared;
 }
 
+void stack_writer_inherit(StackWriter *writer, const GArray *sites) {
+    inherited_set(&writer->inherited, writer->space, sites);
+}
+
 uint64_t stack_writer_add(StackWriter *writer, const GArray *sites, Ending ending,
                           LastStack *last) {
-    const unsigned shared = last_stack_shared(last, writer->space, sites, ending);
-    uint64_t id = shared ? *AT(last->ids, uint64_t, shared - 1) : root_for(writer, ending);
+    const unsigned inherited =
+        ending == STACK_COMPLETE ? inherited_count(&writer->inherited, sites) : 0;
+    const unsigned shared =
+        inherited == last->inherited ? last_stack_shared(last, writer->space, sites, ending) : 0;
+    uint64_t id = shared      ? *AT(last->ids, uint64_t, shared - 1)
+                  : inherited ? stack_writer_marker(writer, NULL, forked_marker)
+                              : root_for(writer, ending);
     g_array_set_size(last->sites, shared);
     g_array_set_size(last->ids, shared);
+    last->inherited = inherited;
     last->ending = ending;
     last->space_version = writer->space->version;
     for (unsigned i = sites->len - shared; i-- > 0;) {
-        id = extend(writer, id, *AT(sites, Site, i));
+        if (last->sites->len >= inherited) id = extend(writer, id, *AT(sites, Site, i));
         g_array_append_val(last->sites, *AT(sites, Site, i));
         g_array_append_val(last->ids, id);
     }

@@ -8,8 +8,9 @@ typedef struct StackWriter StackWriter;
 
 /* A thread's previous stack. The next one mostly repeats it, and only the rest needs work. */
 typedef struct {
-    GArray *sites; /* outermost first */
-    GArray *ids;   /* the stack that ends at each site */
+    GArray *sites;      /* outermost first */
+    GArray *ids;        /* the stack that ends at each site */
+    unsigned inherited; /* how many of the sites a marker stands for */
     Ending ending;
     uint64_t space_version;
 } LastStack;
@@ -36,11 +37,19 @@ unsigned last_stack_shared(const LastStack *last, const AddressSpace *space, con
 unsigned last_stack_shared_natives(const LastStack *last, const AddressSpace *space,
                                    const GArray *sites, Ending ending);
 
+/* `sites` are those that a forked child began with. While later stacks keep the outer ones, those
+   give way to a marker: they are the parent's lines, which made the child and did not do its work.
+ */
+void stack_writer_inherit(StackWriter *writer, const GArray *sites);
+
 /* Returns the stack's id, and makes it the `last`. */
 uint64_t stack_writer_add(StackWriter *writer, const GArray *sites, Ending ending, LastStack *last);
 
 /* Returns the id of the location, which it writes if it is new. */
 uint64_t stack_writer_location(StackWriter *writer, Site site);
+
+/* The same for the user's line that is nearest to a library call, which may be the parent's. */
+uint64_t stack_writer_caller(StackWriter *writer, Site site);
 
 /* The same for an instruction of a module that need no longer be mapped. */
 uint64_t stack_writer_instruction(StackWriter *writer, Module *module, uint64_t address);

@@ -5,6 +5,7 @@
 #include "code/unwind/unwinder.h"
 #include "recorder/threads/queued.h"
 #include "recorder/threads/regions.h"
+#include "recorder/threads/running.h"
 #include "recorder/threads/threads.h"
 
 enum {
@@ -104,6 +105,7 @@ static bool start_wait(Process *process, Thread *thread, TaskPosition position) 
             (PendingSample){.stack = stack_writer_marker(process->stacks, NULL, stopped_marker)};
         return true;
     }
+    running_read_inherited(process);
     StackReading reading = {.ending = STACK_NO_ACCESS};
     const uint64_t region = regions_of_blocked(process, thread);
     g_array_set_size(process->sites, 0);

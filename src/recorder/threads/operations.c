@@ -2,6 +2,7 @@
 
 #include "code/names/routine_names.h"
 #include "recorder/threads/regions.h"
+#include "recorder/threads/running.h"
 #include "recorder/threads/threads.h"
 
 #include <string.h>
@@ -61,9 +62,10 @@ static uint64_t write_path(Process *process, Site path) {
 }
 
 static void write_operation(Process *process, const Shape *shape, uint64_t parent, Site caller) {
+    running_read_inherited(process);
     const uint64_t callers = caller & SITE_PATH ? write_path(process, caller) : 0;
     const uint64_t location =
-        caller && !(caller & SITE_PATH) ? stack_writer_location(process->stacks, caller) : 0;
+        caller && !(caller & SITE_PATH) ? stack_writer_caller(process->stacks, caller) : 0;
     const Family family = routines[shape->routine].family;
     const Range used = used_sizes(shape);
     g_autofree char *name = routine_name(shape->routine, shape->precision);

@@ -155,6 +155,9 @@ static void dispatch(Process *process, const RingMessage *message) {
     case MESSAGE_SERVED:
         running_on_served(process, message->payload, message->size);
         break;
+    case MESSAGE_FORKED:
+        running_on_forked(process, message->payload, message->size);
+        break;
     case MESSAGE_THREAD:
         thread_on_message(process, &copy.thread);
         if (copy.thread.event == THREAD_ENDED) loops_on_thread_end(process->loops, copy.thread.tid);
@@ -290,6 +293,7 @@ void process_close(Process *process) {
     g_hash_table_unref(process->threads);
     g_hash_table_unref(process->unknown_tids);
     g_array_unref(process->sites);
+    g_free(process->forked);
     g_array_unref(process->counters.known);
     regions_close(process);
     g_free(process);

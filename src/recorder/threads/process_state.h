@@ -40,7 +40,8 @@ typedef struct {
     AddressSpace *space;
     Runtimes *runtimes;
     GHashTable *search_hints;
-    GArray *sites; /* scratch */
+    GArray *sites;         /* scratch */
+    SampleMessage *forked; /* its first stack, until that is unwound */
 
     StreamWriter *stream;
     StackWriter *stacks;

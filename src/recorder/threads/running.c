@@ -79,9 +79,9 @@ static bool take_message(Process *process, const SampleMessage *shared, uint32_t
     return is_sound;
 }
 
-/* Returns the stack's id, and leaves its sites in the process's scratch array. */
-static uint64_t write_stack(Process *process, const SampleMessage *sample, const Site *sites,
-                            LastStack *last) {
+/* Leaves the sites in the process's scratch array. */
+static Ending read_stack(Process *process, const SampleMessage *sample, const Site *sites,
+                         const LastStack *last) {
     process->space->may_refresh = true;
     g_array_set_size(process->sites, 0);
     g_array_append_vals(process->sites, sites, sample->site_count);
@@ -89,7 +89,32 @@ static uint64_t write_stack(Process *process, const SampleMessage *sample, const
     Ending ending = finish_stack(process, sample, sites + sample->site_count,
                                  interpreted ? interpreted->sps : NULL);
     ending = check_steps(process, last, sample, ending);
-    ending = runtimes_weave(process->runtimes, process->sites, ending);
+    return runtimes_weave(process->runtimes, process->sites, ending);
+}
+
+void running_read_inherited(Process *process) {
+    if (!process->forked) return;
+    g_autofree SampleMessage *forked = g_steal_pointer(&process->forked);
+    LastStack none = last_stack_new();
+    if (read_stack(process, forked, forked->sites, &none) == STACK_COMPLETE)
+        stack_writer_inherit(process->stacks, process->sites);
+    last_stack_clear(&none);
+}
+
+/* Most children exec at once, so their stacks are not unwound until another is. */
+void running_on_forked(Process *process, const SampleMessage *shared, uint32_t size) {
+    SampleMessage forked;
+    if (process->forked || !take_message(process, shared, size, &forked)) return;
+    process->forked = g_memdup2(shared, size);
+    *process->forked = forked;
+    if (forked.rest == REST_HELD) running_read_inherited(process);
+}
+
+/* Returns the stack's id, and leaves its sites in the process's scratch array. */
+static uint64_t write_stack(Process *process, const SampleMessage *sample, const Site *sites,
+                            LastStack *last) {
+    running_read_inherited(process);
+    const Ending ending = read_stack(process, sample, sites, last);
     return stack_writer_add(process->stacks, process->sites, ending, last);
 }
 

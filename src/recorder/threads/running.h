@@ -7,3 +7,7 @@
 void running_on_sample(Process *process, const SampleMessage *shared, uint32_t size);
 
 void running_on_served(Process *process, const SampleMessage *shared, uint32_t size);
+
+void running_on_forked(Process *process, const SampleMessage *shared, uint32_t size);
+/* Call it before reading any stack that is to be written. It uses the process's scratch array. */
+void running_read_inherited(Process *process);

@@ -97,6 +97,14 @@ def processes(method):
     child.join()
 
 
+def pool():
+    import numpy as np
+
+    with multiprocessing.get_context("fork").Pool(2) as workers:  # makes the pool
+        workers.map(spin, [0.2, 0.2])
+        workers.map(np.linalg.inv, [np.eye(40)] * 4)
+
+
 def litter():
     kept = [[number] for number in range(300_000)]
     stop = time.thread_time() + 0.4
