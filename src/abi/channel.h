@@ -23,6 +23,9 @@ enum {
     DOORBELL_SIGNAL = 23, /* SIGURG */
 
     MAX_FRAMES = 32768,
+
+    /* The tick serves until then, so that brief and idle threads cost no perf event. */
+    PERF_AFTER_NS = 12000000,
 };
 
 enum {
@@ -32,7 +35,8 @@ enum {
     OPTION_NO_REGIONS = 8,
     OPTION_NO_TRACE = 16,
     OPTION_LOOPS = 32,
-    OPTION_EXACT_LOOPS = 64, /* along with OPTION_LOOPS */
+    OPTION_EXACT_LOOPS = 64,         /* along with OPTION_LOOPS */
+    OPTION_PERF_SURVIVES_EXEC = 128, /* as before Linux 5.13, so the runtime must have it ended */
 };
 
 /* Descriptors sent on connecting. The /proc ones stay tied to the address space that opened them,
@@ -171,6 +175,7 @@ typedef struct {
     int32_t parent_pid;
     Rank rank;
     int64_t clock_lead_ns; /* of its CLOCK_MONOTONIC over the recorder's */
+    bool guards_exec;      /* a static program does not */
     uint32_t cpus;         /* that it may run on, at its start */
     char executable[4096];
     uint64_t runtime_start, runtime_end; /* of its code */

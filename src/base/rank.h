@@ -39,24 +39,49 @@ static inline int32_t rank_or_zero(Rank rank) {
     return rank_is_in_job(rank) ? rank.rank : 0;
 }
 
-static inline Rank find_rank(char **environment) {
-    enum { SLURM = 3 };
-    static const char *const variables[][3] = {
-        {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS"},
-        {"PMIX_RANK", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"},
-        {"PMI_RANK", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"},
-        [SLURM] = {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_NTASKS"}};
-    /* sbatch gives its script a SLURM_PROCID too. */
+/* The user's own names for an unknown launcher's numbers. Each holds a number, or names the
+   variable that does. */
+#define RANK_VARIABLE "FLOPWATCH_RANK"
+#define RANKS_VARIABLE "FLOPWATCH_RANKS"
+#define JOB_VARIABLE "FLOPWATCH_JOB"
+
+/* -1 if there is no such variable, or no number in it. */
+static inline int32_t find_number(char **environment, const char *name) {
+    const char *text = find_variable(environment, name);
+    if (text && *text > '9') text = find_variable(environment, text);
+    return text && *text >= '0' && *text <= '9' ? (int32_t)(take_number(&text) & INT32_MAX >> 1)
+                                                : -1;
+}
+
+/* Slurm also gives a SLURM_PROCID to a batch script, and to the shell of salloc, whose step has one
+   of the highest ids. */
+static inline bool is_in_slurm_step(char **environment) {
+    const char *step = find_variable(environment, "SLURM_STEP_ID");
     const char *kind = find_variable(environment, "ENVIRONMENT");
-    const bool is_batch_script =
-        kind && kind[0] == 'B' && !find_variable(environment, "SLURM_STEP_ID");
-    for (int i = 0; i < SLURM + !is_batch_script; i++) {
-        const char *rank = find_variable(environment, variables[i][0]);
-        const char *size = find_variable(environment, variables[i][1]);
-        if (!size) size = find_variable(environment, variables[i][2]);
-        if (rank)
-            return (Rank){(int32_t)(take_number(&rank) & INT32_MAX >> 1),
-                          size ? (int32_t)(take_number(&size) & INT32_MAX >> 1) : 0, i == SLURM};
+    return step ? take_number(&step) < UINT32_MAX - 15 : !kind || kind[0] != 'B';
+}
+
+/* A launcher that another has started inherits that one's variables, so those that start others
+   come later: Hydra's ranks under Slurm have a PMIX_RANK that is their host's index. */
+static inline Rank find_rank(char **environment) {
+    static const struct {
+        const char *rank, *size;
+    } launchers[] = {{RANK_VARIABLE, RANKS_VARIABLE},
+                     {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
+                     {"MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE"},
+                     {"PMI_ID", "MPIRUN_NPROCS"},
+                     {"PMI_RANK", "PMI_SIZE"},
+                     {"PALS_RANKID", "PMI_SIZE"},
+                     {"FLUX_TASK_RANK", "FLUX_JOB_SIZE"},
+                     {"PMIX_RANK", "SLURM_STEP_NUM_TASKS"}};
+    const int32_t task =
+        is_in_slurm_step(environment) ? find_number(environment, "SLURM_PROCID") : -1;
+    const int32_t tasks = find_number(environment, "SLURM_STEP_NUM_TASKS");
+    for (size_t i = 0; i < sizeof launchers / sizeof *launchers; i++) {
+        const int32_t rank = find_number(environment, launchers[i].rank);
+        const int32_t size = find_number(environment, launchers[i].size);
+        if (rank >= 0) return (Rank){rank, size > 0 ? size : 0, false};
     }
-    return (Rank){.rank = -1};
+    const int32_t size = tasks > 0 ? tasks : find_number(environment, "SLURM_NTASKS");
+    return (Rank){task, task >= 0 && size > 0 ? size : 0, task >= 0};
 }

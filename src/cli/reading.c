@@ -152,8 +152,8 @@ bool reading_load(Reading *reading, GError **error) {
     reading->report.region_precision =
         g_strcmp0(reading->precision, precision_names[PRECISION_SINGLE]) == 0 ? PRECISION_SINGLE
                                                                               : PRECISION_DOUBLE;
-    return profile_find_machine(reading->profile, reading->machine, &reading->report.machine,
-                                error) &&
+    return profile_find_machine(reading->profile, reading->report.selection->processes,
+                                reading->machine, &reading->report.machine, error) &&
            check_function(reading->profile, reading->report.rows.function, error) &&
            check_file(reading->profile, reading->report.rows.file, error);
 }

@@ -45,7 +45,8 @@ static void print_ending(const RecorderResult *result, bool quiet) {
     const Folder *folder = &result->folder;
     Terminal terminal = terminal_for(stderr);
     /* Other ranks may still be running, so no rank can sum up the job. */
-    const int rank = job_rank();
+    const Rank place = job_place();
+    const int rank = place.size == 1 ? -1 : place.rank;
     if (result->saved && !quiet && rank < 0) print_summary(folder, &terminal);
     terminal.width = 0;
     if (folder->moved_to) {
@@ -81,12 +82,39 @@ static bool use_debug_folders(char **folders, GError **error) {
     return true;
 }
 
+static void warn(const GError *warning) {
+    complain(warning, 0);
+}
+
+static bool check_words(char **command, const char *output, GError **error) {
+    if (!command[0] || !*command[0])
+        return fail(error, "name a program, as in `flopwatch run -- ./solver`");
+    return !output || *output || fail(error, "-o is empty; name a folder to record in");
+}
+
+static char *default_output(const char *program) {
+    g_autofree char *name = g_path_get_basename(program);
+    return g_strconcat(name, RECORDING_SUFFIX, NULL);
+}
+
+static int record_and_sum_up(const RecorderSettings *settings, bool quiet) {
+    g_autoptr(GError) error = NULL;
+    RecorderResult result = record(settings, &error);
+    watch_memory_set_status(result.exit_status);
+    print_ending(&result, quiet);
+    folder_release(&result.folder);
+    return error ? complain(error, result.exit_status) : result.exit_status;
+}
+
 int run_command(char **argv) {
     g_autofree char *output = NULL;
     g_autofree char *rate = NULL;
     g_autofree char *regions = NULL;
     g_autofree char *trace_limit = NULL;
     g_autofree char *loops = NULL;
+    g_autofree char *rank = NULL;
+    g_autofree char *ranks = NULL;
+    g_autofree char *job = NULL;
     gboolean quiet = false;
     gboolean no_perf = false;
     gboolean no_ptrace = false;
@@ -114,6 +142,11 @@ int run_command(char **argv) {
          "Sources that were compiled in OLD are now in NEW", "OLD=NEW"},
         {"debug-dir", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &debug_folders,
          "Also look here for detached debug files", "FOLDER"},
+        {"rank", 0, 0, G_OPTION_ARG_FILENAME, &rank,
+         "Under an unknown launcher: the rank, or a variable that holds it", "N"},
+        {"ranks", 0, 0, G_OPTION_ARG_FILENAME, &ranks, "The same for the number of ranks", "N"},
+        {"job", 0, 0, G_OPTION_ARG_FILENAME, &job, "Text that all ranks of this launch share",
+         "NAME"},
         {"no-perf", 0, 0, G_OPTION_ARG_NONE, &no_perf,
          "Use timers alone, as where perf events are denied", NULL},
         {"no-ptrace", 0, 0, G_OPTION_ARG_NONE, &no_ptrace,
@@ -127,11 +160,8 @@ int run_command(char **argv) {
     double trace_mb = DEFAULT_TRACE_MB;
     int mode = 0;
     int counting = 0;
-    if (command && (!command[0] || !*command[0]))
-        fail(&error, "name a program, as in `flopwatch run -- ./solver`");
-    else if (output && !*output)
-        fail(&error, "-o is empty; name a folder to record in");
-    if (!command || error || !source_map_check(source_map, &error) ||
+    if (!command || !check_words(command, output, &error) ||
+        !source_map_check(source_map, &error) || !job_name_place(rank, ranks, job, &error) ||
         !use_debug_folders(debug_folders, &error) ||
         !options_number("--rate", rate, 1, HIGHEST_RATE_HZ, &rate_hz, &error) ||
         !options_number("--trace-limit", trace_limit, 1, 1e9, &trace_mb, &error) ||
@@ -140,25 +170,18 @@ int run_command(char **argv) {
         (counting = options_choice("--loops", loops,
                                    (const char *[]){"bursts", "exact", "off", NULL}, &error)) < 0)
         return complain(error, EXIT_RUN_FAILED);
-    if (!output) {
-        g_autofree char *name = g_path_get_basename(command[0]);
-        output = g_strconcat(name, RECORDING_SUFFIX, NULL);
-    }
-
-    const RecorderSettings settings = {
-        command,
-        output,
-        (unsigned)rate_hz,
-        no_perf,
-        no_ptrace,
-        no_ops,
-        {no_source, source_map},
-        (RegionMode)mode,
-        (uint64_t)(trace_mb * 1e6),
-        (CountingMode[]){COUNTING_BURSTS, COUNTING_EXACT, COUNTING_OFF}[counting]};
-    RecorderResult result = record(&settings, &error);
-    watch_memory_set_status(result.exit_status);
-    print_ending(&result, quiet);
-    folder_release(&result.folder);
-    return error ? complain(error, result.exit_status) : result.exit_status;
+    if (!output) output = default_output(command[0]);
+    static const CountingMode modes[] = {COUNTING_BURSTS, COUNTING_EXACT, COUNTING_OFF};
+    const RecorderSettings settings = {command,
+                                       output,
+                                       (unsigned)rate_hz,
+                                       no_perf,
+                                       no_ptrace,
+                                       no_ops,
+                                       {no_source, source_map},
+                                       (RegionMode)mode,
+                                       (uint64_t)(trace_mb * 1e6),
+                                       modes[counting],
+                                       warn};
+    return record_and_sum_up(&settings, quiet);
 }

@@ -24,6 +24,13 @@ static bool write_id(int folder_fd, const char *run_id, const char *job) {
     return close(fd) == 0 && is_written;
 }
 
+static bool is_at(int folder_fd, const char *path) {
+    struct stat ours;
+    struct stat named;
+    return path && fstat(folder_fd, &ours) == 0 && stat(path, &named) == 0 &&
+           ours.st_dev == named.st_dev && ours.st_ino == named.st_ino;
+}
+
 /* The folder appears whole, with its id and our stream, or not at all. From then on it is ours,
    however soon another run moves it. Returns 0 or an errno. */
 static int create_folder(Folder *folder, const char *job) {
@@ -33,13 +40,15 @@ static int create_folder(Folder *folder, const char *job) {
     const int fd = open(draft, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     StreamWriter *run =
         fd >= 0 && write_id(fd, run_id, job) ? stream_create(fd, folder->run_name) : NULL;
-    if (run && rename(draft, folder->path) == 0) {
+    /* Over NFS, a request that is sent twice may fail although the first took effect. */
+    const bool is_renamed = run && rename(draft, folder->path) == 0;
+    const int cause = errno ? errno : EIO;
+    if (is_renamed || (run && is_at(fd, folder->path))) {
         folder->fd = fd;
         folder->run = run;
         folder->run_id = g_steal_pointer(&run_id);
         return 0;
     }
-    const int cause = errno ? errno : EIO;
     if (run) stream_close(run);
     if (fd >= 0) {
         unlinkat(fd, folder->run_name, 0);
@@ -137,22 +146,15 @@ bool folder_claim(Folder *folder, const char *path, const char *job, int rank, G
     return fail(error, "cannot move the earlier recording %s aside; name another with -o", path);
 }
 
-static bool is_at(const Folder *folder, const char *path) {
-    struct stat ours;
-    struct stat named;
-    return path && fstat(folder->fd, &ours) == 0 && stat(path, &named) == 0 &&
-           ours.st_dev == named.st_dev && ours.st_ino == named.st_ino;
-}
-
 /* /proc follows any rename on this host, and none on another. */
 char *folder_locate(const Folder *folder) {
-    if (is_at(folder, folder->path)) return g_strdup(folder->path);
+    if (is_at(folder->fd, folder->path)) return g_strdup(folder->path);
     g_autofree char *aside = aside_path(folder->path, folder->run_id);
-    if (is_at(folder, aside)) return g_steal_pointer(&aside);
+    if (is_at(folder->fd, aside)) return g_steal_pointer(&aside);
     char link[32];
     g_snprintf(link, sizeof link, "/proc/self/fd/%d", folder->fd);
     g_autofree char *renamed = g_file_read_link(link, NULL);
-    return is_at(folder, renamed) ? g_steal_pointer(&renamed) : NULL;
+    return is_at(folder->fd, renamed) ? g_steal_pointer(&renamed) : NULL;
 }
 
 bool folder_has_run(const Folder *folder) {

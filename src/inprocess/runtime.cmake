@@ -14,12 +14,28 @@ foreach(target runtime-shared-part runtime-linked-part flopwatch-runtime)
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
 endforeach()
 
-target_link_libraries(flopwatch-runtime PRIVATE ${CMAKE_DL_LIBS} pthread)
-target_link_options(flopwatch-runtime PRIVATE
-  LINKER:-z,initfirst,-z,now,-z,defs,--gc-sections
+# Linked without libc, it asks for no symbol's version, and so loads under an older glibc than the one
+# that built it. There, the functions that it needs are in these two libraries.
+target_link_libraries(flopwatch-runtime PRIVATE -Wl,--no-as-needed -l:libdl.so.2 -l:libpthread.so.0 gcc)
+target_link_options(flopwatch-runtime PRIVATE -nostdlib LINKER:-z,initfirst,-z,now,--gc-sections
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/inprocess/libc/exports.map)
 set_target_properties(flopwatch-runtime PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${RUNTIME_DIR})
+
+# What LD_PRELOAD leads to, by the loader's name for the processor. That name is empty if a shell has
+# expanded it.
+set(PLATFORMS ${PROJECT_BINARY_DIR}/${RUNTIME_DIR}/platforms)
+file(MAKE_DIRECTORY ${PLATFORMS})
+foreach(name "" x86_64 haswell xeon_phi)
+  file(CREATE_LINK ../libflopwatch-runtime.so ${PLATFORMS}/on-${name}.so SYMBOLIC)
+endforeach()
+file(CREATE_LINK on-i686.so ${PLATFORMS}/on-i586.so SYMBOLIC)
+add_custom_command(OUTPUT ${PLATFORMS}/on-i686.so VERBATIM
+  COMMAND ${CMAKE_C_COMPILER} -m32 -shared -nostdlib -Wl,-z,noexecstack -x assembler /dev/null
+    -o ${PLATFORMS}/on-i686.so)
+add_custom_target(empty-runtime DEPENDS ${PLATFORMS}/on-i686.so)
+add_dependencies(flopwatch-runtime empty-runtime)
+install(DIRECTORY ${PLATFORMS} DESTINATION ${RUNTIME_DIR})
 
 # The object shows the program no name but those of the stand-ins, and keeps its code in one section
 # so that the recorder can tell it from the program's.

@@ -34,6 +34,7 @@ class Kind(IntEnum):
     REGION = 28
     REGION_TOTALS = 29
     TRACE = 30
+    MACHINE = 32
     QUEUED = 50
 
 
@@ -68,7 +69,8 @@ def start_of_process(name: str = "app", start_s: int = 1, host: str = "node", ra
 
 
 def invent(folder: Path, stacks: dict[tuple[str, ...], int], name: str = "app", start_s: int = 1, host: str = "node",
-           rank: int = -1, status: int | None = 0, products: tuple[int, int] | None = None, source: str = "app.c") -> Path:
+           rank: int = -1, status: int | None = 0, products: tuple[int, int] | None = None, source: str = "app.c",
+           machine: str = "") -> Path:
     """One thread spends so many milliseconds in each stack. The Nth function to appear is at line N of
     `source`. `products` are the number of calls of a 100 by 100 dgemm, and their milliseconds. With no
     `status` the run is unfinished."""
@@ -91,6 +93,8 @@ def invent(folder: Path, stacks: dict[tuple[str, ...], int], name: str = "app", 
         process += record(Kind.OPERATION, 0, 0, "dgemm", "d", 2, 0, 1, "NN", 1, 3, 100, 100, 100)
         process += record(Kind.CALLS, 1, 1, 0, 0, total_us, products[0], products[1] * 10**6, products[0] * 2 * 10**6, 0)
     run = record(Kind.RUN, "id", start_s * 10**6, 0, host, 1000, name, name)
+    if machine:
+        run += record(Kind.MACHINE, f"{host}.json", machine)
     if status is not None:
         process += record(Kind.PROCESS_END)
         run += record(Kind.RUN_END, total_us, status, 0, total_us)

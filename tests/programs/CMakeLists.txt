@@ -100,3 +100,7 @@ program(unharmed_memory unharmed/memory.c LIBRARIES pthread)
 program(unharmed_system unharmed/system.c LIBRARIES pthread uring ${SYSTEM_LIBS}/blas/libblas.a -Wl,-z,now)
 add_library(newer_libc MODULE unharmed/newer_libc.c)
 add_library(clobbering MODULE unharmed/clobbering.c)
+
+add_library(pool SHARED platforms/pool.c)
+program(pool_user platforms/pool_user.c LIBRARIES pool)
+add_library(old_perf MODULE platforms/old_perf.c)

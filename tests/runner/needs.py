@@ -1,6 +1,7 @@
 """What a test may need of its surroundings. Each need is probed here, without flopwatch."""
 
 import ctypes
+import errno
 import os
 import platform
 import shutil
@@ -15,6 +16,7 @@ from pathlib import Path
 JULIA = os.environ.get("JULIA") or shutil.which("julia")
 PYTHON = os.environ.get("PYTHON") or shutil.which("python3")
 OTHER_PYTHONS = [python for python in os.environ.get("OTHER_PYTHONS", "").split(":") if python]
+SYSROOTS = [Path(root) for root in os.environ.get("SYSROOTS", "").split(":") if root]
 SYSTEM_PYTHON = shutil.which("python3", path="/usr/bin")
 MKL = os.environ.get("MKL_LIB", "") + "/libmkl_rt.so"
 
@@ -73,6 +75,14 @@ def allows_writing_code() -> bool:
         return False
 
 
+def runs_32_bits() -> bool:
+    try:
+        subprocess.run(["/lib/ld-linux.so.2", "--version"], capture_output=True)
+    except OSError as error:
+        return error.errno != errno.ENOEXEC
+    return True
+
+
 def can_make_setuid() -> bool:
     return os.geteuid() == 0 and not os.statvfs(tempfile.gettempdir()).f_flag & os.ST_NOSUID
 
@@ -114,6 +124,8 @@ NEEDS = {
     "scipy": Need("Python 3.12 to 3.14 with SciPy; set PYTHON", has_scipy, True),
     "other_pythons": Need("more versions of Python; set OTHER_PYTHONS", lambda: bool(OTHER_PYTHONS), True),
     "system_numpy": Need("NumPy in the system's Python", lambda: passes(SYSTEM_PYTHON, "import numpy"), True),
+    "sysroots": Need("older versions of glibc; set SYSROOTS", lambda: bool(SYSROOTS), True),
+    "32_bits": Need("a kernel that runs 32-bit programs", runs_32_bits),
     "mkl": Need("MKL; set MKL_LIB", lambda: "MKL_LIB" in os.environ, True),
     "asan_dwarf": Need("a libasan with debug information, as Debian's", asan_has_dwarf, True),
     "dpkg": Need("Debian's packaging tools", lambda: shutil.which("dpkg-shlibdeps") is not None, True),

@@ -66,7 +66,7 @@ int own_stream_write(FILE *file, Rank rank) {
     stream->transcript = (Transcript){own.ledger, put, thread_id, stream, .origin = own.origin};
     (void)fwrite(STREAM_MAGIC, 1, STREAM_MAGIC_BYTES, file);
     put_little_endian(file, FORMAT_VERSION, 4);
-    const JobId job = job_id_from_environment();
+    const JobId job = job_id_from_environment(NULL);
     put_process_record(&(ProcessFacts){job.text, own.origin_realtime_us, 0, getpid(), getppid(),
                                        rank, program_invocation_short_name, 0},
                        put, stream);

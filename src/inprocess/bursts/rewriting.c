@@ -7,19 +7,6 @@
 
 enum { PAUSE_NS = 200000, MOST_PAUSES = 2500 };
 
-/* Its state follows the bracket that closes its name. */
-static bool is_asleep(uint32_t tid) {
-    char text[48] = {0};
-    const long tasks = open_task_folder();
-    const long file = open_task_file(tasks, tid, "/stat", sizeof "/stat");
-    read_text(file, text, sizeof text);
-    KERNEL_CALL(SYS_close, file);
-    KERNEL_CALL(SYS_close, tasks);
-    for (size_t i = sizeof text - 2; i-- > 0;)
-        if (text[i] == ')') return text[i + 2] == 'S';
-    return false;
-}
-
 /* A signal might cut a sleep short, so each running thread is left to notice at its next tick. One
    that is asleep leaves at its next call or return. */
 void rewriting_wait_for_threads(bool in_any_copy) {

@@ -5,31 +5,39 @@
 #include "inprocess/guards/filters.h"
 #include "inprocess/sampler/connection.h"
 #include "inprocess/sampler/sampler.h"
+#include "inprocess/sampler/task_files.h"
 #include "inprocess/sampler/timers.h"
 #include "inprocess/sampler/walk.h"
 
 #include <linux/seccomp.h>
 
-enum { LONGEST_HANDLER_NS = 10000000 }; /* unless it waits for the recorder */
+enum { LONGEST_HANDLER_NS = 2000000, PAUSE_NS = 200000, MOST_PAUSES = 5000 };
 
 static const uint64_t sample_signal = UINT64_C(1) << (SAMPLE_SIGNAL - 1);
 
-/* Signals must be blocked. */
-static void end_perf(uint32_t tid) {
+/* Signals must be blocked. False if the recorder has not answered. */
+static bool end_perf(uint32_t tid) {
     uint32_t end = 0;
     EndPerfMessage *message = ring_reserve(&runtime.channel->ring, sizeof *message, &end);
-    if (!message) return;
+    if (!message) return false;
     message->tid = tid;
     ring_commit(message, MESSAGE_END_PERF);
     walk_hold_until_read(end);
+    return (int32_t)(runtime.channel->ring.tail - end) >= 0;
 }
 
 /* Only a raw system call, or glibc's own handler, can have blocked the signal. */
 void guard_exec(void) {
     if (!runtime_is_recording()) return;
     const uint64_t mask = block_signals();
-    if (mask & sample_signal) {
-        end_perf((uint32_t)KERNEL_CALL(SYS_gettid));
+    const bool may_go_on = runtime.options & OPTION_PERF_SURVIVES_EXEC &&
+                           clock_ns(thread_clock(0, CLOCK_EXACT)) > PERF_AFTER_NS / 4;
+    if (may_go_on || mask & sample_signal) {
+        /* If the recorder is stuck, the next program starts with the signal ignored. */
+        if (!end_perf((uint32_t)KERNEL_CALL(SYS_gettid)))
+            KERNEL_CALL(SYS_rt_sigaction, SAMPLE_SIGNAL,
+                        &(KernelAction){.handler = (SignalHandler *)(uintptr_t)SIG_IGN}, NULL,
+                        KERNEL_SIGSET_SIZE);
         const struct timespec at_once = {0};
         while (KERNEL_CALL(SYS_rt_sigtimedwait, &sample_signal, NULL, &at_once,
                            KERNEL_SIGSET_SIZE) > 0)
@@ -44,6 +52,19 @@ void guard_io_uring(void) {
     timers_leave_kernel_alone();
 }
 
+/* It may have been preempted in our handler or in a hook. The clock of one that has ended reads 0.
+ */
+static void let_thread_finish(pid_t tid) {
+    const clockid_t clock = thread_clock(tid, CLOCK_EXACT);
+    const uint64_t start_ns = clock_ns(clock);
+    if (!start_ns || tid == KERNEL_CALL(SYS_gettid)) return;
+    for (unsigned pauses = 0;
+         pauses < MOST_PAUSES && clock_ns(clock) - start_ns < LONGEST_HANDLER_NS &&
+         !is_asleep((uint32_t)tid);
+         pauses++)
+        KERNEL_CALL(SYS_nanosleep, &(struct timespec){.tv_nsec = PAUSE_NS}, NULL);
+}
+
 static void stand_back(void) {
     bursts_stop_process();
     connection_send_maps();
@@ -54,10 +75,9 @@ static void stand_back(void) {
     /* The filter may be for every thread. Each that is in a copy leaves it at its next tick. */
     runtime.channel->closed = true;
     rewriting_wait_for_threads(true);
-    timers_stop_all();
-    restore_signals(mask);
     runtime.has_stood_back = true;
-    KERNEL_CALL(SYS_nanosleep, &(struct timespec){.tv_nsec = LONGEST_HANDLER_NS}, NULL);
+    timers_stop_all(let_thread_finish);
+    restore_signals(mask);
 }
 
 static bool can_read_all(uint64_t start, uint64_t size) {

@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <threads.h>
 
 typedef struct {
@@ -16,6 +17,9 @@ typedef struct {
     __typeof__(sigaction) *sigaction;
     __typeof__(signal) *signal, *sysv_signal;
     int (*sched_yield)(void);
+    bool guards_exec;
 } Libc;
 
 const Libc *libc(void);
+/* Before a thread is made, in case a constructor that runs before ours makes it. */
+void libc_start_runtime(void);

@@ -27,12 +27,22 @@ extern const char code_end[] __asm__("__stop_flopwatch_code");
 const char *const runtime_code[2] = {code_start, code_end};
 
 const Libc *libc(void) {
-    static const Libc real = {real_pthread_create, real_pthread_cancel, real_thrd_create,
-                              real_sigaltstack,    real__exit,          real_dlclose,
-                              aliased_sigaction,   aliased_signal,      sysv_signal,
-                              aliased_sched_yield};
+    static const Libc real = {real_pthread_create,
+                              real_pthread_cancel,
+                              real_thrd_create,
+                              real_sigaltstack,
+                              real__exit,
+                              real_dlclose,
+                              aliased_sigaction,
+                              aliased_signal,
+                              sysv_signal,
+                              aliased_sched_yield,
+                              false};
     return &real;
 }
+
+/* Nothing runs before `start`. */
+void libc_start_runtime(void) {}
 
 /* A program with an interpreter gets the preloaded runtime, and two would fight. */
 static void start(int argc, char **argv, char **environment) {

@@ -8,6 +8,7 @@
 
 #include <dlfcn.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 /* The linker's names. */
 extern const char __ehdr_start[], __etext[], _end[]; // NOLINT(bugprone-reserved-identifier)
@@ -19,7 +20,7 @@ static __typeof__(signal) *real_sigset;
 
 /* First called at start-up: a later dlsym could deadlock with a dlopen, or clear dlerror. */
 const Libc *libc(void) {
-    static Libc next;
+    static Libc next = {.guards_exec = true};
     if (!next.dlclose) {
         next.pthread_create = dlsym(RTLD_NEXT, "pthread_create");
         next.pthread_cancel = dlsym(RTLD_NEXT, "pthread_cancel");
@@ -63,12 +64,24 @@ EXPORTED sighandler_t ssignal(int number, sighandler_t handler) {
     return install_handler(libc()->signal, number, handler);
 }
 
-/* Linked with -z initfirst, so that other libraries' constructors and their threads are seen. */
-__attribute__((constructor)) static void start(int argc, char **argv, char **environment) {
-    (void)argc;
-    (void)argv;
+static void start_once(char **environment) {
+    static bool has_started;
+    if (has_started || !environment) return;
+    has_started = true;
     libc();
     guarded_find_all();
     mappings_add((void *)__ehdr_start, (size_t)(_end - __ehdr_start));
     runtime_start(environment);
+}
+
+/* Linked with -z initfirst, so that other libraries' constructors are seen. */
+__attribute__((constructor)) static void start(int argc, char **argv, char **environment) {
+    (void)argc;
+    (void)argv;
+    start_once(environment);
+}
+
+/* Only one library can come first, and before glibc 2.34 that is libpthread. */
+void libc_start_runtime(void) {
+    start_once(environ);
 }

@@ -1,6 +1,7 @@
 #include "inprocess/sampler/connection.h"
 
 #include "base/time_namespace.h"
+#include "inprocess/libc/libc.h"
 #include "inprocess/sampler/process.h"
 
 #include <fcntl.h>
@@ -152,6 +153,7 @@ static long make_channel(int fd) {
     channel->parent_pid = (int32_t)KERNEL_CALL(SYS_getppid);
     channel->rank = rank;
     channel->clock_lead_ns = runtime.clock_lead_ns = time_namespace_lead_ns() - recorder_lead_ns;
+    channel->guards_exec = libc()->guards_exec;
     channel->cpus = count_cpus();
     channel->runtime_start = (uint64_t)runtime_code[0];
     channel->runtime_end = (uint64_t)runtime_code[1];

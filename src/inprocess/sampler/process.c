@@ -16,6 +16,10 @@
 #include <dlfcn.h>
 #include <unistd.h>
 
+/* What pthread_atfork calls. That itself is only in a static part of libc. */
+int register_atfork(void (*before)(void), void (*in_parent)(void), void (*in_child)(void),
+                    void *library) __asm__("__register_atfork");
+
 static void start_recording(void) {
     /* A forked child has its parent's interpreter, before the recorder can say so. */
     const ScriptSetup inherited =
@@ -47,7 +51,7 @@ static bool is_under_valgrind(char **environment) {
 void runtime_start(char **environment) {
     if (is_under_valgrind(environment) || !connection_configure(environment)) return;
     threads_init();
-    pthread_atfork(NULL, bursts_resume, restart_in_child);
+    register_atfork(NULL, bursts_resume, restart_in_child, NULL);
     start_recording();
     if (!(runtime.options & OPTION_NO_HOOKS)) hooks_update();
     /* That blocked, and what follows must not be lumped with it; see accounts.h. */

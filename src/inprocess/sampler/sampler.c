@@ -112,7 +112,8 @@ void sampler_stop_thread(void) {
     if (self.tid <= 0) return;
     if (KERNEL_CALL(SYS_gettid) == self.tid) {
         bursts_stop_thread();
-        timer_stop(self.timer);
+        /* Otherwise the thread that confines the process stops it, and so waits for this one. */
+        if (!runtime.channel || !runtime.channel->is_confined) timer_stop(self.timer);
     }
     if (runtime_is_recording()) sampler_report_thread(THREAD_ENDED);
     self.tid = -1;

@@ -4,6 +4,7 @@
 #include "base/kernel.h"
 
 #include <fcntl.h>
+#include <stdbool.h>
 
 /* `name` starts with a slash, and `name_size` includes its NUL. */
 static inline long open_task_file(long tasks, uint32_t tid, const char *name, size_t name_size) {
@@ -22,4 +23,17 @@ static inline long open_task_folder(void) {
 static inline void read_text(long fd, char *text, size_t room) {
     const long size = KERNEL_CALL(SYS_pread64, fd, text, room - 1, 0);
     text[size > 0 ? size : 0] = '\0';
+}
+
+/* Its state follows the bracket that closes its name. */
+static inline bool is_asleep(uint32_t tid) {
+    char text[48] = {0};
+    const long tasks = open_task_folder();
+    const long file = open_task_file(tasks, tid, "/stat", sizeof "/stat");
+    read_text(file, text, sizeof text);
+    KERNEL_CALL(SYS_close, file);
+    KERNEL_CALL(SYS_close, tasks);
+    for (size_t i = sizeof text - 2; i-- > 0;)
+        if (text[i] == ')') return text[i + 2] == 'S';
+    return false;
 }

@@ -51,6 +51,7 @@ void threads_enter_main(void) {
 }
 
 static SignalStack *prepare_thread(void (*routine)(void), void *argument) {
+    libc_start_runtime();
     SignalStack *prepared = runtime_is_recording() ? signal_stack_new() : NULL;
     if (prepared) {
         prepared->worker = workers_classify((uint64_t)routine);

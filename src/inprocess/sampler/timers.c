@@ -115,8 +115,12 @@ void timers_leave_kernel_alone(void) {
     for (uint32_t i = 0; i < used_slots; i++) renew(&timers[i]);
 }
 
-void timers_stop_all(void) {
-    for (uint32_t i = 0; i < used_slots; i++) delete_timer(atomic_exchange(&timers[i], 0));
+void timers_stop_all(void (*then)(pid_t tid)) {
+    for (uint32_t i = 0; i < used_slots; i++) {
+        const uint64_t entry = atomic_exchange(&timers[i], 0);
+        delete_timer(entry);
+        if (entry) then((pid_t)(entry >> 32));
+    }
 }
 
 void timers_restart_in_child(void) {

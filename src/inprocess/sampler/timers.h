@@ -21,5 +21,6 @@ void timer_fire_once(pid_t tid);
 
 /* From now on no timer fires on a tick in the kernel. */
 void timers_leave_kernel_alone(void);
-void timers_stop_all(void);
+/* Calls `then` with the thread of each. */
+void timers_stop_all(void (*then)(pid_t tid));
 void timers_restart_in_child(void);

@@ -2,11 +2,19 @@
 
 #include "code/names/mpi_names.h"
 
-/* main lies beneath _start and two frames of the C library. */
-enum { DEPTH_OF_MAIN = 4, LEAST_PERCENT = 60 };
+#include <string.h>
+
+/* main lies beneath _start and the C library's frames: two, or before glibc 2.34 one. */
+enum { DEEPEST_MAIN = 4, LEAST_PERCENT = 60 };
 
 static uint32_t module_of(const Profile *profile, uint32_t location) {
     return profile_function_at(profile, location)->module;
+}
+
+static bool is_at_main(const Profile *profile, const ProfileStack *stack) {
+    const ProfileStack *caller = AT(profile->stacks, ProfileStack, stack->parent);
+    return stack->depth > 2 && stack->depth <= DEEPEST_MAIN &&
+           !AT(profile->modules, ProfileModule, module_of(profile, caller->location))->is_program;
 }
 
 /* For each stack, the location that main calls if the stack never returns to the program; or -1. */
@@ -19,7 +27,7 @@ static int32_t *find_entries(const Profile *profile) {
         const ProfileModule *own =
             AT(profile->modules, ProfileModule, module_of(profile, stack->location));
         entries[i] = own->is_program ? NO_LOCATION : entries[stack->parent];
-        if (own->is_program || parent->depth != DEPTH_OF_MAIN) continue;
+        if (own->is_program || !is_at_main(profile, parent)) continue;
         const ProfileModule *caller =
             AT(profile->modules, ProfileModule, module_of(profile, parent->location));
         if (caller->is_program && !caller->has_debug_info) entries[i] = (int32_t)stack->location;
@@ -27,13 +35,21 @@ static int32_t *find_entries(const Profile *profile) {
     return entries;
 }
 
+/* Before glibc 2.34, the files have names such as libc-2.28.so. */
+static bool is_part_of_libc(const char *library) {
+    static const char *const stems[] = {"libc", "libm", "libpthread"};
+    for (size_t i = 0; i < G_N_ELEMENTS(stems); i++)
+        if (g_str_has_prefix(library, stems[i]) && strspn(library + strlen(stems[i]), ".-"))
+            return true;
+    return false;
+}
+
 /* A library that programs of every kind call, such as the C library, is not the application. */
 static bool is_service(const Profile *profile, const Sample *sample, uint32_t entry) {
     const ProfileFunction *function = profile_function_at(profile, entry);
     const char *library = AT(profile->modules, ProfileModule, function->module)->name;
     const int32_t caller = AT(profile->operations, ProfileOperation, sample->operation)->caller;
-    return g_str_has_prefix(library, "libc.") || g_str_has_prefix(library, "libm.") ||
-           spelling_of_mpi(function->name) != SPELT_AS_NO_MPI ||
+    return is_part_of_libc(library) || spelling_of_mpi(function->name) != SPELT_AS_NO_MPI ||
            (sample->operation && caller != NO_LOCATION &&
             AT(profile->modules, ProfileModule, module_of(profile, (uint32_t)caller))->is_program);
 }

@@ -11,7 +11,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-int perf_clock_open(pid_t tid, uint64_t period_ns) {
+int perf_clock_open(pid_t tid, uint64_t period_ns, bool survives_exec) {
     /* After an exec the signal would be fatal until the new program's runtime claims it. */
     struct perf_event_attr attributes = {.type = PERF_TYPE_SOFTWARE,
                                          .size = sizeof attributes,
@@ -20,7 +20,7 @@ int perf_clock_open(pid_t tid, uint64_t period_ns) {
                                          .disabled = 1,
                                          .exclude_kernel = 1,
                                          .exclude_hv = 1,
-                                         .remove_on_exec = 1};
+                                         .remove_on_exec = !survives_exec};
     const int fd =
         (int)syscall(SYS_perf_event_open, &attributes, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
     const struct f_owner_ex owner = {F_OWNER_TID, tid};
@@ -31,6 +31,12 @@ int perf_clock_open(pid_t tid, uint64_t period_ns) {
     close(fd);
     errno = cause;
     return -1;
+}
+
+bool perf_clock_survives_exec(void) {
+    const int fd = perf_clock_open(getpid(), UINT32_MAX, false);
+    if (fd >= 0) close(fd);
+    return fd < 0 && errno == EINVAL;
 }
 
 bool perf_clock_start(int fd) {
@@ -58,7 +64,8 @@ bool perf_clock_has_signal_room(void) {
 char *perf_clock_explain(int cause) {
     if (cause == EAGAIN) return g_strdup("perf events need a higher `ulimit -i`");
     if (cause == EMFILE) return g_strdup("perf events need a higher `ulimit -Hn`");
-    if (cause == EINVAL || cause == E2BIG) return g_strdup("perf events need Linux 5.13 or later");
+    if (cause == ENOEXEC)
+        return g_strdup("in a static or Go program, perf events need Linux 5.13 or later");
     if (cause == EACCES || cause == EPERM || cause == ENOSYS)
         return g_strdup(
             "perf events are denied (they need kernel.perf_event_paranoid at 2 or less, "

@@ -7,7 +7,9 @@
 #include <sys/types.h>
 
 /* Returns a descriptor for a clock that is not yet running, or -1 with errno set. */
-int perf_clock_open(pid_t tid, uint64_t period_ns);
+int perf_clock_open(pid_t tid, uint64_t period_ns, bool survives_exec);
+/* Whether this kernel cannot end a clock at an exec, as before Linux 5.13. */
+bool perf_clock_survives_exec(void);
 bool perf_clock_start(int fd);
 void perf_clock_set_period(int fd, uint64_t period_ns);
 

@@ -15,6 +15,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+/* glibc's loader fills this in, so a 32-bit child finds an empty library and does not complain.
+   musl's does not, finds nothing and goes on. See runtime.cmake. */
+#define FOR_PLATFORM "/platforms/on-${PLATFORM}.so"
+
 char *launch_find_runtime(GError **error) {
     g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
     if (!self) {
@@ -29,10 +33,12 @@ char *launch_find_runtime(GError **error) {
              path, g_strerror(errno));
         return NULL;
     }
-    /* LD_PRELOAD has no way to quote its separators. */
-    if (strpbrk(path, " :")) return g_strdup_printf("/proc/%d/fd/%d", getpid(), fd);
     close(fd);
-    return g_steal_pointer(&path);
+    g_autofree char *beside = g_path_get_dirname(path);
+    /* LD_PRELOAD has no way to quote its separators and its dollar sign. */
+    if (!strpbrk(beside, " :$")) return g_strconcat(beside, FOR_PLATFORM, NULL);
+    return g_strdup_printf("/proc/%d/fd/%d" FOR_PLATFORM, getpid(),
+                           open(beside, O_PATH | O_CLOEXEC));
 }
 
 /* The Julia and Python modules load the library that belongs to this flopwatch. */

@@ -79,12 +79,14 @@ static int run_and_watch(Session *session, const RecorderSettings *settings, con
     g_autofree char *socket_name = NULL;
     const int listener = listener_open(&socket_name, error);
     if (listener < 0) return EXIT_RUN_FAILED;
-    const uint32_t options = preflight_options() | (settings->no_ptrace ? OPTION_PROC_PROXY : 0) |
-                             (settings->no_ops ? OPTION_NO_HOOKS : 0) |
-                             (settings->regions == REGIONS_OFF ? OPTION_NO_REGIONS : 0) |
-                             (settings->regions == REGIONS_ACCUMULATE ? OPTION_NO_TRACE : 0) |
-                             (settings->counting != COUNTING_OFF ? OPTION_LOOPS : 0) |
-                             (settings->counting == COUNTING_EXACT ? OPTION_EXACT_LOOPS : 0);
+    session->perf_survives_exec = session->use_perf && perf_clock_survives_exec();
+    const uint32_t options =
+        preflight_options() | (session->perf_survives_exec ? OPTION_PERF_SURVIVES_EXEC : 0) |
+        (settings->no_ptrace ? OPTION_PROC_PROXY : 0) | (settings->no_ops ? OPTION_NO_HOOKS : 0) |
+        (settings->regions == REGIONS_OFF ? OPTION_NO_REGIONS : 0) |
+        (settings->regions == REGIONS_ACCUMULATE ? OPTION_NO_TRACE : 0) |
+        (settings->counting != COUNTING_OFF ? OPTION_LOOPS : 0) |
+        (settings->counting == COUNTING_EXACT ? OPTION_EXACT_LOOPS : 0);
     g_autofree char *channel_setting =
         g_strdup_printf("%" PRIu64 ",%u,%" PRIu64 ",%s", session->period_ns, options,
                         (uint64_t)time_namespace_lead_ns(), socket_name);
@@ -172,14 +174,37 @@ static void explain_losses(const Session *session, const char *command, GError *
              command);
 }
 
+/* A rank that ended here would end the whole job, after its wait in the queue. So it tries another
+   name that all ranks arrive at, and then runs without us. */
+static bool claim_folder(Folder *folder, const RecorderSettings *settings, GError **error) {
+    const Rank place = job_place();
+    g_autofree char *job = job_identity();
+    g_autoptr(GError) cause = NULL;
+    if (folder_claim(folder, settings->output, job, place.rank,
+                     job && place.size != 1 ? &cause : error))
+        return true;
+    if (!cause) return false;
+    g_autofree char *name = g_path_get_basename(settings->command[0]);
+    g_autofree char *other = g_strdup_printf("%s.%.8s" RECORDING_SUFFIX, name, job);
+    folder_release(folder);
+    const bool has_other = folder_claim(folder, other, job, place.rank, NULL);
+    if (has_other)
+        g_prefix_error(&cause, "rank %d records in %s instead: ", place.rank, other);
+    else
+        g_prefix_error(&cause, "rank %d runs unrecorded: ", place.rank);
+    settings->warn(cause);
+    if (has_other) return true;
+    execvp(settings->command[0], settings->command);
+    return fail(error, "cannot run %s: %s", settings->command[0], g_strerror(errno));
+}
+
 RecorderResult record(const RecorderSettings *settings, GError **error) {
     RecorderResult result = {.exit_status = preflight_command(settings->command[0], error),
                              .folder.fd = -1};
     if (result.exit_status) return result;
     g_autofree char *runtime = launch_find_runtime(error);
-    g_autofree char *job = job_identity();
     Folder *folder = &result.folder;
-    if (!runtime || !folder_claim(folder, settings->output, job, job_rank(), error)) {
+    if (!runtime || !claim_folder(folder, settings, error)) {
         result.exit_status = EXIT_RUN_FAILED;
         return result;
     }

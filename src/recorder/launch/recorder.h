@@ -16,6 +16,7 @@ typedef struct {
     RegionMode regions;
     uint64_t trace_limit_bytes;
     CountingMode counting;
+    void (*warn)(const GError *warning);
 } RecorderSettings;
 
 typedef struct {

@@ -14,6 +14,7 @@ typedef struct {
     uint64_t start_ticks; /* the same moment by cpu_ticks */
     uint64_t start_realtime_us;
     bool use_perf, use_hooks;
+    bool perf_survives_exec; /* see perf_clock_survives_exec */
     CountingMode counting;
     bool lacks_signal_room;     /* see perf_clock_has_signal_room */
     uint64_t trace_limit_bytes; /* for each process, before compression */

@@ -12,8 +12,6 @@
 #include <unistd.h>
 
 enum {
-    /* The tick serves until then, so that brief and idle threads cost no perf event. */
-    PERF_AFTER_NS = 12000000,
     SAMPLES_PER_PERF_PERIOD = 32,
     /* Signals that a thread does not take pile up, and at the user's limit become a fatal SIGIO. */
     MAX_UNANSWERED_PERIODS = 512,
@@ -150,8 +148,14 @@ void thread_write_sample(Process *process, const Thread *thread, const PendingSa
 
 static void attach_perf(Process *process, Thread *thread) {
     Session *session = process->session;
+    if (session->perf_survives_exec &&
+        (!process->channel->guards_exec || process->channel->has_foreign_threads)) {
+        if (!session->perf_error) session->perf_error = ENOEXEC;
+        thread->perf_refused = true;
+        return;
+    }
     const uint64_t period = perf_clock_draw_period(session->period_ns);
-    thread->perf_fd = perf_clock_open(thread->task.tid, period);
+    thread->perf_fd = perf_clock_open(thread->task.tid, period, session->perf_survives_exec);
     if (thread->perf_fd >= 0 && !descriptor_is_spare(thread->perf_fd)) {
         close_perf(thread);
         errno = EMFILE;
