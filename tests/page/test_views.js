@@ -38,6 +38,15 @@ suite("views", () => {
       assert.match(await page.textContent("aside"), /relax<\w+> and 1 more/));
   });
 
+  it("draws a limited number of boxes for deep recursion", async () => {
+    const stacks = "{('main', *('ab'[i >> level % 8 & 1] for level in range(200))): 1 for i in range(256)}";
+    call("python3", "-B", "-c", `import sys; sys.path.insert(0, sys.argv[1]); from invented import *; invent(Path("deep.fwp"), ${stacks})`, fixture("../live"));
+    await visit(html("deep.fwp"), "view=flame", async (page) => {
+      const count = await page.locator("#flame .box").count();
+      assert.ok(count > 100 && count <= 10000, `${count} boxes`);
+    });
+  });
+
   it("says why a recording has no loops", () =>
     visit(html(PARTICLES), "", async (page) => {
       await page.keyboard.press("l");

@@ -9,24 +9,29 @@ import { childrenOf, hottestFrame, lineage, matches } from "#page/model/flame.js
 const ROW_HEIGHT = 22;
 const MOST_ANCESTORS = 12;
 const MOST_ROWS = 150;
+const MOST_BOXES = 10000;
 
 export const FLAME_COLOURS = {
   "your code": "#f0b44c", inlined: "#f7d79c", library: "#7fc1ec", "blocked, waiting or in the kernel": "#c3c9d2",
   "a language's runtime": "#6cc4a6", "unknown or not sampled": "#e08a5a", "search match": "#aa4499",
 };
 
-/** The branch and its nearest ancestors span the width. @param {Branch} focus @param {number} width */
-export function layOutFlame(focus, width) {
+/** The branch and its nearest ancestors span the width. Recursion can fill every row with slivers, so
+ * the narrowest are left out until the rest are few enough to draw.
+ * @param {Branch} focus @param {number} width @param {number} narrowest in pixels
+ * @returns {{ boxes: Box[], isCut: boolean }} */
+export function layOutFlame(focus, width, narrowest = 0.5) {
   /** @type {Box[]} */
   const boxes = lineage(focus).slice(-MOST_ANCESTORS).map((branch, row) => ({ branch, x: 0, y: row * ROW_HEIGHT, width }));
   let isCut = false;
   for (let i = boxes.length - 1; i < boxes.length; i++) {
+    if (boxes.length > MOST_BOXES) return layOutFlame(focus, width, 2 * narrowest);
     let { x } = boxes[i];
     const y = boxes[i].y + ROW_HEIGHT;
     for (const branch of childrenOf(boxes[i].branch)) {
       const own = (width * branch.tally.seconds) / focus.tally.seconds;
-      if (own >= 0.5 && y >= MOST_ROWS * ROW_HEIGHT) isCut = true;
-      else if (own >= 0.5) boxes.push({ branch, x, y, width: own });
+      if (own >= narrowest && y >= MOST_ROWS * ROW_HEIGHT) isCut = true;
+      else if (own >= narrowest) boxes.push({ branch, x, y, width: own });
       x += own;
     }
   }
