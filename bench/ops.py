@@ -1,6 +1,7 @@
 """The hooks: how true their rates are, what they cost, and how they bear extremes."""
 
 import re
+import shutil
 from pathlib import Path
 from statistics import median
 
@@ -63,7 +64,24 @@ def extremes(flopwatch: Flopwatch) -> bool:
     return met
 
 
+def many_libraries(flopwatch: Flopwatch) -> bool:
+    """The program times itself. The dynamic linker's own time grows faster than the count."""
+    print("| Libraries | Unprofiled | Profiled | Ratio | With --no-ops |\n|--:|--:|--:|--:|--:|")
+    for number in range(2000):
+        shutil.copy(flopwatch.programs / "libplugin_first.so", f"{number}.so")
+    worst = 0.0
+    for count in (125, 500, 2000):
+        command = [flopwatch.programs / "loading", "many", Path.cwd(), count]
+        trials = [[figure(call(*prefix, *command).stdout, "seconds")
+                   for prefix in ([], flopwatch.prefix(), flopwatch.prefix("--no-ops"))] for _ in range(5)]
+        plain, hooked, unhooked = map(median, zip(*trials))
+        print(f"| {count:,} | {plain:.3f} s | {hooked:.3f} s | {hooked / plain:.1f} | {unhooked / plain:.1f} |")
+        worst = max(worst, hooked / plain)
+    return worst <= 5
+
+
 BENCHMARKS = {
+    "many-libraries": (many_libraries, "opening and closing any number of libraries takes at most five times as long"),
     "rate": (rate, "dgemm's rate within 2% of the program's own timing"),
     "hook-cost": (hook_cost, "a hooked call costs at most three raw clock reads more"),
     "extremes": (extremes, "exact totals in bounded memory and disk"),

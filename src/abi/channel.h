@@ -128,8 +128,10 @@ typedef struct {
     Site sites[]; /* innermost first */
 } SampleMessage;
 
-/* The text of /proc/self/maps, sent whenever it is about to become unreadable or wrong. */
+/* The executable lines of /proc/self/maps, in place of all that lay from `start` to `end`. It is
+   sent whenever that is about to become unreadable or wrong. */
 typedef struct {
+    uint64_t start, end;
     uint32_t size;
     uint32_t counter_count; /* the callers of these lie in this text, or in an earlier one */
     char text[];

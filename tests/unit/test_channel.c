@@ -80,7 +80,7 @@ TEST(each_writer_is_read_in_order_while_the_ring_rewinds) {
     assert_in_range(ring.head % RING_BYTES, 0, 64 << 10);
 }
 
-TEST(a_cached_rule_is_found_only_for_its_site_and_generation) {
+TEST(a_cached_rule_is_found_only_for_its_site) {
     static RuleCache cache;
     Rule found;
     for (Site site = 1; site < 100000; site++) {
@@ -90,14 +90,35 @@ TEST(a_cached_rule_is_found_only_for_its_site_and_generation) {
     }
     for (Site site = 1; site < 100000; site++)
         if (rule_cache_find(&cache, 1, site, &found)) assert_int_equal(found.cfa.offset, site + 8);
-    assert_false(rule_cache_find(&cache, 2, 99999, &found));
     assert_false(rule_cache_find(&cache, 1, 99999 | SITE_INTERRUPTED, &found));
     rule_cache_put(&cache, 1, 99999, &(Rule){0});
     assert_false(rule_cache_find(&cache, 1, 99999, &found));
 }
 
-RUN_TESTS(CASE(a_full_ring_refuses_and_loses_nothing_across_the_wrap),
+TEST(unloading_withdraws_the_rules_of_that_code_alone) {
+    static RuleCache cache;
+    const Site start = 0x7f0000100000;
+    const Site end = 0x7f0000200000;
+    const Site sites[] = {(start - 1) | SITE_INTERRUPTED, start | SITE_INTERRUPTED, end, end + 1};
+    const Rule rule = rule_for_depth(8);
+    Rule found;
+    for (unsigned i = 0; i < 4; i++) rule_cache_put(&cache, 0, sites[i], &rule);
+    rule_cache_forget(&cache, 1, start, end);
+    for (unsigned i = 0; i < 4; i++)
+        assert_int_equal(rule_cache_find(&cache, 1, sites[i], &found), i == 0 || i == 3);
+    /* The recorder may still be reading samples of the old code. */
+    rule_cache_put(&cache, 0, end, &rule);
+    assert_false(rule_cache_find(&cache, 1, end, &found));
+    rule_cache_put(&cache, 1, end, &rule);
+    assert_true(rule_cache_find(&cache, 5, end, &found));
+    assert_false(rule_cache_find(&cache, 0, end, &found));
+    rule_cache_forget(&cache, 6, 0, UINT64_MAX);
+    for (unsigned i = 0; i < 4; i++) assert_false(rule_cache_find(&cache, 6, sites[i], &found));
+}
+
+RUN_TESTS(CASE(unloading_withdraws_the_rules_of_that_code_alone),
+          CASE(a_full_ring_refuses_and_loses_nothing_across_the_wrap),
           CASE(an_unfinished_message_waits_unless_its_writer_is_dead),
           CASE(a_scribbled_size_is_not_followed),
           CASE(each_writer_is_read_in_order_while_the_ring_rewinds),
-          CASE(a_cached_rule_is_found_only_for_its_site_and_generation))
+          CASE(a_cached_rule_is_found_only_for_its_site))

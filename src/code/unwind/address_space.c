@@ -66,7 +66,9 @@ static bool parse_executable_mapping(char *line, Mapping *mapping, char **path) 
     mapping->range.start = g_ascii_strtoull(line, &line, 16);
     if (*line != '-') return false;
     mapping->range.end = g_ascii_strtoull(line + 1, &line, 16);
-    if (strlen(line) < sizeof " rwxp " || line[3] != 'x') return false;
+    if (strlen(line) < sizeof " rwxp " || line[3] != 'x' ||
+        mapping->range.end <= mapping->range.start)
+        return false;
     mapping->is_writable = line[2] == 'w';
     mapping->offset = g_ascii_strtoull(line + 5, &line, 16);
     line = *line ? strchr(line + 1, ' ') : NULL;
@@ -77,17 +79,20 @@ static bool parse_executable_mapping(char *line, Mapping *mapping, char **path) 
 }
 
 static void tell_observer(const AddressSpace *space) {
-    g_autoptr(GArray) modules = ARRAY_OF(MappedModule);
+    if (!space->observer.context) return;
+    g_autoptr(GArray) modules = g_array_set_size(ARRAY_OF(MappedModule), space->mappings->len);
+    unsigned count = 0;
     for (unsigned i = 0; i < space->mappings->len; i++) {
         const Mapping *mapping = AT(space->mappings, Mapping, i);
-        const MappedModule mapped = {mapping->module, mapping->range.start, mapping->range.end,
-                                     mapping->offset};
-        if (mapped.module) g_array_append_val(modules, mapped);
+        if (mapping->module)
+            *AT(modules, MappedModule, count++) = (MappedModule){
+                mapping->module, mapping->range.start, mapping->range.end, mapping->offset};
     }
+    g_array_set_size(modules, count);
     space->observer.on_modules(space->observer.context, modules);
 }
 
-void address_space_load(AddressSpace *space, const char *maps, size_t size) {
+static GArray *parse_maps(const AddressSpace *space, const char *maps, size_t size) {
     g_autofree char *text = g_strndup(maps, size);
     GArray *mappings = ARRAY_OF(Mapping);
     for (char *line = text, *end = NULL; (end = strchr(line, '\n')); line = end + 1) {
@@ -99,10 +104,61 @@ void address_space_load(AddressSpace *space, const char *maps, size_t size) {
         g_array_append_val(mappings, mapping);
     }
     sort_by_address(mappings);
-    g_array_unref(space->mappings);
-    space->mappings = mappings;
+    return mappings;
+}
+
+/* The indices of the mappings that reach into `range`. */
+static Range overlapping(const AddressSpace *space, Range range) {
+    const unsigned first = count_up_to(space->mappings, range.start);
+    return (Range){first - (find_mapping(space, range.start) != NULL),
+                   count_up_to(space->mappings, range.end - 1)};
+}
+
+static void splice_mappings(AddressSpace *space, Range indices, const Mapping *fresh,
+                            unsigned count) {
+    const unsigned first = (unsigned)indices.start;
+    if (indices.end - first == count) {
+        for (unsigned i = 0; i < count; i++) *AT(space->mappings, Mapping, first + i) = fresh[i];
+        return;
+    }
+    if (indices.end > first)
+        g_array_remove_range(space->mappings, first, (unsigned)indices.end - first);
+    g_array_insert_vals(space->mappings, first, fresh, count);
+}
+
+void address_space_replace(AddressSpace *space, Range range, const char *maps, size_t size) {
+    if (range.end <= range.start) return;
+    g_autoptr(GArray) fresh = parse_maps(space, maps, size);
+    splice_mappings(space, overlapping(space, range), (const Mapping *)fresh->data, fresh->len);
     space->version++;
-    if (space->observer.context) tell_observer(space);
+    if (fresh->len) tell_observer(space);
+}
+
+void address_space_load(AddressSpace *space, const char *maps, size_t size) {
+    address_space_replace(space, (Range){0, UINT64_MAX}, maps, size);
+}
+
+static bool displaces_file(const AddressSpace *space, Range indices, const Mapping *later) {
+    for (uint64_t i = indices.start; i < indices.end; i++) {
+        const Mapping *known = AT(space->mappings, Mapping, i);
+        if (known->module &&
+            (known->module != later->module ||
+             known->range.start - known->offset != later->range.start - later->offset))
+            return true;
+    }
+    return false;
+}
+
+void address_space_add(AddressSpace *space, const char *maps, size_t size) {
+    if (size == 0) return;
+    g_autoptr(GArray) fresh = parse_maps(space, maps, size);
+    for (unsigned i = 0; i < fresh->len; i++) {
+        const Mapping *later = AT(fresh, Mapping, i);
+        const Range indices = overlapping(space, later->range);
+        if (!displaces_file(space, indices, later)) splice_mappings(space, indices, later, 1);
+    }
+    space->version++;
+    tell_observer(space);
 }
 
 static Mapping *find_or_refresh(AddressSpace *space, uint64_t address) {

@@ -51,6 +51,10 @@ bool strip_deleted_mark(char *path);
 
 /* Replaces the mappings with those in the text of /proc/PID/maps. */
 void address_space_load(AddressSpace *space, const char *maps, size_t size);
+/* The same for the mappings that reach into `range`, of which the text has all. */
+void address_space_replace(AddressSpace *space, Range range, const char *maps, size_t size);
+/* Takes in later maps, except where they would displace a file. */
+void address_space_add(AddressSpace *space, const char *maps, size_t size);
 
 /* The module at `address`, without reading it. */
 Module *address_space_module(AddressSpace *space, uint64_t address);

@@ -3,6 +3,7 @@
 #include "inprocess/bursts/bursts.h"
 #include "inprocess/bursts/rewriting.h"
 #include "inprocess/guards/filters.h"
+#include "inprocess/loading/maps.h"
 #include "inprocess/sampler/connection.h"
 #include "inprocess/sampler/sampler.h"
 #include "inprocess/sampler/task_files.h"
@@ -67,7 +68,7 @@ static void let_thread_finish(pid_t tid) {
 
 static void stand_back(void) {
     bursts_stop_process();
-    connection_send_maps();
+    maps_send();
     sampler_report_thread(THREAD_ALIVE);
     const uint64_t mask = block_signals();
     runtime.channel->is_confined = true;

@@ -3,6 +3,9 @@
 #include "inprocess/families/arguments.h"
 #include "inprocess/families/fft_plans.h"
 #include "inprocess/guards/guards.h"
+#include "inprocess/hooks/thread_calls.h"
+#include "inprocess/loading/maps.h"
+#include "inprocess/loading/unloading.h"
 #include "inprocess/memory/nearby.h"
 #include "inprocess/memory/patching.h"
 #include "inprocess/sampler/connection.h"
@@ -14,10 +17,11 @@
 
 #pragma GCC diagnostic error "-Wswitch" /* see handlers_of */
 
-enum { MAX_MODULES = 8192, PATIENCE_S = 5 };
+enum { MAX_MODULES = 8192, MAX_LIBRARIES = 1024, PATIENCE_S = 5 };
 
 _Atomic bool main_has_started;
-static Library *_Atomic libraries;
+static Library libraries[MAX_LIBRARIES];
+static _Atomic uint32_t libraries_used;
 
 /* In the order of the linker's list, which only appends and removes. */
 static struct {
@@ -27,28 +31,33 @@ static struct {
 static uint32_t seen_count;
 
 const Library *hooks_library_at(uint64_t address) {
-    const Library *library = libraries;
-    while (library && (address < library->start || address >= library->end))
-        library = library->next;
-    return library;
+    for (const Library *library = libraries; library < libraries + libraries_used; library++)
+        if (address < library->end && address >= library->start) return library;
+    return NULL;
+}
+
+/* The count is read twice, since another thread may be giving the entry to a new library. */
+static const Library *find_stub(uint64_t address, uint64_t *index) {
+    for (const Library *library = libraries; library < libraries + libraries_used; library++) {
+        const uint32_t count = library->hook_count;
+        *index = (address - (uint64_t)library->stubs) / sizeof(Stub);
+        if (*index < count && library->hook_count == count) return library;
+    }
+    return NULL;
 }
 
 void hooks_translate(Frame *frame) {
-    for (const Library *library = libraries; library; library = library->next) {
-        const uint64_t index = (site_pc(frame->site) - (uint64_t)library->stubs) / sizeof(Stub);
-        if (index >= library->hook_count) continue;
-        const HookPlan *plan = &library->hooks[index].plan;
-        stub_translate(&library->stubs[index], &plan->detour, plan->address, frame);
-        return;
-    }
+    uint64_t index = 0;
+    const Library *library = find_stub(site_pc(frame->site), &index);
+    if (!library) return;
+    const HookPlan *plan = &library->hooks[index].plan;
+    stub_translate(&library->stubs[index], &plan->detour, plan->address, frame);
 }
 
 uint64_t hooks_stub_end(uint64_t address) {
-    for (const Library *library = libraries; library; library = library->next) {
-        const uint64_t index = (address - (uint64_t)library->stubs) / sizeof(Stub);
-        if (index < library->hook_count) return (uint64_t)&library->stubs[index].hook;
-    }
-    return 0;
+    uint64_t index = 0;
+    const Library *library = find_stub(address, &index);
+    return library ? (uint64_t)&library->stubs[index].hook : 0;
 }
 
 /* A debugger's breakpoint, or another tool's hook, makes the code differ from the file's. */
@@ -149,39 +158,78 @@ static void find_lasting_memory(Library *library) {
     }
 }
 
-/* Returns how many hooks it installed. */
-static uint32_t install(const PlannedModule *module, uint64_t load_bias, const HookPlan *plans) {
-    const size_t stub_bytes = module->plan_count * sizeof(Stub);
-    Library *library =
-        map_private(sizeof *library + module->plan_count * (sizeof(Hook) + sizeof(Jump)));
-    Stub *stubs = library ? map_near(module->start, module->end, stub_bytes) : NULL;
-    if (!stubs) return 0;
-    *library = (Library){.next = libraries,
-                         .start = module->start,
-                         .end = module->end,
+static size_t hook_bytes(const Library *library) {
+    return library->room * (sizeof(Hook) + sizeof(Jump));
+}
+
+static void free_library(Library *library) {
+    library->hook_count = 0;
+    library->end = 0;
+    calls_forget_hooks(library->hooks, library->room);
+    unmap(atomic_exchange(&library->stubs, NULL), library->room * sizeof(Stub));
+    unmap(library->hooks, hook_bytes(library));
+    library->start = library->room = 0;
+}
+
+/* NULL if there is no room. */
+static Library *new_library(const PlannedModule *module, uint64_t load_bias) {
+    Library *library = libraries;
+    while (library < libraries + libraries_used && library->room) library++;
+    if (library == libraries + MAX_LIBRARIES) return NULL;
+    if (library == libraries + libraries_used) libraries_used++;
+    *library = (Library){.start = module->start,
                          .load_bias = load_bias,
                          .is_program = module->is_program,
                          .is_real_blas = module->is_real_blas,
-                         .stubs = stubs};
+                         .room = module->plan_count};
+    library->hooks = map_private(hook_bytes(library));
+    library->stubs = map_near(module->start, module->end, library->room * sizeof(Stub));
+    if (library->hooks && library->stubs) return library;
+    free_library(library);
+    return NULL;
+}
+
+/* Returns how many hooks it installed. */
+static uint32_t install(const PlannedModule *module, uint64_t load_bias, const HookPlan *plans) {
+    Library *library = new_library(module, load_bias);
+    if (!library) return 0;
     find_lasting_memory(library);
-    Jump *jumps = (Jump *)(library->hooks + module->plan_count);
+    Stub *stubs = library->stubs;
+    Jump *jumps = (Jump *)(library->hooks + library->room);
+    uint32_t count = 0;
     for (const HookPlan *plan = plans; plan < plans + module->plan_count; plan++) {
-        const uint32_t i = library->hook_count;
         if (!is_as_planned(module, plan) ||
             (detour_has_call(&plan->detour) && cpu_has_shadow_stack()) ||
-            !stub_build(&stubs[i], &plan->detour, plan->address, &library->hooks[i], jumps[i]))
+            !stub_build(&stubs[count], &plan->detour, plan->address, &library->hooks[count],
+                        jumps[count]))
             continue;
-        library->hooks[i] = make_hook(library, plan, &stubs[i]);
+        library->hooks[count] = make_hook(library, plan, &stubs[count]);
         library->families |= 1U << routines[plan->routine].family;
-        library->hook_count++;
+        count++;
     }
-    if (KERNEL_CALL(SYS_mprotect, stubs, stub_bytes, PROT_READ | PROT_EXEC) < 0) return 0;
-    libraries = library;
+    if (KERNEL_CALL(SYS_mprotect, stubs, library->room * sizeof(Stub), PROT_READ | PROT_EXEC) < 0) {
+        free_library(library);
+        return 0;
+    }
+    library->end = module->end;
+    library->hook_count = count;
     return redirect(library, jumps);
 }
 
+/* An address above all of the modules from `first` on: one inside the next that is higher. */
+static uint64_t address_above(uint32_t first) {
+    uint64_t highest = 0;
+    for (uint32_t i = first; i < seen_count; i++)
+        if ((uint64_t)seen[i].dynamic > highest) highest = (uint64_t)seen[i].dynamic;
+    uint64_t above = UINT64_MAX;
+    for (uint32_t i = 0; i < first; i++)
+        if ((uint64_t)seen[i].dynamic > highest && (uint64_t)seen[i].dynamic < above)
+            above = (uint64_t)seen[i].dynamic;
+    return above;
+}
+
 /* Once the recorder has kept us waiting, we wait again only after it has caught up. */
-static const HookAnswer *ask(HookRequest *request) {
+static const HookAnswer *ask(HookRequest *request, uint64_t maps_end) {
     static uint32_t ticket;
     static pid_t asked_in;
     HookAnswer *answer = &runtime.channel->operations.answer;
@@ -190,10 +238,10 @@ static const HookAnswer *ask(HookRequest *request) {
     if (answer->ticket != ticket) return NULL;
 
     const uint64_t mask = block_signals();
-    connection_send_maps();
+    const bool has_maps = maps_send_below(maps_end);
     request->ticket = ticket + 1;
     request->time_ns = recorder_time_ns();
-    const bool is_sent = send_message(MESSAGE_HOOK_REQUEST, request, sizeof *request);
+    const bool is_sent = has_maps && send_message(MESSAGE_HOOK_REQUEST, request, sizeof *request);
     restore_signals(mask);
     if (!is_sent) return NULL;
     ticket++;
@@ -216,11 +264,12 @@ static void hook_modules(uint32_t first) {
         for (; request.count < MAX_ASKED_MODULES && first + request.count < seen_count;
              request.count++)
             request.load_biases[request.count] = seen[first + request.count].load_bias;
-        const HookAnswer *answer = ask(&request);
+        const HookAnswer *answer = ask(&request, address_above(first));
         if (!answer) {
             operations->modules_unanswered += seen_count - first;
             return;
         }
+        unloading_note_reported(answer->module_count);
         const HookPlan *plans = answer->plans;
         for (uint32_t i = 0; i < answer->module_count; i++, first++) {
             const PlannedModule *module = &answer->modules[i];
@@ -233,15 +282,8 @@ static void hook_modules(uint32_t first) {
 }
 
 static void forget_module(uint64_t load_bias) {
-    for (Library *library = libraries; library; library = library->next) {
-        if (library->load_bias != load_bias || !library->end) continue;
-        const size_t stub_bytes = library->hook_count * sizeof(Stub);
-        library->end = library->hook_count = 0;
-        unmap(library->stubs, stub_bytes);
-        const uint64_t hooks = ((uint64_t)library->hooks + CPU_PAGE) & -(uint64_t)CPU_PAGE;
-        const uint64_t end = (uint64_t)(library->hooks + stub_bytes / sizeof(Stub));
-        if (end > hooks) unmap((void *)hooks, end - hooks);
-    }
+    for (Library *library = libraries; library < libraries + libraries_used; library++)
+        if (library->room && library->load_bias == load_bias) free_library(library);
 }
 
 void hooks_update(void) {

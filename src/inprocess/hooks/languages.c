@@ -2,7 +2,7 @@
 
 #include "abi/calling.h"
 #include "inprocess/hooks/workers.h"
-#include "inprocess/sampler/connection.h"
+#include "inprocess/loading/maps.h"
 #include "inprocess/sampler/walk.h"
 
 enum {
@@ -228,7 +228,7 @@ void languages_before_exit(void) {
         return;
     const uint64_t mask = block_signals();
     const uint32_t head = runtime.channel->ring.head;
-    connection_send_maps();
+    maps_send();
     walk_hold_until_read(head + 1);
     restore_signals(mask);
 }

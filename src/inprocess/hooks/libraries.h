@@ -37,16 +37,16 @@ typedef struct {
     HookPlan plan;
 } Hook;
 
-/* A module with hooks. It is never unmapped, since a handler may be looking at it. */
+/* A module with hooks. It is in a table that stays, since a handler may be looking at it. */
 struct Library {
-    Library *next;
     _Atomic uint64_t start, end; /* of its code; empty once it is unloaded */
     uint64_t load_bias;
     uint64_t lasting_start, lasting_bytes; /* where an argument that was readable still is */
     uint32_t families;                     /* a bit for each */
     bool is_program, is_real_blas;         /* see PlannedModule */
     Answer has_wide_integers;
-    Stub *stubs;
-    uint32_t hook_count;
-    Hook hooks[];
+    Stub *_Atomic stubs;
+    Hook *hooks;
+    _Atomic uint32_t hook_count; /* set last, and cleared first */
+    uint32_t room;               /* for so many stubs and hooks; 0 while this entry is free */
 };

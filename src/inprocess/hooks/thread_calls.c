@@ -60,6 +60,13 @@ void calls_leave_thread(void) {
     if (thread) release_thread(thread);
 }
 
+/* At worst this empties a Memo that its thread has just given to another hook. */
+void calls_forget_hooks(const Hook *hooks, uint32_t count) {
+    for (ThreadCalls *thread = newest; thread; thread = thread->older)
+        for (Memo *memo = thread->memos; memo < thread->memos + MEMOS; memo++)
+            if ((uintptr_t)memo->hook - (uintptr_t)hooks < count * sizeof(Hook)) memo->hook = NULL;
+}
+
 void calls_note_regions(void) {
     if (own_calls) own_calls->regions = ledger_thread;
 }

@@ -76,6 +76,8 @@ void drop_abandoned_calls(ThreadCalls *thread, uint64_t sp);
 ThreadCalls *calls_enter_thread(void);
 void calls_leave_thread(void);
 void calls_restart_in_child(void);
+/* These hooks are going, and others may take their addresses. */
+void calls_forget_hooks(const Hook *hooks, uint32_t count);
 /* Lets workers find the regions of the calling thread. */
 void calls_note_regions(void);
 

@@ -2,6 +2,7 @@
 
 #include "base/time_namespace.h"
 #include "inprocess/libc/libc.h"
+#include "inprocess/loading/maps.h"
 #include "inprocess/sampler/process.h"
 
 #include <fcntl.h>
@@ -11,7 +12,6 @@
 #include <sys/un.h>
 
 enum {
-    MAX_MAPS_BYTES = 2 << 20,
     SHARE_OF_ADDRESS_LIMIT = 4, /* the channel takes one part in this, at most */
 };
 
@@ -44,28 +44,6 @@ void connection_bar_children(void) {
 
 static int open_to_read(const char *path) {
     return (int)KERNEL_CALL(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
-}
-
-void connection_send_maps(void) {
-    char *text = map_private(MAX_MAPS_BYTES);
-    if (!text) return;
-    const uint32_t counter_count = runtime.channel->operations.counter_count;
-    const int fd = open_to_read("/proc/thread-self/maps");
-    uint32_t size = 0;
-    for (long got = 0; (got = KERNEL_CALL(SYS_read, fd, text + size, MAX_MAPS_BYTES - size)) > 0;)
-        size += (uint32_t)got;
-    KERNEL_CALL(SYS_close, fd);
-
-    const uint64_t mask = block_signals();
-    MapsMessage *message = ring_reserve(&runtime.channel->ring, sizeof *message + size, NULL);
-    if (message) {
-        message->size = size;
-        message->counter_count = counter_count;
-        kernel_copy(message->text, text, size);
-        ring_commit(message, MESSAGE_MAPS);
-    }
-    restore_signals(mask);
-    unmap(text, MAX_MAPS_BYTES);
 }
 
 bool send_message(MessageType type, const void *payload, uint32_t size) {
@@ -116,7 +94,7 @@ static uint64_t find_coroutine_return(void) {
     static uint64_t stack[32];
     static ucontext_t context;
     context.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
-    makecontext(&context, connection_send_maps, 0); /* never run */
+    makecontext(&context, connection_bar_children, 0); /* never run */
     return cpu_context_return_address(&context);
 }
 
@@ -174,7 +152,7 @@ static long share_channel(long socket) {
     if (fds[SENT_MEMORY] == -EMFILE) result = -EMFILE;
     if (result >= 0) result = make_channel(fds[SENT_CHANNEL]);
     if (result >= 0) {
-        connection_send_maps();
+        maps_send();
         result = send_descriptors(socket, fds, fds[SENT_MEMORY] < 0 ? SENT_MEMORY : SENT_COUNT);
     }
     for (size_t i = 0; i < SENT_COUNT; i++) KERNEL_CALL(SYS_close, fds[i]);

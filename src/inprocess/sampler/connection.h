@@ -11,6 +11,5 @@ bool connection_open(void);
 void connection_bar_children(void);
 /* Once for each channel. NULL if there is no room. */
 Ledger *connection_map_ledger(void);
-void connection_send_maps(void);
 /* False if the ring is full. Async-signal-safe. */
 bool send_message(MessageType type, const void *payload, uint32_t size);

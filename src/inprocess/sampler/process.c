@@ -6,6 +6,7 @@
 #include "inprocess/hooks/thread_calls.h"
 #include "inprocess/hooks/workers.h"
 #include "inprocess/libc/libc.h"
+#include "inprocess/loading/maps.h"
 #include "inprocess/sampler/connection.h"
 #include "inprocess/sampler/proc_proxy.h"
 #include "inprocess/sampler/regions.h"
@@ -13,7 +14,6 @@
 #include "inprocess/sampler/sampler.h"
 #include "inprocess/sampler/threads.h"
 
-#include <dlfcn.h>
 #include <unistd.h>
 
 /* What pthread_atfork calls. That itself is only in a static part of libc. */
@@ -62,7 +62,7 @@ void runtime_start(char **environment) {
 __attribute__((destructor)) static void finish(void) {
     if (!runtime_is_recording()) return;
     bursts_stop_process();
-    connection_send_maps();
+    maps_send();
     sampler_report_thread(THREAD_ALIVE);
 }
 
@@ -70,17 +70,4 @@ __attribute__((destructor)) static void finish(void) {
 EXPORTED void _exit(int status) { // NOLINT(bugprone-reserved-identifier)
     finish();
     libc()->exit(status);
-}
-
-/* The recorder reads samples late, and by then another library may lie at the same address. */
-EXPORTED int dlclose(void *handle) {
-    if (!runtime_is_recording()) return libc()->dlclose(handle);
-    connection_send_maps();
-    bursts_before_unloading();
-    const int result = libc()->dlclose(handle);
-    runtime.channel->generation++;
-    bursts_after_unloading();
-    connection_send_maps();
-    bursts_resume();
-    return result;
 }

@@ -1,4 +1,4 @@
-/* Follows the life of the process: start, fork, unloading of code, and exit. */
+/* Follows the life of the process: start, fork and exit. */
 #pragma once
 
 void runtime_start(char **environment);

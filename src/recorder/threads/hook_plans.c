@@ -74,7 +74,8 @@ void hook_plans_note_gaps(Process *process) {
     if (!process->session->use_hooks) return;
     if (operations->modules_unanswered)
         note_uncounted(process, g_strdup("Calls into some libraries may not be counted: the "
-                                         "recorder was too slow to answer as they were loaded."));
+                                         "recorder was too slow to answer as they were loaded, or "
+                                         "the process was short of memory or descriptors."));
     if (operations->hooks_refused)
         note_uncounted(
             process,

@@ -3,6 +3,7 @@
 #include "base/headroom.h"
 #include "code/unwind/search.h"
 #include "recorder/connections/channel_file.h"
+#include "recorder/connections/live_maps.h"
 #include "recorder/threads/blocked.h"
 #include "recorder/threads/hook_plans.h"
 #include "recorder/threads/languages.h"
@@ -13,7 +14,6 @@
 #include "recorder/threads/threads.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <linux/futex.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -25,41 +25,25 @@ enum {
     LOOP_TOTALS = 25, /* that the facts of one loop are worth; see flush_delay_ns */
 };
 
-static bool load_maps_message(Process *process, const RingMessage *message) {
-    const MapsMessage *maps = message->payload;
-    if (message->type != MESSAGE_MAPS || message->size < sizeof *maps) return false;
-    const uint32_t size = maps->size;
-    if (size == 0 || size > message->size - sizeof *maps) return false;
-    address_space_load(process->space, maps->text, size);
-    return true;
+static void on_maps(Process *process, const RingMessage *message) {
+    MapsMessage maps;
+    if (!maps_message_read(message, &maps)) {
+        process->damaged_messages++;
+        return;
+    }
+    runtimes_update(process->runtimes);
+    /* The callers of new counters may lie in code that has gone, or in code that is new. */
+    if (maps.size == 0) operations_define_new(process, maps.counter_count);
+    address_space_replace(process->space, (Range){maps.start, maps.end},
+                          ((const MapsMessage *)message->payload)->text, maps.size);
+    if (maps.size) operations_define_new(process, maps.counter_count);
 }
 
-static GString *read_live_maps(const Process *process) {
-    char path[32];
-    g_snprintf(path, sizeof path, "/proc/%d/maps", process->pid);
-    const int fd = process->maps_fd >= 0 ? process->maps_fd : open(path, O_RDONLY | O_CLOEXEC);
-    GString *text = g_string_new("");
-    if (fd < 0) return text;
-    char block[4096];
-    lseek(fd, 0, SEEK_SET);
-    for (ssize_t size = 0; (size = read(fd, block, sizeof block)) > 0;)
-        g_string_append_len(text, block, size);
-    if (fd != process->maps_fd) close(fd);
-    return text;
-}
-
-/* The live maps may already be past an exit or a dlclose. If so, the runtime sent the last true
-   ones beforehand; so read the live ones first, and then look ahead in the ring. */
 static void refresh_maps(void *context) {
     Process *process = context;
-    g_autoptr(GString) live = read_live_maps(process);
-    const bool is_whole = process_is_alive(process);
-
-    RingMessage message;
-    for (uint32_t cursor = process->cursor;
-         ring_next(&process->channel->ring, &cursor, true, &message);)
-        if (load_maps_message(process, &message)) return;
-    if (live->len && is_whole) address_space_load(process->space, live->str, live->len);
+    g_autoptr(GString) live = live_maps_read(process->pid, process->maps_fd);
+    if (!process_is_alive(process)) g_string_truncate(live, 0);
+    live_maps_apply(process->space, live, &process->channel->ring, process->cursor);
 }
 
 static AddressSpace *open_address_space(Process *process) {
@@ -141,7 +125,6 @@ static void dispatch(Process *process, const RingMessage *message) {
         HookRequest request;
         CallMessage call;
         WarmMessage warm;
-        MapsMessage maps;
         CopyRequest copying;
         BurstHead burst;
         EndPerfMessage end_perf;
@@ -172,9 +155,7 @@ static void dispatch(Process *process, const RingMessage *message) {
         languages_end_warm_up(process, &copy.warm);
         break;
     case MESSAGE_MAPS:
-        runtimes_update(process->runtimes);
-        if (load_maps_message(process, message))
-            operations_define_new(process, copy.maps.counter_count);
+        on_maps(process, message);
         break;
     case MESSAGE_COPY_REQUEST:
         loops_on_request(process->loops, &copy.copying);
