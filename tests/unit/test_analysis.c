@@ -68,6 +68,7 @@ static bool ends_planted(Code code) {
 
 TEST(a_planted_return_is_handed_out_and_never_run) {
     assert_true(ends_planted(ASSEMBLED("lea 1f(%rip), %rcx; mov %rcx, (%rdi); ret; 1: hlt")));
+    assert_false(ends_planted(ASSEMBLED("lea 1f(%rip), %rcx; ret; call *%rax; 1: hlt")));
     assert_false(ends_planted(ASSEMBLED("mov %rcx, (%rdi); ret; hlt")));
     assert_false(ends_planted(ASSEMBLED("lea 1f(%rip), %rcx; mov %rcx, (%rdi); 1: hlt")));
     assert_false(ends_planted(ASSEMBLED("lea 1f(%rip), %rcx; jmp *%rcx; ret; 1: hlt")));

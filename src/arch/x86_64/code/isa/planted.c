@@ -7,6 +7,8 @@ enum { LONGEST_MAKER = 512 }; /* bytes */
    that takes the address of a label for its own use would. */
 bool is_planted_return(const Code *code, Range function, uint64_t address) {
     if (!range_has(function, address) || address - function.start > LONGEST_MAKER) return false;
+    Target calls[MAX_CALL_READINGS];
+    if (calls_before(code, address, calls)) return false;
     bool is_taken = false;
     Instruction instruction;
     for (uint64_t at = function.start; at < address && decode(code, at, &instruction);
