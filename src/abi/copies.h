@@ -119,7 +119,8 @@ typedef enum {
 /* The thread holds still until this is read. */
 typedef struct {
     uint64_t address, end; /* `end` is also that of the hook's stub around `address`, if any */
-    uint64_t waited_ns;    /* for the thread's last request */
+    uint64_t time_ns;
+    uint64_t waited_ns; /* for the thread's last request */
     uint32_t tid;
     uint32_t purpose;
     uint32_t view; /* MAX_COPY_VIEWS if there is no room for one */

@@ -38,7 +38,8 @@ class Crowded(Case):
             with self.subTest(loops):
                 truths, report = self.record_crowded("yields", 0.001, flags=[*HIGH_RATE, "--loops", loops])
                 row = self.rows()["yield"]
-                self.assertAlmostEqual(row["total_s"] / truths["yield"], 1, delta=0.1)
+                self.assertGreater(row["total_s"], 0.9 * truths["yield"])
+                self.assertLess(row["self_s"], 1.1 * truths["yield"])  # later waits for copies may lie beneath it
                 self.assertEqual((row["activities"][0]["state"], row["activities"][0]["syscall"]), ("queued", "sched_yield"))
                 self.assert_windows_are_full(report)
 

@@ -47,11 +47,12 @@ KEEP static void doze(double seconds) {
 
 /* Computes for `arguments[0]` seconds and then waits, by turns. */
 static void alternate(char **arguments, void (*wait)(double), const char *name) {
+    const double computing_s = strtod(arguments[0], NULL);
     double seconds[2] = {0};
     start_rival();
     while (seconds[0] + seconds[1] < 1) {
         const double start = now();
-        compute(strtod(arguments[0], NULL));
+        compute(computing_s);
         const double middle = now();
         wait(0.02);
         seconds[0] += middle - start;

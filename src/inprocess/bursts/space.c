@@ -154,6 +154,7 @@ static void ask(CopyRequest asked) {
     if (!request) return;
     *request = asked;
     request->tid = (uint32_t)KERNEL_CALL(SYS_gettid);
+    request->time_ns = start_ns - (uint64_t)runtime.clock_lead_ns;
     request->waited_ns = waited_ns;
     ring_commit(request, MESSAGE_COPY_REQUEST);
     walk_hold_until_read(end);

@@ -1,6 +1,7 @@
 #include "inprocess/sampler/yields.h"
 
 #include "inprocess/libc/libc.h"
+#include "inprocess/sampler/walk.h"
 
 /* Reading the CPU clock costs more than a yield that finds no rival, so it is done only after this
    long in yields: about 100 µs. That is also the most that a preemption nearby can add to them. */
@@ -59,15 +60,16 @@ static uint64_t scaled(uint64_t value, uint64_t above, uint64_t below) {
     return value / below * above + value % below * above / below;
 }
 
-/* Of the time off the CPU since the last reading, the yields have as much as they lasted. */
-static void settle(uint64_t yield_end_ticks) {
+/* Of the time off the CPU since the last reading, the yields have as much as they lasted. One that
+   waited for the recorder is left out, since that wait is recorded too. */
+static void settle(uint64_t yield_end_ticks, uint64_t holds) {
     const Reading before = self.last;
     const Reading now = self.last = read_now();
     const uint64_t ticks = self.ticks + now.ticks - yield_end_ticks;
     self.ticks = 0;
     const uint64_t elapsed_ns = now.time_ns - before.time_ns;
     const uint64_t ran_ns = now.cpu_ns - before.cpu_ns;
-    if (elapsed_ns <= ran_ns || now.ticks <= before.ticks) return;
+    if (elapsed_ns <= ran_ns || now.ticks <= before.ticks || walk_count_holds() != holds) return;
     const uint64_t lasted_ns = scaled(ticks, elapsed_ns, now.ticks - before.ticks);
     self.queued_ns += lasted_ns < elapsed_ns - ran_ns ? lasted_ns : elapsed_ns - ran_ns;
     if (self.queued_ns - self.sampled_ns >= runtime.period_ns) ask_for_sample();
@@ -77,10 +79,11 @@ EXPORTED int sched_yield(void) {
     const Channel *channel = runtime.channel;
     if (!channel || channel->closed || channel->has_foreign_threads) return libc()->sched_yield();
     if (!self.count++) self.last = read_now();
+    const uint64_t holds = walk_count_holds();
     const uint64_t start = cpu_ticks();
     const int result = libc()->sched_yield();
     const uint64_t end = cpu_ticks();
     if (end > start) self.ticks += end - start;
-    if (self.ticks >= TICKS_PER_READING) settle(end);
+    if (self.ticks >= TICKS_PER_READING) settle(end, holds);
     return result;
 }

@@ -13,6 +13,8 @@ enum {
     MAX_INTERVALS_PER_POLL = 4,
     /* How long to watch for a thread that woke while we read it to come back to the same wait. */
     SECOND_LOOK_NS = 200000,
+    /* A thread that takes longer to go on after our answer was queued for a CPU. */
+    LONGEST_WAKING_NS = 200000,
 };
 
 static const char stopped_marker[] = "[stopped]";
@@ -143,11 +145,14 @@ static void charge_marker(Process *process, Thread *thread, const LastStack *cal
     const uint64_t clock_ns = accounts_charge_blocked(&thread->accounts);
     queued_begin(process, thread, callers ? STRETCH_HELD : STRETCH_BLOCKED);
     queued_finish(process, thread, NULL);
+    const uint64_t waited_ns = MIN(thread->polled_ns - since_ns, clock_ns);
+    /* The callers are those of the last sample, so with them it is an estimate like any other. */
     thread->wait_sample =
         (PendingSample){.stack = stack_writer_marker(process->stacks, callers, marker),
                         .time_ns = thread->polled_ns,
                         .draws = 1,
-                        .certain_ns = MIN(thread->polled_ns - since_ns, clock_ns),
+                        .nominal_ns = callers ? waited_ns : 0,
+                        .certain_ns = callers ? 0 : waited_ns,
                         .clock_ns = clock_ns};
     thread_flush_wait(process, thread);
     thread->was_blocked = false;
@@ -162,8 +167,13 @@ void blocked_charge_to_us(Process *process, Thread *thread, uint64_t since_ns) {
         blocked_settle_with_us(process, thread, since_ns);
 }
 
-void blocked_charge_copying(Process *process, Thread *thread, uint64_t waited_ns) {
-    thread->copying_ns += MIN(waited_ns, monotonic_ns() - process->session->start_ns);
+/* A long wait is charged at once, while the thread's last stack is still the one that waits. */
+void blocked_charge_copying(Process *process, Thread *thread, const CopyRequest *request) {
+    if (request->waited_ns > thread->last_copy_ns)
+        thread->copying_ns += MIN(request->waited_ns - thread->last_copy_ns, LONGEST_WAKING_NS);
+    const uint64_t now = monotonic_ns();
+    thread->last_copy_ns = now - CLAMP(request->time_ns, process->session->start_ns, now);
+    thread->copying_ns += thread->last_copy_ns;
     if (thread->copying_ns < process->session->period_ns) return;
     /* The program's own timers include the wait, so the functions that were running keep it. */
     charge_marker(process, thread, &thread->last_running, "[flopwatch: copying code]",

@@ -13,4 +13,4 @@ void blocked_note_stop(Process *process, Thread *thread, uint64_t interval_ns);
 /* The same however short it is, and along with any other wait that no sample has seen. */
 void blocked_settle_with_us(Process *process, Thread *thread, uint64_t since_ns);
 /* Gathers the short waits for counting copies, and records them once they amount to a period. */
-void blocked_charge_copying(Process *process, Thread *thread, uint64_t waited_ns);
+void blocked_charge_copying(Process *process, Thread *thread, const CopyRequest *request);

@@ -160,7 +160,7 @@ static void dispatch(Process *process, const RingMessage *message) {
     case MESSAGE_COPY_REQUEST:
         loops_on_request(process->loops, &copy.copying);
         blocked_charge_copying(process, thread_by_tid(process, (pid_t)copy.copying.tid),
-                               copy.copying.waited_ns);
+                               &copy.copying);
         break;
     case MESSAGE_BURST:
         process->damaged_messages += !loops_on_burst(

@@ -40,6 +40,7 @@ typedef struct {
     uint64_t polled_ns, start_queued_ns;
     bool was_blocked;
     uint64_t copying_ns;       /* spent waiting for copies, and yet to be recorded */
+    uint64_t last_copy_ns;     /* its last wait for one, up to our answer */
     PendingSample wait_sample; /* of the wait that it is in */
 } Thread;
 
