@@ -24,7 +24,8 @@ install: all
 package:
 	@scripts/packages build package
 	@$(call compile,$(BUILD))
-	@packaging/build-packages '$(BUILD)'
+	@packaging/build-deb '$(BUILD)'
+	@packaging/build-portable '$(BUILD)'
 
 check-install: package
 	@scripts/packages check-install

@@ -4,7 +4,7 @@ if(NOT CMAKE_SYSTEM_NAME STREQUAL Linux OR NOT EXISTS ${ARCH_DIR})
   message(FATAL_ERROR "flopwatch needs Linux on x86-64")
 endif()
 
-pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET glib-2.0>=2.70)
+pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET glib-2.0>=2.56)
 pkg_check_modules(ELFUTILS REQUIRED IMPORTED_TARGET libdw libelf)
 pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.13)
@@ -36,6 +36,9 @@ function(layer folder)
   list(FILTER sources EXCLUDE REGEX /cli/main\\.c$)
   add_library(${folder} STATIC ${sources})
   target_include_directories(${folder} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+  # RHEL 8 has this GLib, so a later function is a warning.
+  target_compile_definitions(${folder} PRIVATE
+    GLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_56 GLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_56)
   file(STRINGS layers.txt line REGEX "^${folder}:")
   string(REGEX MATCHALL "[ +][a-z]+" lower_layers "${line}")
   list(TRANSFORM lower_layers REPLACE "[ +]" "")
@@ -48,7 +51,7 @@ layer(abi)
 layer(format PkgConfig::ZSTD)
 layer(code PkgConfig::ELFUTILS ${ZYDIS_LIBRARY} ${IBERTY_LIBRARY})
 layer(machine PkgConfig::JANSSON PkgConfig::HWLOC)
-layer(recorder)
+layer(recorder pthread)
 layer(model)
 layer(present)
 layer(tune)
@@ -77,8 +80,11 @@ set_target_properties(flopwatch PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BI
 
 # The tarball brings its libraries. Unlike a RUNPATH, an RPATH also serves what those need, and a
 # cluster's LD_LIBRARY_PATH cannot override it.
-set_target_properties(flopwatch PROPERTIES INSTALL_RPATH $ORIGIN/../${RUNTIME_DIR}/bundled
-  INSTALL_RPATH_USE_LINK_PATH ON)
+if(FLOPWATCH_BUNDLED)
+  set_target_properties(flopwatch PROPERTIES INSTALL_RPATH $ORIGIN/../${RUNTIME_DIR}/bundled)
+else()
+  set_target_properties(flopwatch PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+endif()
 target_link_options(flopwatch PRIVATE LINKER:--disable-new-dtags)
 
 install(TARGETS flopwatch DESTINATION bin)

@@ -12,6 +12,37 @@ bool fail(GError **error, const char *format, ...) {
     return false;
 }
 
+void *copy_of(const void *bytes, size_t size) {
+    return size ? memcpy(g_malloc(size), bytes, size) : NULL;
+}
+
+GArray *array_copy(GArray *array) {
+    return g_array_append_vals(g_array_new(false, true, g_array_get_element_size(array)),
+                               array->data, array->len);
+}
+
+char *replace_all(const char *text, const char *old, const char *new) {
+    g_auto(GStrv) parts = g_strsplit(text, old, 0);
+    return g_strjoinv(new, parts);
+}
+
+char *absolute_path(const char *path, const char *folder) {
+    g_autofree char *working = *path == '/' || folder ? NULL : g_get_current_dir();
+    g_autofree char *whole = g_build_filename(*path == '/' ? "/"
+                                              : folder     ? folder
+                                                           : working,
+                                              path, NULL);
+    g_auto(GStrv) parts = g_strsplit(whole, "/", 0);
+    GString *tidy = g_string_new("");
+    for (char **part = parts; *part; part++) {
+        if (strcmp(*part, "..") == 0)
+            g_string_truncate(tidy, tidy->len ? (gsize)(strrchr(tidy->str, '/') - tidy->str) : 0);
+        else if (**part && strcmp(*part, ".") != 0)
+            g_string_append_printf(tidy, "/%s", *part);
+    }
+    return g_string_free(tidy->len ? tidy : g_string_assign(tidy, "/"), false);
+}
+
 static int compare_addresses(const void *a, const void *b) {
     const uint64_t left = *(const uint64_t *)a;
     const uint64_t right = *(const uint64_t *)b;

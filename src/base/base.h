@@ -38,6 +38,13 @@ bool assign_id(GHashTable *table, const void *key, uint64_t *id);
 /* The value for `key`, which is added as `size` zeros if it is new. The table frees it. */
 void *table_entry(GHashTable *table, const void *key, size_t size);
 
+/* The caller frees these. */
+void *copy_of(const void *bytes, size_t size);
+GArray *array_copy(GArray *array);
+char *replace_all(const char *text, const char *old, const char *new);
+/* With no . or .. in it; links are not followed. A NULL `folder` is the working one. */
+char *absolute_path(const char *path, const char *folder);
+
 #define ARRAY_OF(type) g_array_new(false, true, sizeof(type))
 #define AT(array, type, index) (&g_array_index(array, type, index))
 

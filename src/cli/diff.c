@@ -61,7 +61,7 @@ static bool parse(Typed *typed, Reading *reading, char **argv, GError **error) {
         {"json", 0, 0, G_OPTION_ARG_NONE, &typed->json, "Print JSON", NULL},
         {0}};
     g_autoptr(GOptionContext) options = options_new(&usage, entries);
-    g_autofree char **words = g_memdup2(argv, (g_strv_length(argv) + 1) * sizeof *argv);
+    g_autofree char **words = copy_of(argv, (g_strv_length(argv) + 1) * sizeof *argv);
     for (char **word = words; *word; word++)
         if (g_str_equal(*word, "--vs")) *word = (char *)divider;
     g_autoptr(GError) cause = NULL;

@@ -64,7 +64,7 @@ bool save_page(json_t *data, const char *title, const char *path, char *const *i
     page_write(data, title, output.file);
     if (!output_close(&output, true, error)) return false;
     if (g_str_equal(path, "-")) return true;
-    g_autofree char *whole = g_canonicalize_filename(path, NULL);
+    g_autofree char *whole = absolute_path(path, NULL);
     Terminal terminal = terminal_for(stderr);
     terminal.width = 0;
     terminal_print(&terminal, STYLE_PLAIN, "Open in a browser: %s", whole);

@@ -73,7 +73,7 @@ static void print_ending(const RecorderResult *result, bool quiet) {
 static bool use_debug_folders(char **folders, GError **error) {
     for (char **folder = folders; folder && *folder; folder++) {
         g_autofree char *typed = *folder;
-        *folder = g_canonicalize_filename(typed, NULL);
+        *folder = absolute_path(typed, NULL);
         if (!g_file_test(*folder, G_FILE_TEST_IS_DIR) || strchr(*folder, ':'))
             return fail(error, "--debug-dir cannot be %s; name a folder whose path has no colon",
                         typed);

@@ -24,11 +24,8 @@ bool command_has_place_for(char *const *words, const char *name) {
 static char **words_with(const Command *command, int64_t value) {
     g_autofree char *number = g_strdup_printf("%" PRId64, value);
     char **words = g_new0(char *, g_strv_length(command->words) + 1);
-    for (size_t i = 0; command->words[i]; i++) {
-        GString *word = g_string_new(command->words[i]);
-        g_string_replace(word, command->place, number, 0);
-        words[i] = g_string_free(word, false);
-    }
+    for (size_t i = 0; command->words[i]; i++)
+        words[i] = replace_all(command->words[i], command->place, number);
     return words;
 }
 
@@ -80,7 +77,7 @@ Subject *command_subject_new(char *const *words, const char *name, const char *r
         fail(error, "%s; set TMPDIR to a writable folder", cause->message);
         return NULL;
     }
-    char *folder = made ? g_canonicalize_filename(made, NULL) : NULL;
+    char *folder = made ? absolute_path(made, NULL) : NULL;
     Command *command = g_new(Command, 1);
     *command = (Command){.subject = {time_command, real_now_s, free_command},
                          .words = g_strdupv((char **)words),

@@ -1,8 +1,10 @@
-"""The .deb and the tarball. packaging/check-install tries them on a fresh system."""
+"""The .deb and the tarball. packaging/check-install tries them on fresh systems."""
 
 import re
+import subprocess
 
-from harness import BUILD, Case, parallel
+from harness import BUILD, PROGRAMS, Case, parallel
+from needs import require
 from test_install import PACKAGING
 
 
@@ -10,12 +12,20 @@ from test_install import PACKAGING
 class Packages(Case):
     needs = ["dpkg"]
 
-    def test_packages(self):
-        self.call(PACKAGING / "build-packages", BUILD)
+    def test_the_deb(self):
+        self.call(PACKAGING / "build-deb", BUILD)
         deb, = BUILD.glob("packages/*.deb")
         self.assertIn("libglib2.0", self.call("dpkg-deb", "--field", deb, "Depends").stdout)
         self.assertIn("./usr/share/man/man1/flopwatch.1.gz", self.call("dpkg-deb", "--contents", deb).stdout)
-        self.call("tar", "-xf", *BUILD.glob("packages/*.tar.gz"))
+
+    def test_the_tarball_is_built_as_on_rhel_8_and_needs_only_its_glibc(self):
+        require("unsanitized", "micromamba")
+        tarball = subprocess.check_output([PACKAGING / "build-portable", BUILD], text=True).strip()
+        self.call("tar", "-xf", tarball)
         prefix, = self.folder.iterdir()
         found = dict(re.findall(r"(lib\w+)\S* => (\S+)", self.call("ldd", prefix / "bin/flopwatch").stdout))
-        self.assertEqual({name for name, path in found.items() if "/bundled/" not in path}, {"libc", "libm"})
+        self.assertLessEqual({name for name, path in found.items() if "/bundled/" not in path},
+                             {"libc", "libm", "libpthread", "libdl", "librt"})
+        symbols = self.call("objdump", "-T", prefix / "bin/flopwatch", *prefix.glob("lib/*.so.1"), *prefix.glob("lib/*/bundled/*")).stdout
+        self.assertLessEqual(max(map(int, re.findall(r"GLIBC_2\.(\d+)", symbols))), 28)
+        self.assertIn("work", self.call(prefix / "bin/flopwatch", "run", PROGRAMS / "habits", "only_work").stderr)

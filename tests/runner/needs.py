@@ -128,6 +128,7 @@ NEEDS = {
     "32_bits": Need("a kernel that runs 32-bit programs", runs_32_bits),
     "mkl": Need("MKL; set MKL_LIB", lambda: "MKL_LIB" in os.environ, True),
     "asan_dwarf": Need("a libasan with debug information, as Debian's", asan_has_dwarf, True),
+    "micromamba": Need("micromamba", lambda: shutil.which("micromamba") is not None, True),
     "dpkg": Need("Debian's packaging tools", lambda: shutil.which("dpkg-shlibdeps") is not None, True),
 }
 

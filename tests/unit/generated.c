@@ -43,7 +43,7 @@ static uint64_t any_number(const Writer *writer) {
 }
 
 static void put(Writer *writer, const uint8_t *bytes, size_t size, KnownWork work) {
-    g_hash_table_insert(writer->program->work, writer->at, g_memdup2(&work, sizeof work));
+    g_hash_table_insert(writer->program->work, writer->at, copy_of(&work, sizeof work));
     writer->at = mempcpy(writer->at, bytes, size);
 }
 

@@ -87,7 +87,7 @@ TEST(a_flipped_bit_never_changes_the_numbers_silently) {
     g_autoptr(GBytes) good = good_stream();
     const size_t size = g_bytes_get_size(good);
     for (size_t bit = 0; bit < 8 * size; bit++) {
-        g_autofree uint8_t *bytes = g_memdup2(g_bytes_get_data(good, NULL), size);
+        g_autofree uint8_t *bytes = copy_of(g_bytes_get_data(good, NULL), size);
         bytes[bit / 8] ^= (uint8_t)(1U << bit % 8);
         g_autoptr(GError) error = NULL;
         g_autoptr(Profile) profile = load_bytes(bytes, size, &error);

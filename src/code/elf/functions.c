@@ -131,7 +131,7 @@ Function *function_index_find(FunctionIndex *index, uint64_t address) {
     Function *function = g_hash_table_lookup(index->functions, KEY(found.range.start));
     if (function) return function;
     found.symbol = symbols_starting_at(index->binary->symbols, found.range.start);
-    function = g_memdup2(&found, sizeof found);
+    function = copy_of(&found, sizeof found);
     g_hash_table_insert(index->functions, KEY(found.range.start), function);
     return function;
 }

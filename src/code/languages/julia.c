@@ -41,7 +41,7 @@ static char *find_source(const char *home, const char *path) {
     if (!shared && !is_in_base(path)) return NULL;
     g_autofree char *found = shared ? g_strconcat(home, shared, NULL)
                                     : g_build_filename(home, "share/julia/base", path, NULL);
-    return g_file_test(found, G_FILE_TEST_EXISTS) ? g_canonicalize_filename(found, NULL) : NULL;
+    return g_file_test(found, G_FILE_TEST_EXISTS) ? absolute_path(found, NULL) : NULL;
 }
 
 /* Takes `separator` and a number off the end. */

@@ -67,8 +67,9 @@ static bool recognise_fftw(char *name, RoutineSymbol *known) {
     while (is_fortran && take_suffix(name, "_")) continue;
     g_autoptr(GString) plain =
         g_string_append(g_string_new("fftw"), strchr(name, '_') ? strchr(name, '_') : "");
-    known->is_wide = g_string_replace(plain, "guru64", "guru", 1);
-    return look_up(plain->str, SYMBOLS_FFTW, known);
+    known->is_wide = strstr(plain->str, "guru64") != NULL;
+    g_autofree char *narrow = replace_all(plain->str, "guru64", "guru");
+    return look_up(narrow, SYMBOLS_FFTW, known);
 }
 
 static Spelling recognise_linear_algebra(char *name, RoutineSymbol *known) {

@@ -55,10 +55,9 @@ static Module *module_for(const AddressSpace *space, const Mapping *mapping, cha
     /* A second's grace covers the time that the text spent in the ring. */
     const time_t mapped_at = is_deleted ? 0 : time(NULL) - 1;
     const bool is_program = space->program_source && g_strcmp0(path, space->program_path) == 0;
-    g_autoptr(GString) source =
-        g_string_new(is_deleted && is_program ? space->program_source : path);
-    g_string_replace(source, "\\012", "\n", 0);
-    return module_store_find(space->store, path, source->str, mapping->inode, mapped_at);
+    g_autofree char *source =
+        replace_all(is_deleted && is_program ? space->program_source : path, "\\012", "\n");
+    return module_store_find(space->store, path, source, mapping->inode, mapped_at);
 }
 
 /* "start-end perms offset device inode path" */

@@ -139,6 +139,6 @@ bool search_for_caller(Unwinder *unwinder, const Frame *frame, const Rule *rule,
     *caller = found->caller;
     if (g_hash_table_size(unwinder->hints) == MAX_HINTS) g_hash_table_remove_all(unwinder->hints);
     const Hint learned = {frame->site, caller->site, caller->registers[CPU_SP]};
-    g_hash_table_insert(unwinder->hints, key, g_memdup2(&learned, sizeof learned));
+    g_hash_table_insert(unwinder->hints, key, copy_of(&learned, sizeof learned));
     return true;
 }

@@ -7,7 +7,6 @@
 #include "inprocess/signals/stand_ins.h"
 
 #include <dlfcn.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 /* The linker's names. */
@@ -39,7 +38,7 @@ const Libc *libc(void) {
 }
 
 /* LLVM withdraws its generated code in an exit handler, before any destructor of ours runs. */
-EXPORTED void exit(int status) {
+EXPORTED __attribute__((noreturn)) void exit(int status) {
     libc();
     languages_before_exit();
     real_exit(status);

@@ -15,7 +15,7 @@ static __thread SignalStack *own;
 /* A signal's frame holds all registers: 3.5 KiB with AVX-512, and 12 KiB with AMX. */
 void signal_stacks_init(void) {
     const int error = errno;
-    const size_t needed = HANDLERS_BYTES + 2 * getauxval(AT_MINSIGSTKSZ);
+    const size_t needed = HANDLERS_BYTES + 2 * getauxval(KERNEL_AT_MINSIGSTKSZ);
     if (needed > least_shared_bytes) least_shared_bytes = needed;
     errno = error;
 }

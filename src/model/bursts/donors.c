@@ -98,7 +98,7 @@ static void group_free(void *pointer) {
 static Group *group_for(Donors *donors, gpointer key) {
     Group *group = g_hash_table_lookup(donors->groups, key);
     if (group) return group;
-    group = g_memdup2(&(Group){g_ptr_array_new(), g_ptr_array_new(), 0, NULL}, sizeof *group);
+    group = copy_of(&(Group){g_ptr_array_new(), g_ptr_array_new(), 0, NULL}, sizeof *group);
     g_hash_table_insert(donors->groups, key, group);
     return group;
 }
@@ -142,7 +142,7 @@ static void add_donors(Donors *donors) {
             .end = g_hash_table_lookup(samples, moment_key(process, burst->thread, burst->end_s))};
         if (!donor.start || burst->flags & BURST_UNTIMED || burst->ran_s < shortest_burst_s)
             continue;
-        g_ptr_array_add(donors->all, g_memdup2(&donor, sizeof donor));
+        g_ptr_array_add(donors->all, copy_of(&donor, sizeof donor));
         g_array_append_vals(timed, &(TimedBurst){burst, burst_assumed_seconds(burst)}, 1);
     }
     time_split_fit(&donors->split, process, timed);
@@ -239,11 +239,11 @@ static void find_mixes(Donors *donors) {
                 do_overlap(shares, ((Mix *)donors->mixes->pdata[i])->shares))
                 group->mix = donors->mixes->pdata[i];
         if (!group->mix) {
-            group->mix =
-                g_memdup2(&(Mix){g_hash_table_ref(shares), g_ptr_array_new()}, sizeof(Mix));
+            group->mix = copy_of(&(Mix){g_hash_table_ref(shares), g_ptr_array_new()}, sizeof(Mix));
             g_ptr_array_add(donors->mixes, (gpointer)group->mix);
         }
-        g_ptr_array_extend(group->mix->donors, group->started, NULL, NULL);
+        for (unsigned j = 0; j < group->started->len; j++)
+            g_ptr_array_add(group->mix->donors, group->started->pdata[j]);
     }
 }
 

@@ -26,7 +26,7 @@ static void choose_files(Builder *builder, const char *pattern) {
         builder->of_file[i] = g_hash_table_lookup(known, identity);
         if (builder->of_file[i]) continue;
         builder->of_file[i] =
-            g_memdup2(&(FileLines){i, 0, ARRAY_OF(LineTotal), ARRAY_OF(Range)}, sizeof(FileLines));
+            copy_of(&(FileLines){i, 0, ARRAY_OF(LineTotal), ARRAY_OF(Range)}, sizeof(FileLines));
         g_ptr_array_add(builder->files, builder->of_file[i]);
         g_hash_table_insert(known, g_steal_pointer(&identity), builder->of_file[i]);
     }

@@ -22,7 +22,7 @@ static GHashTable *name_table_new(void) {
 static Measure *measure_named(RunMeasures *run, MeasureKind kind, const char *name) {
     Measure *measure = g_hash_table_lookup(run->measures[kind], name);
     if (measure) return measure;
-    measure = g_memdup2(&(Measure){.time = run->absent[kind]}, sizeof *measure);
+    measure = copy_of(&(Measure){.time = run->absent[kind]}, sizeof *measure);
     g_hash_table_insert(run->measures[kind], g_strdup(name), measure);
     return measure;
 }
@@ -107,7 +107,7 @@ static Tally tally_by_name(const Selection *selection, const char *pattern, GHas
         wanted[i] = !pattern || function_matches(pattern, function->name);
         named_at[i] = g_hash_table_lookup(names, function->name);
         if (!named_at[i]) {
-            named_at[i] = g_memdup2(&(Named){.number = g_hash_table_size(names)}, sizeof(Named));
+            named_at[i] = copy_of(&(Named){.number = g_hash_table_size(names)}, sizeof(Named));
             g_hash_table_insert(names, g_strdup(function->name), named_at[i]);
         }
         named_at[i]->is_own |= is_own_code(profile, function);

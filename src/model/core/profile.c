@@ -156,7 +156,7 @@ bool module_is_library(const ProfileModule *module) {
 }
 
 uint32_t profile_file(Profile *profile, uint32_t module, const char *path) {
-    g_autofree char *tidy = path[0] == '/' ? g_canonicalize_filename(path, NULL) : g_strdup(path);
+    g_autofree char *tidy = path[0] == '/' ? absolute_path(path, NULL) : g_strdup(path);
     const uint32_t index =
         index_for(profile, g_strdup_printf("file\n%u\n%s", module, tidy), profile->files->len);
     const ProfileFile file = {
@@ -217,7 +217,7 @@ static uint32_t find_place(Profile *profile, ProfilePlace place) {
     gpointer index = NULL;
     if (!g_hash_table_lookup_extended(profile->place_at, &place, NULL, &index)) {
         index = KEY(profile->places->len);
-        g_hash_table_insert(profile->place_at, g_memdup2(&place, sizeof place), index);
+        g_hash_table_insert(profile->place_at, copy_of(&place, sizeof place), index);
         g_array_append_val(profile->places, place);
     }
     return (uint32_t)(uintptr_t)index;
@@ -284,7 +284,7 @@ uint32_t profile_location(Profile *profile, ProfileLocation location) {
     gpointer index = NULL;
     if (!g_hash_table_lookup_extended(profile->location_at, &location, NULL, &index)) {
         index = KEY(profile->locations->len);
-        g_hash_table_insert(profile->location_at, g_memdup2(&location, sizeof location), index);
+        g_hash_table_insert(profile->location_at, copy_of(&location, sizeof location), index);
         g_array_append_val(profile->locations, location);
     }
     return (uint32_t)(uintptr_t)index;

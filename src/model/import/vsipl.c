@@ -137,7 +137,7 @@ static bool read_edge(Parser *parser, char *row) {
     if (begin < 0) {
         append_span(parser, &span, time_s);
     } else if (begin == 0) {
-        if (!g_hash_table_insert(parser->open, KEY(index), g_memdup2(&span, sizeof span)))
+        if (!g_hash_table_insert(parser->open, KEY(index), copy_of(&span, sizeof span)))
             return import_fail(parser->importer, parser->line,
                                "index %" PRId64 " comes twice; keep one process to a file", index);
     } else {
@@ -231,7 +231,7 @@ bool vsipl_read(Importer *importer) {
     g_autoptr(GHashTable) open = number_table_new(g_free);
     Parser parser = {.importer = importer, .open = open};
     const char *flaw = NULL;
-    if (!g_utf8_validate_len(importer->text, (gsize)(importer->end - importer->text), &flaw))
+    if (!g_utf8_validate(importer->text, importer->end - importer->text, &flaw))
         return import_fail(importer, flaw, "this is not UTF-8 text; save the file as UTF-8");
     for (const char *at = importer->text; at < importer->end; at++) {
         g_autofree char *line = g_strndup(at, strcspn(at, "\r\n"));

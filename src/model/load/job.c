@@ -33,7 +33,7 @@ static void find_launchers(ProfileProcess *first, const ProfileProcess *end) {
     bool has_ranks = false;
     for (const ProfileProcess *process = first; process < end; process++)
         g_hash_table_insert(lives, process_key(process, process->pid),
-                            g_memdup2(&(Life){.parent = process->parent_pid}, sizeof(Life)));
+                            copy_of(&(Life){.parent = process->parent_pid}, sizeof(Life)));
     for (const ProfileProcess *process = first; process < end; process++) {
         if (process->rank >= 0) mark_ancestors(lives, process);
         has_ranks |= process->rank >= 0;

@@ -94,7 +94,7 @@ void on_loop_facts(Loader *loader, Record *record) {
     for (unsigned i = 0; i < CHAIN_KINDS; i++) facts.chain[i] = (uint16_t)record_number(record);
     if (record->malformed) return;
     if (refusal) AT(loader->profile->loops, ProfileLoop, loop)->refusal = refusal;
-    g_hash_table_insert(loader->loops.facts, KEY(id), g_memdup2(&facts, sizeof facts));
+    g_hash_table_insert(loader->loops.facts, KEY(id), copy_of(&facts, sizeof facts));
 }
 
 void on_loop_blocks(Loader *loader, Record *record) {

@@ -142,7 +142,7 @@ void on_counter(Loader *loader, Record *record) {
     memcpy(&counter.real, &bits, sizeof bits);
     g_hash_table_insert(regions_of(loader)->counters,
                         g_strdup_printf("%p %p", (void *)counter.group, (void *)counter.name),
-                        g_memdup2(&counter, sizeof counter));
+                        copy_of(&counter, sizeof counter));
 }
 
 /* The calls that a snapshot lists under no class are all of one more. */

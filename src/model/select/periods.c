@@ -56,7 +56,7 @@ static void place_by_inner(const Profile *profile, const GArray *periods, double
         if (!g_hash_table_contains(inside, outer))
             g_hash_table_insert(inside, outer, g_queue_new());
         const InnerTime time = {period->end_s, period->totals.seconds, parts[index]};
-        g_queue_push_tail(g_hash_table_lookup(inside, outer), g_memdup2(&time, sizeof time));
+        g_queue_push_tail(g_hash_table_lookup(inside, outer), copy_of(&time, sizeof time));
     }
 }
 

@@ -105,7 +105,7 @@ static void row_clear(void *row) {
 /* Takes over the title, and a copy of `sizes`. Without those, all its calls are alike. */
 static void add_row(Builder *builder, RooflineRow row, GArray *sizes, bool only_reads) {
     row.sizes = sizes && sizes->len
-                    ? g_array_copy(sizes)
+                    ? array_copy(sizes)
                     : g_array_append_vals(ARRAY_OF(CallSize),
                                           &(CallSize){row.calls, row.flops, row.bytes}, 1);
     row.is_impossible = !find_roof(builder, &row, only_reads);
@@ -168,7 +168,7 @@ static GHashTable *find_shape_calls(const Selection *selection) {
             if (!g_hash_table_contains(table, identity))
                 g_hash_table_insert(
                     table, g_strdup(identity),
-                    g_memdup2(&(ShapeCalls){.sizes = ARRAY_OF(CallSize)}, sizeof(ShapeCalls)));
+                    copy_of(&(ShapeCalls){.sizes = ARRAY_OF(CallSize)}, sizeof(ShapeCalls)));
             of[calls->operation] = g_hash_table_lookup(table, identity);
         }
         ShapeCalls *shape = of[calls->operation];

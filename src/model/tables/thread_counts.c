@@ -18,7 +18,7 @@ void callers_add(Callers *callers, uint32_t thread, double start_s, double end_s
     if (span)
         span_cover(span, more);
     else
-        g_hash_table_insert(callers->spans, KEY(thread), g_memdup2(&more, sizeof more));
+        g_hash_table_insert(callers->spans, KEY(thread), copy_of(&more, sizeof more));
 }
 
 unsigned callers_at_once(const Callers *callers, const Profile *profile) {

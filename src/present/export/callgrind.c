@@ -93,7 +93,7 @@ static Cost site_of(Graph *graph, uint32_t location) {
                  .line = place->line};
     site.file =
         place->line ? file_number(graph, place->file) : AT(graph->nodes, Node, site.node)->file;
-    g_hash_table_insert(graph->sites, KEY(location), g_memdup2(&site, sizeof site));
+    g_hash_table_insert(graph->sites, KEY(location), copy_of(&site, sizeof site));
     return site;
 }
 
@@ -114,7 +114,7 @@ static int compare_costs(gconstpointer a, gconstpointer b, gpointer unused) {
 static void charge(Graph *graph, Cost site, const Tally *tally) {
     Cost *cost = g_tree_lookup(graph->costs, &site);
     if (!cost) {
-        cost = g_memdup2(&site, sizeof site);
+        cost = copy_of(&site, sizeof site);
         g_tree_insert(graph->costs, cost, cost);
     }
     cost->seconds += tally->seconds;
@@ -172,13 +172,21 @@ static void write_call(Graph *graph, const Cost *cost) {
     fputc('\n', graph->file);
 }
 
+static gboolean list_cost(gpointer key, gpointer cost, gpointer costs) {
+    (void)key;
+    g_ptr_array_add(costs, cost);
+    return false;
+}
+
 static void write_costs(Graph *graph) {
     uint64_t total_ns = 0;
     uint64_t total_samples = 0;
     uint32_t last_node = UINT32_MAX;
     uint32_t last_file = 0;
-    for (GTreeNode *at = g_tree_node_first(graph->costs); at; at = g_tree_node_next(at)) {
-        const Cost *cost = g_tree_node_value(at);
+    g_autoptr(GPtrArray) costs = g_ptr_array_new();
+    g_tree_foreach(graph->costs, list_cost, costs);
+    for (unsigned i = 0; i < costs->len; i++) {
+        const Cost *cost = costs->pdata[i];
         const Node *node = AT(graph->nodes, Node, cost->node);
         if (cost->node != last_node) {
             fputc('\n', graph->file);

@@ -19,7 +19,7 @@ typedef struct {
 } Writer;
 
 static void *own(Writer *writer, const void *value, size_t size) {
-    void *copy = g_memdup2(value, size);
+    void *copy = copy_of(value, size);
     g_ptr_array_add(writer->owned, copy);
     return copy;
 }
@@ -131,7 +131,9 @@ static void add_sample(Writer *writer, const Selection *selection, const Path *p
         g_array_append_vals(ids, &(uint64_t){location_id(writer, &(uint32_t){(uint32_t)root}, 1)},
                             1);
 
-    g_autoptr(GPtrArray) labels = g_ptr_array_copy(thread_labels, NULL, NULL);
+    g_autoptr(GPtrArray) labels = g_ptr_array_new();
+    for (unsigned i = 0; i < thread_labels->len; i++)
+        g_ptr_array_add(labels, thread_labels->pdata[i]);
     if (!selection_process(selection, 0)->is_unsampled)
         add_label(writer, labels, "state", states[path->activity.state]);
     add_label(writer, labels, "syscall", writer->profile->waits->pdata[path->activity.wait]);

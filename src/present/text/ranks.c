@@ -41,7 +41,7 @@ static int compare_working(gconstpointer a, gconstpointer b) {
 }
 
 static void print_times(Terminal *terminal, const Ranks *ranks, bool is_crowded) {
-    g_autoptr(GArray) times = g_array_copy(ranks->times);
+    g_autoptr(GArray) times = array_copy(ranks->times);
     if (times->len > MOST_RANKS) g_array_sort(times, compare_working);
     double longest_s = 0;
     for (unsigned i = 0; i < times->len; i++)

@@ -16,7 +16,7 @@ static GArray *shown_spans(const Report *report, const Selection *selection,
                            const FileLines *lines) {
     const ProfileFile *file = AT(selection->profile->files, ProfileFile, lines->file);
     const bool is_named = report->rows.function || report->rows.file;
-    GArray *spans = g_array_copy(lines->spans);
+    GArray *spans = array_copy(lines->spans);
     if (report->rows.file && !report->rows.function)
         g_array_append_vals(spans, &(Range){1, (uint64_t)file->line_count + 1}, 1);
     for (unsigned i = 0; i < lines->totals->len; i++) {

@@ -19,8 +19,12 @@ int perf_clock_open(pid_t tid, uint64_t period_ns, bool survives_exec) {
                                          .sample_period = period_ns,
                                          .disabled = 1,
                                          .exclude_kernel = 1,
-                                         .exclude_hv = 1,
-                                         .remove_on_exec = !survives_exec};
+                                         .exclude_hv = 1};
+    /* Older headers have no name for it. The flags follow `read_format`. */
+    enum { REMOVE_ON_EXEC_BIT = 36 };
+    uint8_t *flags = (uint8_t *)&attributes + offsetof(struct perf_event_attr, read_format) +
+                     sizeof attributes.read_format;
+    if (!survives_exec) flags[REMOVE_ON_EXEC_BIT / 8] |= 1 << REMOVE_ON_EXEC_BIT % 8;
     const int fd =
         (int)syscall(SYS_perf_event_open, &attributes, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
     const struct f_owner_ex owner = {F_OWNER_TID, tid};

@@ -1,8 +1,8 @@
 #include "recorder/launch/admission.h"
 
 #include "base/headroom.h"
-#include "recorder/connections/listener.h"
 #include "recorder/connections/channel_file.h"
+#include "recorder/connections/listener.h"
 #include "recorder/threads/process.h"
 
 #include <errno.h>
@@ -15,7 +15,7 @@ typedef struct {
 
 /* It leaves the list first, since the last resort may go through that at any moment. */
 void admission_close_process(Admission *admission, unsigned index) {
-    process_close(g_ptr_array_steal_index(admission->processes, index));
+    process_close(g_ptr_array_remove_index(admission->processes, index));
 }
 
 static void end_earlier_program(Admission *admission, pid_t pid) {
@@ -83,7 +83,7 @@ void admission_take_waiting(Admission *admission) {
     Connection accepted;
     while (may_accept(admission) &&
            (accepted.fd = listener_accept(admission->listener, &accepted.pid)) >= 0) {
-        g_queue_push_tail(&admission->connections, g_memdup2(&accepted, sizeof accepted));
+        g_queue_push_tail(&admission->connections, copy_of(&accepted, sizeof accepted));
         receive_all(admission);
     }
 }

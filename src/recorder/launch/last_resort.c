@@ -1,8 +1,8 @@
 #include "recorder/launch/last_resort.h"
 
 #include "base/headroom.h"
-#include "recorder/launch/preflight.h"
 #include "recorder/connections/channel_file.h"
+#include "recorder/launch/preflight.h"
 #include "recorder/threads/process_state.h"
 
 #include <errno.h>
@@ -60,7 +60,7 @@ static void wait_for_program(void) {
 
 /* Another thread may hold a lock that the main one needs, so that must stop too. */
 static _Noreturn void give_up(void) {
-    if (gettid() != getpid()) {
+    if (syscall(SYS_gettid) != getpid()) {
         syscall(SYS_tgkill, getpid(), getpid(), SIGNAL_TO_MAIN);
         for (;;) pause();
     }
@@ -75,7 +75,8 @@ static _Noreturn void give_up(void) {
 
 static bool can_map_more(void) {
     enum { TRIAL_BYTES = 1 << 20 };
-    return mmap(NULL, TRIAL_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED;
+    return mmap(NULL, TRIAL_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) !=
+           MAP_FAILED;
 }
 
 static void on_fault(int number) {

@@ -26,7 +26,7 @@ char *launch_find_runtime(GError **error) {
         return NULL;
     }
     g_autofree char *folder = g_path_get_dirname(self);
-    g_autofree char *path = g_canonicalize_filename(RUNTIME_FROM_BINDIR, folder);
+    g_autofree char *path = absolute_path(RUNTIME_FROM_BINDIR, folder);
     const int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0) {
         fail(error, "cannot read %s: %s; move or install flopwatch's bin and lib folders together",
@@ -44,8 +44,7 @@ char *launch_find_runtime(GError **error) {
 /* The Julia and Python modules load the library that belongs to this flopwatch. */
 static void name_library(void) {
     g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
-    g_autofree char *path =
-        self ? g_canonicalize_filename("../../lib/libflopwatch.so.1", self) : NULL;
+    g_autofree char *path = self ? absolute_path("../../lib/libflopwatch.so.1", self) : NULL;
     if (path) setenv("FLOPWATCH_LIBRARY", path, 1);
 }
 

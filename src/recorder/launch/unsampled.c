@@ -21,9 +21,9 @@ struct Unsampled {
 };
 
 Unsampled *unsampled_new(Session *session, pid_t monitor) {
-    return g_memdup2(&(Unsampled){session, monitor, session->start_ns + SHORTEST_GAP_NS, NULL,
-                                  g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)},
-                     sizeof(Unsampled));
+    return copy_of(&(Unsampled){session, monitor, session->start_ns + SHORTEST_GAP_NS, NULL,
+                                g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)},
+                   sizeof(Unsampled));
 }
 
 void unsampled_free(Unsampled *unsampled) {

@@ -83,7 +83,7 @@ Loops *loops_new(const LoopSettings *settings) {
 static ThreadBursts *thread_for(Loops *loops, uint32_t tid) {
     ThreadBursts *thread = g_hash_table_lookup(loops->threads, KEY(tid));
     if (thread) return thread;
-    thread = g_memdup2(&(ThreadBursts){ARRAY_OF(Position), ARRAY_OF(Burst), NULL}, sizeof *thread);
+    thread = copy_of(&(ThreadBursts){ARRAY_OF(Position), ARRAY_OF(Burst), NULL}, sizeof *thread);
     g_array_set_clear_func(thread->bursts, burst_clear);
     g_hash_table_insert(loops->threads, KEY(tid), thread);
     return thread;

@@ -71,7 +71,7 @@ void describer_add(Describer *describer, const Module *module, SiteInfo *site) {
     const SampledCode sampled = {site_instruction(site->site), module, function, NULL};
     Deferred *deferred = g_hash_table_lookup(describer->deferred, module);
     if (!deferred && !module->binary->has_debug_info && is_system_path(module->path)) {
-        deferred = g_memdup2(&(Deferred){ARRAY_OF(SampledCode), 0}, sizeof *deferred);
+        deferred = copy_of(&(Deferred){ARRAY_OF(SampledCode), 0}, sizeof *deferred);
         g_hash_table_insert(describer->deferred, (gpointer)module, deferred);
     }
     g_array_append_val(deferred && deferred->sites ? deferred->sites : describer->noted, sampled);

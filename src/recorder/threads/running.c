@@ -105,7 +105,7 @@ void running_read_inherited(Process *process) {
 void running_on_forked(Process *process, const SampleMessage *shared, uint32_t size) {
     SampleMessage forked;
     if (process->forked || !take_message(process, shared, size, &forked)) return;
-    process->forked = g_memdup2(shared, size);
+    process->forked = copy_of(shared, size);
     *process->forked = forked;
     if (forked.rest == REST_HELD) running_read_inherited(process);
 }

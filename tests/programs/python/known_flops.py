@@ -8,6 +8,6 @@ a, b, product = np.full(SIZE, 0.1), np.full(SIZE, 1.7), np.empty(SIZE)
 for _ in range(ROUNDS):
     np.multiply(a, b, out=product)
     np.add(product, b, out=product)
-print("result", product.sum())
+print("result", sum(product.tolist()))  # NumPy's sum would end with one more add
 print("DOUBLE_multiply", SIZE * ROUNDS)
 print("DOUBLE_add", SIZE * ROUNDS)

@@ -9,6 +9,19 @@
 #include <stdint.h>
 #include <sys/syscall.h>
 
+/* Later than the headers of Linux 4.18. */
+#ifndef SYS_close_range
+#define SYS_close_range 436
+#endif
+#ifndef SYS_clone3
+#define SYS_clone3 435
+#endif
+#ifndef SYS_io_uring_setup
+#define SYS_io_uring_setup 425
+#define SYS_io_uring_enter 426
+#endif
+enum { KERNEL_AT_MINSIGSTKSZ = 51 };
+
 /* Returns the result, or a negated errno. */
 static inline long kernel_call6(long number, long a, long b, long c, long d, long e, long f) {
     register long r10 __asm__("r10") = d;

@@ -184,7 +184,7 @@ static void execute(Emulator *emulator, const Instruction *instruction) {
             emulator->registers[number] = result;
         else if (memory->address.is_known)
             g_hash_table_insert(emulator->stored, KEY(memory->address.bits),
-                                g_memdup2(&result, sizeof result));
+                                copy_of(&result, sizeof result));
     }
 }
 

@@ -73,7 +73,7 @@ static void execute(Tracker *tracker, const Instruction *instruction) {
         Chain result = longest;
         result.steps[CHAIN_RELOADS] += operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY;
         if (place)
-            g_hash_table_insert(tracker->chains, KEY(place), g_memdup2(&result, sizeof result));
+            g_hash_table_insert(tracker->chains, KEY(place), copy_of(&result, sizeof result));
     }
 }
 

@@ -72,7 +72,7 @@ static Rule rule_at_return(const Search *search, const Path *path) {
 static void fork_at_branch(Search *search, Path *path, const Instruction *branch) {
     if (search->paths.length < MAX_PATHS &&
         !g_hash_table_contains(search->seen, KEY(branch->target.address))) {
-        Path *taken = g_memdup2(path, sizeof *path);
+        Path *taken = copy_of(path, sizeof *path);
         taken->address = branch->target.address;
         frame_state_branch(&taken->state, branch, true);
         g_queue_push_head(&search->paths, taken);
@@ -117,7 +117,7 @@ static Rule run_path(Search *search, Path *path) {
             path->sp_at_call = path->state.registers[RSP];
             execute(search, path, &instruction);
             if (may_go_on(search, path->address))
-                g_queue_push_tail(&search->paths, g_memdup2(path, sizeof *path));
+                g_queue_push_tail(&search->paths, copy_of(path, sizeof *path));
             return (Rule){0};
         }
     }
