@@ -53,12 +53,15 @@ class Limits(Case):
     def test_a_program_whose_dwarf_does_not_fit_has_names_and_no_lines(self):
         program = shutil.copy(PROGRAMS / "timing", self.folder)
         os.truncate(program, 300 << 20)  # as if by DWARF
-        for limit in ("-v 250000", "-v 550000", "-d 200000"):  # room for it never, once, never
+        for limit in ("-v 250000", "-d 200000"):
             self.record(program, "halves", before=under_limit(limit))
             self.assert_complete()
             self.assertIn("compute", self.rows())
             self.assertRegex(self.warnings(), rf"debug information of {re.escape(program)}.* Raise `ulimit {limit[:2]}`")
             self.assertNotIn("Compile with -g", self.flopwatch("report", "out.fwp", "--view", "lines").stdout)
+        self.record(program, "halves", before=under_limit("-v 550000"))  # room to map it once
+        self.assertIn("timing.c", self.flopwatch("report", "out.fwp", "--view", "lines").stdout)
+        self.assertNotIn("no room", self.warnings())
 
     def test_a_file_that_cannot_be_read_at_all_is_named(self):
         self.record("resources", "compute", 0, before=under_limit("-n 14"))

@@ -9,7 +9,6 @@ import subprocess
 from pathlib import Path
 
 from harness import BUILD, PROGRAMS, Case, parallel, under_limit
-from needs import require
 
 DRAWS = int(os.environ.get("FLOPWATCH_LIMIT_DRAWS", "3"))
 # What docs/run.md says that flopwatch takes of a limit.
@@ -31,6 +30,8 @@ def tasks_of(user):
 
 @parallel
 class EveryLimit(Case):
+    needs = ["unsanitized"]  # ASan itself needs more of most limits
+
     def setUp(self):
         super().setUp()
         self.call("cmake", "--install", BUILD, "--prefix", self.folder / "install")
@@ -78,12 +79,10 @@ class EveryLimit(Case):
         return [low] + [self.draw(low, high) for _ in range(DRAWS)]
 
     def test_address_space(self):
-        require("unsanitized")
         for kb in self.values(20_000, 2_000_000) + self.values(120_000, 250_000):
             self.compare_all(f"-v {kb}", ("allocate", int(kb * OUR_SHARE_OF_MEMORY)), ("allocate", kb))
 
     def test_data(self):
-        require("unsanitized")
         for kb in self.values(20_000, 500_000):
             self.compare_all(f"-d {kb}", ("allocate", int(kb * OUR_SHARE_OF_MEMORY)), ("allocate", kb))
 

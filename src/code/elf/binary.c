@@ -1,6 +1,5 @@
 #include "code/elf/binary.h"
 
-#include "base/headroom.h"
 #include "code/elf/tables.h"
 
 #include <errno.h>
@@ -182,7 +181,7 @@ Binary *binary_open(const char *path, int fd) {
     fstat(fd, &file);
     Dwfl_Module *module = NULL;
     FileHead head = {0};
-    const bool fits = memory_has_room((uint64_t)file.st_size);
+    const bool fits = elf_file_may_map_whole(fd);
     Elf *partial = fits ? NULL : elf_file_open_head(fd, &head);
     Dwfl *session = fits ? binary_begin_session(path, fcntl(fd, F_DUPFD_CLOEXEC, 0), NULL, &module)
                     : partial ? begin_session_of(path, partial, &module)

@@ -6,6 +6,12 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+enum {
+    SMALL_FILE_BYTES = 4 << 20,
+    ROOM_PER_LARGE_BYTE = 4,
+    ROOM_FOR_NAMES_BYTES = 12 << 20, /* of files yet to be sampled, which matter more than lines */
+};
+
 static uint64_t file_size(int fd) {
     struct stat file;
     return fstat(fd, &file) == 0 ? (uint64_t)file.st_size : 0;
@@ -59,8 +65,14 @@ Elf *elf_file_open_head(int fd, FileHead *head) {
     return NULL;
 }
 
+/* A large file must leave room for the others. A small one would save nothing. */
+bool elf_file_may_map_whole(int fd) {
+    const uint64_t size = file_size(fd);
+    return memory_has_room(size < SMALL_FILE_BYTES ? size : ROOM_PER_LARGE_BYTE * size);
+}
+
 Elf *elf_file_open(int fd, FileHead *head) {
-    if (!memory_has_room(file_size(fd))) return elf_file_open_head(fd, head);
+    if (!elf_file_may_map_whole(fd)) return elf_file_open_head(fd, head);
     Elf *elf = begin(fd, ELF_C_READ_MMAP);
     *head = elf_file_whole(elf);
     return elf;
@@ -77,7 +89,7 @@ bool elf_file_has_room_for_dwarf(int fd) {
     GElf_Chdr header;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
         if (gelf_getchdr(section, &header)) unpacked += header.ch_size;
-    const bool has_room = memory_has_room(unpacked);
+    const bool has_room = memory_has_room(unpacked + ROOM_FOR_NAMES_BYTES);
     elf_end(elf);
     return has_room;
 }

@@ -13,7 +13,9 @@ typedef struct {
     bool is_own_mapping; /* and not libelf's */
 } FileHead;
 
-/* Maps the whole file if there is room. Otherwise it maps the head alone, and libelf reads sections
+bool elf_file_may_map_whole(int fd);
+
+/* Maps the whole file if it may. Otherwise it maps the head alone, and libelf reads sections
    as they are asked for. NULL with errno ENOMEM if even that is too much. `fd` must stay open. */
 Elf *elf_file_open(int fd, FileHead *head);
 
