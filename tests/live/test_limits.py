@@ -63,6 +63,17 @@ class Limits(Case):
         self.assertIn("timing.c", self.flopwatch("report", "out.fwp", "--view", "lines").stdout)
         self.assertNotIn("no room", self.warnings())
 
+    def test_a_line_table_that_outgrows_the_memory_as_it_is_read(self):
+        """Two bytes of the file become a hundred in libdw, which exits if it cannot have them."""
+        (self.folder / "rows.c").write_text(r"""
+            int main(void) {
+                for (int i = 0; i < 3000; i++) __asm__ volatile(".rept 750000; .loc 1 2; nop; .loc 1 3; nop; .endr");
+            }""")
+        self.call("gcc", "-g", "-gno-variable-location-views", "rows.c", "-o", "rows")
+        self.record(self.folder / "rows", before=under_limit("-v 150000"))
+        self.assertRegex(self.warnings(), r"debug information of \S*/rows")
+        self.assertIn("main", self.rows())
+
     def test_a_file_that_cannot_be_read_at_all_is_named(self):
         self.record("resources", "compute", 0, before=under_limit("-n 14"))
         self.assertRegex(self.warnings(), "no room to read /.* have no names.* Raise `ulimit -n`")

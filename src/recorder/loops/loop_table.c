@@ -1,9 +1,12 @@
 #include "recorder/loops/loop_table.h"
 
+#include "base/headroom.h"
+
 #include <stdlib.h>
 
 enum {
     MAX_FUNCTION_BYTES = 4 << 20,
+    GRAPH_BYTES_PER_CODE_BYTE = 256, /* at most, while it is being made */
     MAX_STREAMS = 64,
     MAX_STREAM_ADDRESSES = 128,
     /* Following a loop's addresses may take this many instructions, and so many for each sample. */
@@ -44,6 +47,8 @@ FunctionLoops *loop_table_function(LoopTable *table, const CodePoint *point) {
     if (!function || function->range.end - function->range.start > MAX_FUNCTION_BYTES) return NULL;
     FunctionLoops *loops = g_hash_table_lookup(table->functions, function);
     if (loops) return loops;
+    if (!memory_has_room(GRAPH_BYTES_PER_CODE_BYTE * (function->range.end - function->range.start)))
+        return NULL;
     const Code *code = function->code;
     FlowGraph *graph = graph_of_function(
         (Code){function->range, code->bytes + (function->range.start - code->range.start)});
@@ -52,7 +57,7 @@ FunctionLoops *loop_table_function(LoopTable *table, const CodePoint *point) {
                              .function = function,
                              .graph = graph,
                              .executions = g_new0(uint64_t, graph->blocks->len),
-                             .loops = g_new(LoopState, graph->loops->len + 1)};
+                             .loops = g_new0(LoopState, graph->loops->len + 1)};
     for (int32_t i = NO_LOOP; i < (int32_t)graph->loops->len; i++)
         *function_loop(loops, i) = (LoopState){.function = loops, .index = i};
     for (int32_t i = 0; i < (int32_t)graph->blocks->len; i++) {
