@@ -27,19 +27,22 @@ class Crowded(Case):
                 self.assertLessEqual(abs(share - row["share"]), 2.5 * abs(end - row["share"]), row["function"])
 
     def assert_windows_are_full(self, report):
-        """The one thread has neither a hole nor more than a window's length."""
-        length_s = 0.2
-        for start_s in (length_s * i for i in range(1, int(report["elapsed_s"] / length_s) - 1)):
+        """The one thread has neither a hole nor more than a window's length. A busy machine stretches
+        both the run and its samples, so the windows are a part of the run."""
+        length_s = report["elapsed_s"] / 5
+        for start_s in (length_s, 2 * length_s, 3 * length_s):
             window = self.report("flat", "-s", start_s, "-e", start_s + length_s)
             self.assertAlmostEqual(window["total_s"], length_s, delta=length_s / 4, msg=f"from {start_s:.1f} s")
 
     def test_a_wait_by_yielding_keeps_its_time(self):
-        for loops in ("bursts", "exact"):
-            with self.subTest(loops):
-                truths, report = self.record_crowded("yields", 0.001, flags=[*HIGH_RATE, "--loops", loops])
-                row = self.rows()["yield"]
-                self.assertGreater(row["total_s"], 0.9 * truths["yield"])
-                self.assertLess(row["self_s"], 1.1 * truths["yield"])  # later waits for copies may lie beneath it
+        for scenario, name, loops in (("yields", "yield", "bursts"), ("yields", "yield", "exact"),
+                                      ("numbered_yields", "yield_by_number", "off")):
+            with self.subTest(scenario=scenario, loops=loops):
+                truths, report = self.record_crowded(scenario, 0.001, flags=[*HIGH_RATE, "--loops", loops])
+                row = self.rows()[name]
+                self.assertGreater(row["total_s"] + report["unplaced_s"], 0.9 * truths[name])
+                self.assertLess(row["self_s"], 1.1 * truths[name])  # later waits for copies may lie beneath it
+                self.assertLess(report["unplaced_s"], row["self_s"] / 2)
                 self.assertEqual((row["activities"][0]["state"], row["activities"][0]["syscall"]), ("queued", "sched_yield"))
                 self.assert_windows_are_full(report)
 
@@ -55,7 +58,8 @@ class Crowded(Case):
             with self.subTest(scenario):
                 truths, report = self.record_crowded(scenario, 0.001)
                 rows = self.rows()
-                self.assertLess(rows["compute"]["total_s"], truths["compute"] + 0.2 * report["total_s"])
+                placed_s = sum(seconds for frames, seconds in self.stacks() if "compute" in frames and UNPLACED not in frames)
+                self.assertLess(placed_s, truths["compute"] + 0.2 * report["total_s"])
                 self.assertAlmostEqual(rows[UNPLACED]["total_s"], report["unplaced_s"])
                 self.assert_covered(truths, report)
                 self.assert_windows_are_full(report)

@@ -5,6 +5,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -37,8 +38,23 @@ KEEP static void yield(double seconds) {
     for (const double end = now() + seconds; now() < end;) sched_yield();
 }
 
-KEEP static void yield_directly(double seconds) {
+KEEP static void yield_by_number(double seconds) {
     for (const double end = now() + seconds; now() < end;) syscall(SYS_sched_yield);
+}
+
+static long count_preemptions(void) {
+    struct rusage usage = {0};
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_nivcsw;
+}
+
+/* It gives way often even on a busy machine, where a few yields would pass for preemptions. */
+KEEP static void yield_directly(double seconds) {
+    const long enough = count_preemptions() + 16;
+    for (const double end = now() + seconds; now() < end || count_preemptions() < enough;) {
+        long number = SYS_sched_yield;
+        __asm__ volatile("syscall" : "+a"(number) : : "rcx", "r11", "memory");
+    }
 }
 
 KEEP static void doze(double seconds) {
@@ -65,6 +81,10 @@ static void alternate(char **arguments, void (*wait)(double), const char *name) 
 
 static void yields(char **arguments) {
     alternate(arguments, yield, "yield");
+}
+
+static void numbered_yields(char **arguments) {
+    alternate(arguments, yield_by_number, "yield_by_number");
 }
 
 static void raw_yields(char **arguments) {
@@ -116,5 +136,5 @@ static void pair(char **unused) {
     pthread_join(other, NULL);
 }
 
-RUN_SCENARIOS(SCENARIO(pair), SCENARIO(yields), SCENARIO(raw_yields), SCENARIO(wakings),
-              SCENARIO(phases))
+RUN_SCENARIOS(SCENARIO(pair), SCENARIO(yields), SCENARIO(numbered_yields), SCENARIO(raw_yields),
+              SCENARIO(wakings), SCENARIO(phases))

@@ -4,6 +4,7 @@
 
 #include "inprocess/guards/guards.h"
 #include "inprocess/sampler/sampler.h"
+#include "inprocess/sampler/yields.h"
 
 #include <dlfcn.h>
 #include <linux/seccomp.h>
@@ -43,7 +44,12 @@ void guarded_find_all(void) {
     (void)FIND(fexecve);
 }
 
+static int yield_by_number(void) {
+    return (int)FIND(syscall)(SYS_sched_yield, 0, 0, 0, 0, 0, 0);
+}
+
 long guarded_syscall(long number, long a, long b, long c, long d, long e, long f) {
+    if (number == SYS_sched_yield) return yields_time(yield_by_number);
     if (number == SYS_execve || number == SYS_execveat) guard_exec();
     if (number == SYS_io_uring_setup) guard_io_uring();
     if (number == SYS_prctl && (int)a == PR_SET_SECCOMP) guard_seccomp((uint32_t)b, (uint64_t)c);

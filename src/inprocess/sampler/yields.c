@@ -75,15 +75,19 @@ static void settle(uint64_t yield_end_ticks, uint64_t holds) {
     if (self.queued_ns - self.sampled_ns >= runtime.period_ns) ask_for_sample();
 }
 
-EXPORTED int sched_yield(void) {
+int yields_time(int (*yield)(void)) {
     const Channel *channel = runtime.channel;
-    if (!channel || channel->closed || channel->has_foreign_threads) return libc()->sched_yield();
+    if (!channel || channel->closed || channel->has_foreign_threads) return yield();
     if (!self.count++) self.last = read_now();
     const uint64_t holds = walk_count_holds();
     const uint64_t start = cpu_ticks();
-    const int result = libc()->sched_yield();
+    const int result = yield();
     const uint64_t end = cpu_ticks();
     if (end > start) self.ticks += end - start;
     if (self.ticks >= TICKS_PER_READING) settle(end, holds);
     return result;
+}
+
+EXPORTED int sched_yield(void) {
+    return yields_time(libc()->sched_yield);
 }

@@ -4,6 +4,9 @@
 
 #include "inprocess/sampler/runtime.h"
 
+/* Calls `yield`, and returns its result. */
+int yields_time(int (*yield)(void));
+
 /* Sets the calling thread's `yields` and `yielded_ns`. Async-signal-safe. */
 void yields_read(ThreadClocks *clocks);
 
