@@ -4,6 +4,8 @@ static const char unplaced_marker[] = "[queued, not placed]";
 
 void queued_begin(Process *process, Thread *thread, StretchKind stretch) {
     thread->last_stretch = stretch;
+    thread->is_first_sight = stretch == STRETCH_BLOCKED && !thread->last_running.sites->len &&
+                             !thread->last_blocked.sites->len;
     if (stretch == STRETCH_RAN) return;
     thread->queued_until_ns = thread->accounts.time;
     last_stack_copy(&thread->around_queue, &thread->last_running);
@@ -17,6 +19,7 @@ void queued_begin(Process *process, Thread *thread, StretchKind stretch) {
 /* The scheduler's figure for a stretch may come after the next has begun. It is then still written
    with the callers and the time of the one that blocked. */
 void queued_finish(Process *process, Thread *thread, const LastStack *ending) {
+    if (ending && thread->is_first_sight) last_stack_copy(&thread->around_queue, ending);
     if (ending && thread->last_stretch != STRETCH_RAN)
         stack_writer_keep_common(process->stacks, &thread->around_queue, ending);
     const Field unplaced = microseconds(accounts_take_unplaced(&thread->accounts));

@@ -26,9 +26,10 @@ typedef struct {
     Task task;
     Accounts accounts;
     LastStack last_running, last_blocked, last_served;
-    LastStack around_queue; /* for these three, see queued.h */
+    LastStack around_queue; /* for these four, see queued.h */
     uint64_t queued_until_ns;
     StretchKind last_stretch;
+    bool is_first_sight;
 
     int perf_fd;
     bool perf_refused, is_period_mirrored;
