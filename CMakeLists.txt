@@ -18,7 +18,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(RUNTIME_DIR lib/flopwatch)
 
 set(WARNINGS -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion)
-if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_C_COMPILER_VERSION VERSION_LESS 10)
+if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_C_COMPILER_VERSION VERSION_LESS 11)
   # These cry wolf there: on += in small types, and on nested designated initialisers.
   list(APPEND WARNINGS -Wno-conversion -Wno-missing-field-initializers)
 endif()

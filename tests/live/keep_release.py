@@ -1,7 +1,8 @@
 """usage: keep_release.py PREFIX FOLDER
 
 Writes down what the release that is installed in PREFIX does, for test_released.py. FOLDER is in
-fixtures/, and already has the release's recordings, and its header, module and clients in client/.
+fixtures/, and already has the release's recordings. If the library has changed, it has its header,
+module and clients in client/.
 """
 
 import json
@@ -14,8 +15,9 @@ from pathlib import Path
 
 from released import COMPILERS, FIXTURES, flags_of, keys_of, printed_by, run_client, symbols_of
 
-VIEWS = "summary tree callers flat lines source ops regions ranks roofline".split()
+VIEWS = "summary tree callers flat lines source ops loops regions ranks roofline".split()
 FORMATS = "folded pprof callgrind chrome neso vsipl-accum vsipl-trace".split()
+FIRST_RELEASE = "2d37113"
 MACHINE = "machines/zen4-idle.json"
 PARTICLES, SOLVER, LANGUAGES = "v1/particles.fwp", "v1/solver.fwp", "v1/languages.fwp"
 FILTERS = ["--time cpu", "--rank 1", "--thread 0", "-s 0.3 -e 0.6", "--start 0.3 --end 0.6 --whole-regions", "--region push",
@@ -35,7 +37,8 @@ MEASURED = ["tune --json --param n=-2,0 --budget 4 --timeout 30 -- sleep 0.2e{n}
 
 def commands_for(folder):
     kinds = ("*.fwp", "*.fws", "*.txt", "neso.*.json")
-    recordings = [PARTICLES, SOLVER, LANGUAGES, *sorted(f"{folder.name}/{path.name}" for kind in kinds for path in folder.glob(kind))]
+    own = sorted(f"{folder.name}/{path.name}" for kind in kinds for path in folder.glob(kind))
+    recordings = [PARTICLES, SOLVER, LANGUAGES, *own]
     with_json = [f"report {words}" for words in REPORTS] + [f"machine --from {MACHINE}"]
     others = [f"machine --from {MACHINE} --csv", f"annotate {PARTICLES} push", f"annotate {SOLVER} multiply --all",
               f"export {PARTICLES} --to chrome --tracks regions,calls --max-events 50",
@@ -47,7 +50,9 @@ def commands_for(folder):
     with_json += [f"diff {SOLVER} {PARTICLES} {flags}" for flags in (
         "", "--fail-above 5", "--drift 0 --confidence 80 --min-share 5 --by routine", "--function main --time cpu")]
     with_json.append(f"diff {SOLVER} {LANGUAGES} --vs {PARTICLES} {folder.name}/timers.fwp")
-    return [command.strip() for command in others + with_json] + [f"{command.strip()} --json" for command in with_json]
+    commands = [command.strip() for command in others + with_json] + [f"{command.strip()} --json" for command in with_json]
+    # The first release's folder already holds the build to what it does with the common recordings.
+    return commands if folder.name == FIRST_RELEASE else [command for command in commands if command.split()[1] in own]
 
 
 def subject_of(command):
@@ -57,7 +62,7 @@ def subject_of(command):
 
 def keys_for(flopwatch, printed):
     keys = defaultdict(lambda: {"commands": [], "keys": set()})
-    for command, result in (printed | {command: printed_by(flopwatch, command) for command in MEASURED}).items():
+    for command, result in (printed | {command: printed_by(flopwatch, command) for command in MEASURED if any(FIRST_RELEASE in own for own in printed)}).items():
         entry = keys[command if command in MEASURED else subject_of(command)]
         found = set().union(*map(keys_of, [result["stdout"], *result["files"].values()]))
         if found - entry["keys"]:
@@ -76,7 +81,7 @@ def main(prefix, folder):
     printed = {command: printed_by(flopwatch, command) for command in commands_for(folder)}
     (folder / "printed.json.xz").write_bytes(lzma.compress(json.dumps(printed).encode()))
     lists = {"flags": flags_of(flopwatch), "keys": keys_for(flopwatch, printed), "symbols": symbols_of(prefix / "lib/libflopwatch.so.1"),
-             "clients": {name: client_result(folder / "client" / name, prefix) for name in COMPILERS}}
+             "clients": {name: client_result(folder / "client" / name, prefix) for name in COMPILERS if (folder / "client").exists()}}
     for name, value in lists.items():
         (folder / f"{name}.json").write_text(json.dumps(value, indent=1) + "\n")
 

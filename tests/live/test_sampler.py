@@ -49,7 +49,7 @@ class Sampler(Case):
 
     def test_a_loop_paced_by_the_clock(self):
         require("perf")
-        truths = self.record("timing", "paced")
+        truths = self.record("timing", "paced", flags=["--rate", 500])  # a period of two frames
         self.assertEqual(self.report()["sampling"]["source"], "perf")
         self.assertNotIn("in step", self.summary)
         self.assert_times(truths)

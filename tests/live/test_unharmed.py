@@ -123,7 +123,8 @@ class System(Unharmed):
 
     def test_filters_are_judged_by_every_system_call_of_the_runtime(self):
         judged = set(re.findall(r"SYS_\w+", (RUNTIME / "guards/filters.c").read_text()))
-        files = [*RUNTIME.rglob("*.[ch]"), *(RUNTIME.parent / "arch").rglob("*.h"), *(RUNTIME.parent / "abi").glob("*.[ch]")]
+        files = [*RUNTIME.rglob("*.[ch]"), *(RUNTIME.parent / "arch").rglob("*.h"), *(RUNTIME.parent / "abi").glob("*.[ch]"),
+                 *(RUNTIME.parent / "base").glob("*.h")]
         made = {name for file in files if "api" not in file.relative_to(RUNTIME.parent).parts
                 for name in re.findall(r"KERNEL_CALL\(\s*(SYS_\w+)", file.read_text())}
         self.assertEqual(judged, made | {"SYS_rt_sigreturn"})

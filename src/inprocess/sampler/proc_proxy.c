@@ -1,17 +1,11 @@
 #include "inprocess/sampler/proc_proxy.h"
 
+#include "base/descriptors.h"
 #include "inprocess/sampler/task_files.h"
 
 #include <linux/futex.h>
 #include <sched.h>
 #include <sys/prctl.h>
-
-enum { FALLBACK_DESCRIPTOR_LIMIT = 4096 };
-
-static void close_all_descriptors(void) {
-    if (KERNEL_CALL(SYS_close_range, 0, ~0U, 0) == 0) return;
-    for (int fd = 0; fd < FALLBACK_DESCRIPTOR_LIMIT; fd++) KERNEL_CALL(SYS_close, fd);
-}
 
 /* The last but one of the hexadecimal numbers. */
 static uint64_t stack_pointer_in(const char *text) {
@@ -45,7 +39,7 @@ static void answer(ProcProxy *proxy, long tasks, long memory) {
 
 static void serve(void) {
     ProcProxy *proxy = &runtime.channel->proc_proxy;
-    close_all_descriptors();
+    close_descriptors_from(0);
     KERNEL_CALL(SYS_prctl, PR_SET_NAME, "flopwatch");
     const long tasks = open_task_folder();
     const long memory = KERNEL_CALL(SYS_openat, AT_FDCWD, "/proc/self/mem", O_RDONLY);

@@ -117,7 +117,7 @@ static void invert(double matrix[MAX_COMPONENTS][MAX_COMPONENTS], unsigned size)
 /* One step of Gauss and Newton on the logarithms. Returns the scatter that it started from. */
 static double improve(TimeSplit *split, const ProcessBursts *process, const GArray *timed,
                       double mean_cost, double scatter) {
-    double slope[MAX_COMPONENTS];
+    double slope[MAX_COMPONENTS] = {0};
     double squares = 0;
     memset(split->covariance, 0, sizeof split->covariance);
     for (unsigned c = 0; c < split->count; c++) {

@@ -1,6 +1,7 @@
 #include "recorder/launch/last_resort.h"
 
 #include "base/headroom.h"
+#include "base/kernel.h"
 #include "recorder/connections/channel_file.h"
 #include "recorder/launch/preflight.h"
 #include "recorder/threads/process_state.h"

@@ -1,12 +1,13 @@
 #include "recorder/launch/signal_monitor.h"
 
+#include "base/descriptors.h"
+
 #include <errno.h>
 #include <glib.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -31,7 +32,7 @@ static void serve(int socket) {
     drop_our_name();
     dup2(socket, STDIN_FILENO);
     socket = STDIN_FILENO;
-    syscall(SYS_close_range, 1, ~0U, 0);
+    close_descriptors_from(1);
     for (int number = 0; recv(socket, &number, sizeof number, 0) == sizeof number;) {
         sigset_t asked;
         siginfo_t info;
