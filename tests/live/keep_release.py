@@ -51,8 +51,10 @@ def commands_for(folder):
         "", "--fail-above 5", "--drift 0 --confidence 80 --min-share 5 --by routine", "--function main --time cpu")]
     with_json.append(f"diff {SOLVER} {LANGUAGES} --vs {PARTICLES} {folder.name}/timers.fwp")
     commands = [command.strip() for command in others + with_json] + [f"{command.strip()} --json" for command in with_json]
-    # The first release's folder already holds the build to what it does with the common recordings.
-    return commands if folder.name == FIRST_RELEASE else [command for command in commands if command.split()[1] in own]
+    if folder.name == FIRST_RELEASE:
+        return commands
+    # That folder already holds the build to the layout of text, and to the common recordings.
+    return [command for command in commands if command.split()[1] in own and (command.endswith("--json") or command.startswith("export"))]
 
 
 def subject_of(command):
