@@ -12,6 +12,8 @@
 #include <sys/un.h>
 
 enum {
+    MOST_SENDS = 100,
+    RESEND_AFTER_NS = 10000000,
     SHARE_OF_ADDRESS_LIMIT = 4, /* the channel takes one part in this, at most */
 };
 
@@ -81,7 +83,13 @@ static long send_descriptors(long socket, const int *fds, size_t count) {
                                    .msg_iovlen = 1,
                                    .msg_control = &control,
                                    .msg_controllen = CMSG_SPACE(count * sizeof(int))};
-    return KERNEL_CALL(SYS_sendmsg, socket, &message, MSG_NOSIGNAL);
+    /* `ulimit -n` also bounds the user's descriptors that are on their way, as in a burst of forks.
+     */
+    for (unsigned tries = 1;; tries++) {
+        const long result = KERNEL_CALL(SYS_sendmsg, socket, &message, MSG_NOSIGNAL);
+        if (result != -ETOOMANYREFS || tries == MOST_SENDS) return result;
+        KERNEL_CALL(SYS_nanosleep, &(struct timespec){.tv_nsec = RESEND_AFTER_NS}, NULL);
+    }
 }
 
 static void send_failure(long socket, uint8_t cause) {
