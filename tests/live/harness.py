@@ -63,6 +63,8 @@ class Case(unittest.TestCase):
     def call(self, *words, status=0, env=None, **options):
         plain = {name: value for name, value in os.environ.items() if name not in ("COLUMNS", "NO_COLOR")}
         plain["XDG_CACHE_HOME"] = str(self.folder / ".cache")
+        if "LD_PRELOAD" in (env or {}):
+            plain["ASAN_OPTIONS"] = "verify_asan_link_order=0"
         if "input" not in options:
             options["stdin"] = subprocess.DEVNULL
         done = subprocess.run([str(word) for word in words], cwd=self.folder, env=plain | (env or {}),

@@ -25,13 +25,17 @@ class Export(Case):
     def assert_agrees(self, recording, *flags, left_out=()):
         self.export(recording, *flags)
         expected = {"self_s": Counter(), "total_s": Counter()}
-        for row in self.report("flat", *flags, recording=recording)["flat"]:
+        rows = self.report("flat", *flags, recording=recording)["flat"]
+        for row in rows:
             for key, sums in expected.items():
                 sums[row["function"]] += 0 if row["function"] in left_out else row[key]
         self.assertGreater(sum(expected["self_s"].values()), 0.05)
-        for sums, found in zip(expected.values(), self.read()):
+        for (key, sums), found in zip(expected.items(), self.read()):
             for name in {*sums, *found}:
-                self.assertAlmostEqual(found[name], sums[name], delta=2e-6, msg=f"{name} with {flags}")
+                # Namesakes may call each other, as libc's clock_gettime calls the kernel's: then totals overlap.
+                totals = sorted(row[key] for row in rows if key == "total_s" and row["function"] == name)
+                overlap = sum(totals[:-1])
+                self.assertAlmostEqual(found[name], sums[name] - overlap / 2, delta=2e-6 + overlap / 2, msg=f"{name} with {flags}")
 
     def assert_names_stay_text(self):
         stacks = {("main", name): 10 * (i + 1) for i, name in enumerate(HOSTILE)}

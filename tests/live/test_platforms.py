@@ -63,7 +63,7 @@ class OlderKernels(Case):
     needs = ["perf"]
 
     def test_perf_events_that_would_outlive_an_exec(self):
-        old = {"LD_PRELOAD": str(PROGRAMS / "libold_perf.so"), "ASAN_OPTIONS": "verify_asan_link_order=0"}
+        old = {"LD_PRELOAD": str(PROGRAMS / "libold_perf.so")}
         busy = "i=0; while [ $i -lt 100000 ]; do i=$((i + 1)); done"
         self.flopwatch("run", "-o", "out.fwp", *HIGH_RATE, "--", "sh", "-c", f"{busy}; exec env -i {PROGRAMS}/habits only_work", env=old)
         self.assert_times(self.record("habits", "only_work", flags=HIGH_RATE, env=old))

@@ -108,7 +108,8 @@ static void faults(char **unused) {
     handle(SIGILL, on_fault, 0);
     feenableexcept(FE_DIVBYZERO);
     for (int i = 0; i < FAULTS; i++) {
-        work(ROUNDS / FAULTS);
+        /* A fault ends a burst, and a very short one gives no rate. */
+        work(i % 200 ? ROUNDS / FAULTS : ROUNDS / 10);
         CHECK(i % 3 == 0   ? load(guard) == SIGSEGV
               : i % 3 == 1 ? divide() == SIGFPE
                            : illegal() == SIGILL);
