@@ -187,8 +187,22 @@ TEST(bursts_thin_out_with_time_and_when_they_cost_much) {
     }
 }
 
-RUN_TESTS(CASE(phases_of_half_a_second), CASE(turns_much_shorter_than_a_burst),
-          CASE(turns_about_as_long_as_a_burst), CASE(a_slow_copy_is_put_right_by_the_samples),
+TEST(a_burst_that_mostly_waited_for_copies_gives_no_rate) {
+    LoopHistory loop = {.samples = 100};
+    g_autofree Schedule *schedule = g_new0(Schedule, 1);
+    schedule->copying_ns[true] = 40000000;
+    assert_false(schedule_can_copy(schedule, true, 0, 500000000));
+    assert_false(schedule_note_end(&loop, 600000, 30));
+    assert_true(schedule_note_end(&loop, 200000, 0));
+    assert_true(schedule_can_copy_around(schedule, &loop, 5000000));
+    assert_false(schedule_can_copy_around(schedule, &(LoopHistory){.samples = 50}, 5000000));
+    assert_true(schedule_note_end(&loop, 5000000, 30));
+    assert_false(schedule_can_copy_around(schedule, &loop, 5000000));
+}
+
+RUN_TESTS(CASE(a_burst_that_mostly_waited_for_copies_gives_no_rate), CASE(phases_of_half_a_second),
+          CASE(turns_much_shorter_than_a_burst), CASE(turns_about_as_long_as_a_burst),
+          CASE(a_slow_copy_is_put_right_by_the_samples),
           CASE(bursts_that_end_with_their_kernel_do_not_favour_any),
           CASE(a_loop_that_is_never_counted_has_no_figure_and_its_samples_none),
           CASE(bursts_thin_out_with_time_and_when_they_cost_much))

@@ -104,12 +104,15 @@ static bool can_afford_copy(uint64_t cpu_ns) {
     const Counting *counting = self.counting;
     const uint64_t burst_ns = moment_at(0, cpu_ns).ran_ns - counting->entered_ran_ns;
     return is_exact() ||
-           schedule_can_copy(&counting->schedule, self.is_for_arithmetic, burst_ns, cpu_ns);
+           schedule_can_copy(&counting->schedule, self.is_for_arithmetic, burst_ns, cpu_ns) ||
+           (self.is_for_arithmetic && counting->loop &&
+            schedule_can_copy_around(&counting->schedule, counting->loop, runtime.period_ns));
 }
 
 static CopyLookUp request_copy(CopyPurpose purpose, uint64_t pc) {
     const uint64_t start_ns = clock_ns(CLOCK_MONOTONIC);
     space_request(purpose, pc);
+    self.counting->requests++;
     /* On a crowded machine, most of a long wait is for a CPU that the thread would have lacked too.
      */
     const uint64_t waited_ns = clock_ns(CLOCK_MONOTONIC) - start_ns;
@@ -173,6 +176,8 @@ static bool start_if_due(ucontext_t *context, Moment now, uint64_t cpu_ns, bool 
         (!found.point && !schedule_can_copy_loop(schedule, loop, cpu_ns)))
         return false;
     schedule_note_burst(schedule, loop);
+    self.counting->loop = loop;
+    self.counting->requests = 0;
     schedule->slowed_ns += atomic_exchange(&copy_space.header->slowed_ns, 0);
     return start(context, found, now, true);
 }

@@ -18,6 +18,8 @@ struct Counting {
     _Atomic bool is_active; /* the thread is in a copy, or has left one unnoticed */
     bool began_at_sample;
     uint32_t entered;
+    uint32_t requests;           /* for copies, during this burst */
+    LoopHistory *loop;           /* that it began in, or NULL if everything is counted */
     _Atomic uint32_t generation; /* of the space, from before it looked for a way in */
     Moment start;
     uint64_t entered_ran_ns; /* later than `start` by the rest of the sample's handler */

@@ -7,10 +7,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { SCHEDULE_SLOTS = 512 };
+enum { SCHEDULE_SLOTS = 512, USEFUL_BURST_NS = 500000 };
 
 typedef struct {
     uint32_t key, samples, bursts;
+    bool has_rate; /* one of its bursts was long enough to give that */
 } LoopHistory;
 
 typedef struct {
@@ -53,12 +54,31 @@ static inline void schedule_note_burst(Schedule *schedule, LoopHistory *loop) {
     schedule->samples_since_burst = 0;
 }
 
+/* Each request for a copy leaves a signal, page faults and cold caches in a burst's time, which no
+   clock sets apart. Returns whether that time is mostly the program's own. */
+static inline bool schedule_note_end(LoopHistory *loop, uint64_t ran_ns, uint32_t requests) {
+    enum { REQUEST_NS = 40000, ONE_PART_IN = 4 };
+    const bool is_timed = (uint64_t)requests * REQUEST_NS * ONE_PART_IN <= ran_ns;
+    loop->has_rate |= is_timed && ran_ns >= USEFUL_BURST_NS;
+    return is_timed;
+}
+
+/* A hot loop that is entered for microseconds at a time, as NumPy's are, has no rate until all the
+   code between its visits has copies. That may cost a tenth of its own time. */
+static inline bool schedule_can_copy_around(const Schedule *schedule, const LoopHistory *loop,
+                                            uint64_t period_ns) {
+    enum { MOST_NS = 250000000, ONE_PART_IN = 10 };
+    const uint64_t spent_ns = schedule->copying_ns[true];
+    return !loop->has_rate && spent_ns < MOST_NS &&
+           spent_ns < loop->samples * period_ns / ONE_PART_IN;
+}
+
 /* Copying is paid for once, so it may cost more than running in the copies. Bursts that start in
    arithmetic get most of the allowance, so that a program's start-up does not use it up. Of those,
    the ones that are still too short to give a rate come first. */
 static inline bool schedule_can_copy(const Schedule *schedule, bool is_for_arithmetic,
                                      uint64_t burst_ns, uint64_t cpu_ns) {
-    enum { ALLOWANCE_NS = 20000000, ONE_PART_IN = 150, USEFUL_BURST_NS = 500000, OTHERS_SHARE = 8 };
+    enum { ALLOWANCE_NS = 20000000, ONE_PART_IN = 150, OTHERS_SHARE = 8 };
     const uint64_t share = !is_for_arithmetic ? OTHERS_SHARE : burst_ns >= USEFUL_BURST_NS ? 2 : 1;
     return schedule->copying_ns[is_for_arithmetic] < (ALLOWANCE_NS + cpu_ns / ONE_PART_IN) / share;
 }

@@ -52,7 +52,7 @@ static void finish(void) {
 
 static void rewritten(char **unused) {
     CHECK(patchable(10L * STEPS) == 10L * STEPS);
-    for (char i = 2; i < PATCHES; i++) {
+    for (char i = 2; i < (char)PATCHES; i++) {
         patch(patchable_number, i, i % 2 ? PROT_READ : READ_AND_RUN);
         CHECK(patchable(2L * STEPS) == 2L * i * STEPS);
     }
@@ -74,7 +74,7 @@ static void await_turns(long count) {
 static void rewritten_under_a_thread(char **unused) {
     pthread_t thread;
     pthread_create(&thread, NULL, follow, NULL);
-    for (char i = 1; i < PATCHES; i++) {
+    for (char i = 1; i < (char)PATCHES; i++) {
         await_turns(i == 1 ? 4 * STEPS : STEPS / 10);
         patch(follower_number, i, READ_AND_RUN);
         await_turns(100);
@@ -86,7 +86,7 @@ static void rewritten_under_a_thread(char **unused) {
 }
 
 static void patch_freely(long (*code)(long), volatile char *number) {
-    for (char i = 1; i < PATCHES; i++) {
+    for (char i = 1; i < (char)PATCHES; i++) {
         *number = i;
         CHECK(code(2L * STEPS) == 2L * i * STEPS);
     }

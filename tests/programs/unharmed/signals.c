@@ -25,7 +25,8 @@ static void *be_cancelled(void *is_computing) {
     pthread_sigmask(SIG_BLOCK, &blocked, NULL);
     pthread_cleanup_push(print_mask, NULL);
     if (is_computing) pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, NULL);
-    for (volatile long turns = 0; is_computing;) turns++;
+    if (is_computing)
+        for (volatile long turns = 0;;) turns++;
     pause();
     pthread_cleanup_pop(0);
     return NULL;
