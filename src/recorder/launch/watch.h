@@ -1,8 +1,8 @@
 /* The recorder's loop: accepts new processes, drains their rings and polls their threads. */
 #pragma once
 
-#include "recorder/launch/launch.h"
 #include "recorder/connections/listener.h"
+#include "recorder/launch/launch.h"
 #include "recorder/threads/session.h"
 
 /* Returns the time at which the launched program ended, with every process's stream closed.

@@ -35,7 +35,8 @@ static inline void copy_thread_init(CopyThread *thread) {
     for (unsigned width = 0; width < 4; width++)
         for (unsigned byte = 0; byte < 256; byte++) {
             uint8_t count = 0;
-            for (unsigned bit = 0; bit < 1U << width; bit++) count = (uint8_t)(count + (byte >> bit & 1));
+            for (unsigned bit = 0; bit < 1U << width; bit++)
+                count = (uint8_t)(count + (byte >> bit & 1));
             thread->bit_counts[width][byte] = count;
         }
 }
