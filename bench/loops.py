@@ -67,8 +67,11 @@ def accuracy(flopwatch: Flopwatch) -> bool:
         ("Two threads", "numerics", ["threads", 0.26]),
         *((f"Turns of {micros / 1000:g} ms", "numerics", ["turns", 4, micros, *IN_TURNS]) for micros in (50, 2000, 20000))]
     met = [print_errors(flopwatch, name, own_flops(flopwatch, program, *words)) for name, program, words in runs]
-    script = Path(__file__).resolve().parent.parent / "tests/programs/python/known_flops.py"
-    met.append(against_exact(flopwatch, "NumPy, 8,192 elements at a time", [os.environ.get("PYTHON", "python3"), script]))
+    scripts = Path(__file__).resolve().parent.parent / "tests/programs"
+    met.append(against_exact(flopwatch, "NumPy, 8,192 elements at a time",
+                             [os.environ.get("PYTHON", "python3"), scripts / "python/known_flops.py"]))
+    met.append(against_exact(flopwatch, "Julia on two threads, with collections",
+                             [os.environ.get("JULIA", "julia"), "--threads=2", scripts / "julia/known_flops.jl"]))
     write_inputs()
     write_water()
     return all([*met, against_exact(flopwatch, "LAMMPS", LAMMPS), against_exact(flopwatch, "GROMACS", GROMACS)])

@@ -138,8 +138,8 @@ class Signals(Case):
 
 class Threads(Case):
     def test_hundreds_at_once_on_small_stacks(self):
-        self.assert_times(self.record("habits", "crowd", 400, 11), "--time", "cpu")
-        self.assertEqual(self.report()["threads"], 401)
+        self.assert_times(self.record("habits", "crowd", 256, 4, 3), "--time", "cpu")
+        self.assertEqual(self.report()["threads"], 1 + 3 * 256)
         self.assert_complete(allowed_share=0.05)
 
     def test_more_threads_than_descriptors(self):

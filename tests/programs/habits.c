@@ -209,6 +209,7 @@ KEEP static void *member(void *unused) {
     return NULL;
 }
 
+/* The arguments are the threads, the milliseconds of each, and perhaps how many times over. */
 static void crowd(char **words) {
     static pthread_t threads[1024];
     const unsigned count = (unsigned)number(words[0]);
@@ -217,9 +218,11 @@ static void crowd(char **words) {
     pthread_attr_init(&small);
     pthread_attr_setstacksize(&small, 64 << 10);
     pthread_barrier_init(&everyone, NULL, count);
-    for (unsigned i = 0; i < count; i++)
-        require(!pthread_create(&threads[i], &small, member, NULL));
-    for (unsigned i = 0; i < count; i++) pthread_join(threads[i], NULL);
+    for (long rounds = words[2] ? number(words[2]) : 1; rounds > 0; rounds--) {
+        for (unsigned i = 0; i < count; i++)
+            require(!pthread_create(&threads[i], &small, member, NULL));
+        for (unsigned i = 0; i < count; i++) pthread_join(threads[i], NULL);
+    }
     truth("nearly_full_stack", (double)members_ns / 1e9);
 }
 

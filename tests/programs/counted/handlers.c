@@ -233,7 +233,7 @@ static void jumps(char **unused) {
     if (sigsetjmp(escape, 1)) jumped++;
     if (jumped < FAULTS) {
         swapcontext(&caller, &coroutine);
-        work(ROUNDS / FAULTS / 2);
+        work(jumped % 200 ? ROUNDS / FAULTS / 2 : ROUNDS / 10);
         load(NULL);
     }
     print_flops();
