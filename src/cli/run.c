@@ -119,6 +119,7 @@ int run_command(char **argv) {
     gboolean no_perf = false;
     gboolean no_ptrace = false;
     gboolean no_ops = false;
+    gboolean kernel_stacks = false;
     gboolean no_source = false;
     g_auto(GStrv) source_map = NULL;
     g_auto(GStrv) debug_folders = NULL;
@@ -147,6 +148,8 @@ int run_command(char **argv) {
         {"ranks", 0, 0, G_OPTION_ARG_FILENAME, &ranks, "The same for the number of ranks", "N"},
         {"job", 0, 0, G_OPTION_ARG_FILENAME, &job, "Text that all ranks of this launch share",
          "NAME"},
+        {"kernel-stacks", 0, 0, G_OPTION_ARG_NONE, &kernel_stacks,
+         "Before Linux 5.10: sample system calls, which may cut some short", NULL},
         {"no-perf", 0, 0, G_OPTION_ARG_NONE, &no_perf,
          "Use timers alone, as where perf events are denied", NULL},
         {"no-ptrace", 0, 0, G_OPTION_ARG_NONE, &no_ptrace,
@@ -172,16 +175,11 @@ int run_command(char **argv) {
         return complain(error, EXIT_RUN_FAILED);
     if (!output) output = default_output(command[0]);
     static const CountingMode modes[] = {COUNTING_BURSTS, COUNTING_EXACT, COUNTING_OFF};
-    const RecorderSettings settings = {command,
-                                       output,
-                                       (unsigned)rate_hz,
-                                       no_perf,
-                                       no_ptrace,
-                                       no_ops,
-                                       {no_source, source_map},
-                                       (RegionMode)mode,
-                                       (uint64_t)(trace_mb * 1e6),
-                                       modes[counting],
-                                       warn};
+    const RecorderSettings settings = {command,           output,
+                                       (unsigned)rate_hz, no_perf,
+                                       no_ptrace,         no_ops,
+                                       kernel_stacks,     {no_source, source_map},
+                                       (RegionMode)mode,  (uint64_t)(trace_mb * 1e6),
+                                       modes[counting],   warn};
     return record_and_sum_up(&settings, quiet);
 }

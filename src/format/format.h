@@ -64,6 +64,7 @@ typedef enum {
     RECORD_LOOP_FACTS = 45,
     RECORD_LOOP_BLOCKS = 46,
     RECORD_QUEUED = 50,
+    RECORD_IN_KERNEL = 51,
     RECORD_CODE_END = 60,
     RECORD_LOST_PROCESSES = 70,
 } RecordType;

@@ -108,4 +108,4 @@ add_library(clobbering MODULE unharmed/clobbering.c)
 
 add_library(pool SHARED platforms/pool.c)
 program(pool_user platforms/pool_user.c LIBRARIES pool)
-add_library(old_perf MODULE platforms/old_perf.c)
+add_library(old_kernel MODULE platforms/old_kernel.c)

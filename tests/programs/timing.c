@@ -118,6 +118,17 @@ static void late_kernel(char **unused) {
     TIMED(read_zeros, 0.6);
 }
 
+KEEP static void fill_memory(void) {
+    enum { BYTES = 512 << 20 };
+    munmap(mmap(NULL, BYTES, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0), BYTES);
+}
+
+/* No sample in user space follows the call. */
+static void last_call(char **unused) {
+    TIMED(compute, 0.6);
+    TIMED(fill_memory);
+}
+
 KEEP static void rest(double seconds) {
     poll(NULL, 0, (int)(1e3 * seconds));
 }
@@ -130,4 +141,4 @@ static void halves(char **length) {
 }
 
 RUN_SCENARIOS(SCENARIO(waits), SCENARIO(paced), SCENARIO(kernel), SCENARIO(late_kernel),
-              SCENARIO(halves))
+              SCENARIO(last_call), SCENARIO(halves))

@@ -112,6 +112,7 @@ typedef struct {
     uint8_t state;
     uint8_t flags;
     bool is_measured;    /* its flops are known, even if they are 0 */
+    bool is_clocked;     /* no sample saw it, but the clocks show when it was */
     uint32_t loop;       /* the innermost around a running sample, or 0 */
     double flops, bytes; /* its part of that loop's measured work; see ThreadLoop */
 } Sample;
@@ -119,6 +120,10 @@ typedef struct {
 /* Time queued for a CPU, of which only the likely callers are known. */
 static inline bool sample_is_unplaced(const Sample *sample) {
     return sample->flags & SAMPLE_QUEUED && !sample->draws;
+}
+
+static inline bool sample_is_dated(const Sample *sample) {
+    return sample->draws || sample->is_clocked;
 }
 
 /* The part of its elapsed time that is put down to the want of a CPU. */

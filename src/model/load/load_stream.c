@@ -225,12 +225,19 @@ static void on_thread_end(Loader *loader, Record *record) {
     pending->late_woken_s = take_seconds(record);
 }
 
-static void on_queued(Loader *loader, Record *record) {
+static void on_unplaced(Loader *loader, Record *record) {
     PendingThread *pending = take_thread(loader, record);
-    RawSample raw = {
-        .sample = {.time_s = take_seconds(record), .state = STATE_BLOCKED, .flags = SAMPLE_QUEUED}};
+    RawSample raw = {.sample = {.time_s = take_seconds(record), .is_clocked = true}};
     raw.sample.stack = take_id(record, loader->stacks, 1);
-    raw.clock_s = raw.sample.queued_s = take_seconds(record);
+    raw.clock_s = take_seconds(record);
+    if (record->type == RECORD_QUEUED) {
+        raw.sample.state = STATE_BLOCKED;
+        raw.sample.flags = SAMPLE_QUEUED;
+        raw.sample.queued_s = raw.clock_s;
+    } else {
+        raw.sample.state = STATE_KERNEL;
+        raw.sample.queued_s = raw.own_delay_s = take_seconds(record);
+    }
     if (record->malformed) return;
     g_array_append_val(pending->own.raw_samples, raw);
     pending->end_s = MAX(pending->end_s, raw.sample.time_s);
@@ -292,7 +299,8 @@ static void on_record(Record *record, void *context) {
         [RECORD_THREAD_END] = {on_thread_end, STREAM_OF_PROCESS},
         [RECORD_WAIT] = {on_wait, STREAM_OF_PROCESS},
         [RECORD_SAMPLE] = {on_sample, STREAM_OF_PROCESS},
-        [RECORD_QUEUED] = {on_queued, STREAM_OF_PROCESS},
+        [RECORD_QUEUED] = {on_unplaced, STREAM_OF_PROCESS},
+        [RECORD_IN_KERNEL] = {on_unplaced, STREAM_OF_PROCESS},
         [RECORD_CODE_STREAM] = {on_code_stream, STREAM_UNKNOWN},
         [RECORD_FILE] = {on_file, STREAM_OF_CODE},
         [RECORD_FILE_TEXT] = {on_file_text, STREAM_OF_CODE},

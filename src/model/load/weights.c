@@ -21,9 +21,12 @@ typedef struct {
     double nominal_s, certain_s, clock_s, delay_s;
 } Window;
 
-/* Time that is known to have been spent queued has a clock of its own. */
+static bool has_own_clock(const RawSample *raw) {
+    return raw->sample.flags & SAMPLE_QUEUED || raw->sample.is_clocked;
+}
+
 static bool is_shared_in(const RawSample *raw, ThreadState state) {
-    return raw->sample.state == state && !(raw->sample.flags & SAMPLE_QUEUED);
+    return raw->sample.state == state && !has_own_clock(raw);
 }
 
 /* Certain time is assigned first, so that unseen short waits cannot inflate the long ones. */
@@ -89,8 +92,9 @@ StateTimes weigh_samples(GArray *raw_samples, StateTimes leftover, double period
     uint64_t draws[STATE_COUNT] = {0};
     for (unsigned i = 0; i < raw_samples->len; i++) {
         RawSample *raw = AT(raw_samples, RawSample, i);
-        if (raw->sample.flags & SAMPLE_QUEUED) {
-            raw->sample.wall_s = raw->clock_s;
+        if (has_own_clock(raw)) {
+            raw->sample.wall_s = raw->clock_s + raw->own_delay_s;
+            raw->sample.cpu_s = raw->sample.state == STATE_BLOCKED ? 0 : raw->clock_s;
             raw->sample.certain_s = MIN(raw->certain_s, raw->clock_s);
         } else {
             draws[raw->sample.state] += is_draw(raw);

@@ -164,7 +164,7 @@ static void add_activity(Builder *builder, const Selection *sampled, uint32_t th
         const Visit *visit = AT(sampled->visits, Visit, *next);
         if (visit->sample - about->first_sample >= about->sample_count) break;
         const Sample *sample = AT(profile->samples, Sample, visit->sample);
-        if (!sample->draws && !sample_is_unplaced(sample)) continue;
+        if (!sample_is_dated(sample)) continue;
         if (!of_path[visit->path])
             of_path[visit->path] =
                 activity_subject(builder, sampled, AT(sampled->paths, Path, visit->path));

@@ -132,7 +132,7 @@ static void offer_samples(Gatherer *gatherer, uint32_t thread) {
     for (unsigned i = 0; i < one->visits->len; i++) {
         const Visit *visit = AT(one->visits, Visit, i);
         const Sample *sample = AT(profile->samples, Sample, visit->sample);
-        if (!sample->draws && !sample_is_unplaced(sample)) {
+        if (!sample_is_dated(sample)) {
             result->unplaced_samples_s += visit->seconds;
             continue;
         }

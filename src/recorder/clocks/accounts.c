@@ -181,6 +181,20 @@ Charge accounts_charge_running(Accounts *accounts, const SampleMessage *sample) 
     return charge;
 }
 
+Charge accounts_charge_kernel(Accounts *accounts, uint64_t least, bool has_ended) {
+    if (has_ended) {
+        const uint64_t before[] = {accounts->owed[STATE_USER], accounts->owed[STATE_KERNEL]};
+        const uint64_t undivided = excess(accounts->reported.cpu_ns, accounts->divided.cpu_ns);
+        if (undivided) divide_by_ticks(accounts, &accounts->reported, STATE_USER);
+        divide_preempted(accounts, before, undivided);
+    }
+    Charge charge = {.state = STATE_KERNEL};
+    if (accounts->owed[STATE_KERNEL] < least) return charge;
+    charge.clock = take(&accounts->owed[STATE_KERNEL]);
+    charge.delay = take(&accounts->owed_delay[STATE_KERNEL]);
+    return charge;
+}
+
 uint64_t accounts_charge_yield(Accounts *accounts, uint64_t nominal) {
     const uint64_t charge = MIN(nominal, accounts->yielded);
     accounts->yielded -= charge;

@@ -72,6 +72,10 @@ void accounts_set_perf_period(Accounts *accounts, uint64_t period);
 
 Charge accounts_charge_running(Accounts *accounts, const SampleMessage *sample);
 
+/* Where no sample is taken in the kernel: the time there up to the thread's last message, or none
+   if that is under `least`. Call it after charging a sample, or with `has_ended`. */
+Charge accounts_charge_kernel(Accounts *accounts, uint64_t least, bool has_ended);
+
 /* For a sample in sched_yield that stands for `nominal`. */
 uint64_t accounts_charge_yield(Accounts *accounts, uint64_t nominal);
 

@@ -126,15 +126,13 @@ int preflight_command(const char *command, GError **error) {
     return EXIT_RUN_FAILED;
 }
 
-/* Before Linux 5.10, a CPU timer's signal is sent from the tick itself, even inside a system call.
- */
-static bool cpu_timers_wait_for_user_space(void) {
+bool preflight_ticks_interrupt_calls(void) {
     struct utsname system;
     uname(&system);
-    return strverscmp(system.release, "5.10") >= 0;
+    return strverscmp(system.release, "5.10") < 0;
 }
 
-static bool may_inspect_children(void) {
+bool preflight_may_inspect_children(void) {
     int gate[2];
     if (pipe2(gate, O_CLOEXEC) != 0) return true;
     char byte = 0;
@@ -150,9 +148,4 @@ static bool may_inspect_children(void) {
     close(gate[1]);
     if (child > 0) waitpid(child, NULL, 0);
     return readable;
-}
-
-uint32_t preflight_options(void) {
-    return (cpu_timers_wait_for_user_space() ? 0 : OPTION_USER_TICKS_ONLY) |
-           (may_inspect_children() ? 0 : OPTION_PROC_PROXY);
 }

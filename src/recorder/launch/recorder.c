@@ -67,6 +67,18 @@ static void check_scheduler_clocks(Session *session) {
                "takes a kernel built with CONFIG_SCHED_INFO.");
 }
 
+/* Most programs hardly enter the kernel, and need no word of it. */
+static void note_unplaced_kernel(Session *session, uint64_t cpu_us) {
+    enum { LEAST_PERCENT = 2, LEAST_PERIODS = 4 };
+    if (session->leaves_kernel_alone &&
+        session->unplaced_kernel_ns > LEAST_PERIODS * session->period_ns &&
+        100 * session->unplaced_kernel_ns / 1000 > LEAST_PERCENT * cpu_us)
+        write_note(session, NOTE_WARNING,
+                   "Before Linux 5.10, a sample in the kernel can cut a system call short, so time "
+                   "there is shown without its callers. If the program copes with signals, record "
+                   "it with --kernel-stacks.");
+}
+
 static uint64_t children_cpu_us(void) {
     struct rusage usage;
     getrusage(RUSAGE_CHILDREN, &usage);
@@ -80,9 +92,13 @@ static int run_and_watch(Session *session, const RecorderSettings *settings, con
     const int listener = listener_open(&socket_name, error);
     if (listener < 0) return EXIT_RUN_FAILED;
     session->perf_survives_exec = session->use_perf && perf_clock_survives_exec();
+    const bool ticks_interrupt = preflight_ticks_interrupt_calls();
+    session->leaves_kernel_alone = ticks_interrupt && !settings->kernel_stacks;
     const uint32_t options =
-        preflight_options() | (session->perf_survives_exec ? OPTION_PERF_SURVIVES_EXEC : 0) |
-        (settings->no_ptrace ? OPTION_PROC_PROXY : 0) | (settings->no_ops ? OPTION_NO_HOOKS : 0) |
+        (session->leaves_kernel_alone ? OPTION_USER_TICKS_ONLY : 0) |
+        (session->perf_survives_exec ? OPTION_PERF_SURVIVES_EXEC : 0) |
+        (settings->no_ptrace || !preflight_may_inspect_children() ? OPTION_PROC_PROXY : 0) |
+        (settings->no_ops ? OPTION_NO_HOOKS : 0) |
         (settings->regions == REGIONS_OFF ? OPTION_NO_REGIONS : 0) |
         (settings->regions == REGIONS_ACCUMULATE ? OPTION_NO_TRACE : 0) |
         (settings->counting != COUNTING_OFF ? OPTION_LOOPS : 0) |
@@ -110,11 +126,10 @@ static int run_and_watch(Session *session, const RecorderSettings *settings, con
     if (settings->no_perf) write_note(session, NOTE_NO_PERF, "--no-perf was given");
     if (settings->no_ops)
         write_note(session, NOTE_NO_OPS, "Calls were not counted, because --no-ops was given.");
-    if (options & OPTION_USER_TICKS_ONLY)
-        write_note(
-            session, NOTE_WARNING,
-            "Before Linux 5.10, time in the kernel cannot be sampled without interrupting system "
-            "calls, so it is shown as not sampled.");
+    if (ticks_interrupt && settings->kernel_stacks)
+        write_note(session, NOTE_WARNING,
+                   "With --kernel-stacks before Linux 5.10, a sample may have cut short a sleep, a "
+                   "read or another system call.");
     check_scheduler_clocks(session);
     stream_flush(session->folder->run);
 
@@ -123,6 +138,7 @@ static int run_and_watch(Session *session, const RecorderSettings *settings, con
     last_resort_set_status(status);
     close(listener);
     note_unread_modules(session);
+    note_unplaced_kernel(session, children_cpu_us() - earlier_cpu_us);
     if (session->lacks_signal_room && session->use_perf) session->perf_error = EAGAIN;
     if (session->perf_error) {
         g_autofree char *cause = perf_clock_explain(session->perf_error);

@@ -12,6 +12,7 @@ typedef struct {
     bool no_perf;
     bool no_ptrace;
     bool no_ops;
+    bool kernel_stacks; /* even where a signal can interrupt a system call */
     SourceSettings source;
     RegionMode regions;
     uint64_t trace_limit_bytes;

@@ -4,6 +4,7 @@
 #include "code/unwind/unwinder.h"
 #include "code/unwind/waiting.h"
 #include "recorder/threads/blocked.h"
+#include "recorder/threads/in_kernel.h"
 #include "recorder/threads/languages.h"
 #include "recorder/threads/operations.h"
 #include "recorder/threads/queued.h"
@@ -185,6 +186,7 @@ void running_on_sample(Process *process, const SampleMessage *shared, uint32_t s
     describer_count_sample(process->session->describer,
                            address_space_module(process->space, site_instruction(innermost)));
     loops_on_sample(process->loops, innermost);
+    in_kernel_write(process, thread, false);
     thread_write_sample(process, thread, &pending, charge.state, charge.delay);
 
     thread->has_runtime = true;

@@ -14,7 +14,9 @@ typedef struct {
     uint64_t start_ticks; /* the same moment by cpu_ticks */
     uint64_t start_realtime_us;
     bool use_perf, use_hooks;
-    bool perf_survives_exec; /* see perf_clock_survives_exec */
+    bool perf_survives_exec;  /* see perf_clock_survives_exec */
+    bool leaves_kernel_alone; /* see OPTION_USER_TICKS_ONLY */
+    uint64_t unplaced_kernel_ns;
     CountingMode counting;
     bool lacks_signal_room;     /* see perf_clock_has_signal_room */
     uint64_t trace_limit_bytes; /* for each process, before compression */

@@ -20,7 +20,7 @@ static void warn(Process *process, const char *predicate) {
 void stood_back_note(Process *process) {
     if (process->channel->uses_io_uring)
         warn(process, "uses io_uring, whose waits a sample would cut short, so from then on its "
-                      "time in the kernel is shown as not sampled");
+                      "time in the kernel is shown without its callers");
     if (process->channel->has_foreign_threads)
         warn(process, "has threads that the C library does not run, as a Go program without cgo "
                       "has, so their running time is shown as not sampled");

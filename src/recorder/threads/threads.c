@@ -3,6 +3,7 @@
 #include "base/headroom.h"
 #include "code/isa/analysis.h"
 #include "recorder/clocks/perf_clock.h"
+#include "recorder/threads/in_kernel.h"
 #include "recorder/threads/queued.h"
 
 #include <dirent.h>
@@ -104,6 +105,7 @@ void thread_flush_wait(Process *process, Thread *thread) {
 void thread_end(Process *process, Thread *thread) {
     if (thread->ended) return;
     thread_flush_wait(process, thread);
+    in_kernel_write(process, thread, true);
     const Leftover left = accounts_close(&thread->accounts);
     queued_at_end(process, thread);
     STREAM_PUT(process->stream, RECORD_THREAD_END, NUMBER(thread->id),
