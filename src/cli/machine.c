@@ -107,7 +107,7 @@ int machine_command(char **argv) {
     if (saves) machine_save(&machine, &unsaved);
     if (!print_machine(&typed, &machine, &error)) return complain(error, EXIT_ERROR);
     if (saves) tell_of_saving(unsaved);
-    if (typed.html && !save_page(json_pack("{so}", "machine", machine_to_json(&machine)),
+    if (typed.html && !save_page(json_pack("{s[o]}", "machines", machine_to_json(&machine)),
                                  machine.cpu, typed.html, (char *[]){typed.from, NULL}, &error))
         return complain(error, EXIT_ERROR);
     return 0;

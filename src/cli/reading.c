@@ -138,6 +138,23 @@ static void skip_warm_up(Query *query, const Profile *profile) {
     query->start_s = query->starts_warm ? warm_s : 0;
 }
 
+static bool find_machines(Reading *reading, GArray *threads, GError **error) {
+    GArray *kinds = reading->kinds =
+        profile_find_machines(reading->profile, threads, reading->machine, error);
+    if (!kinds) return false;
+    Report *report = &reading->report;
+    if (kinds->len == 1) {
+        report->machine = AT(kinds, HostKind, 0)->machine;
+        return true;
+    }
+    report->kinds = kinds;
+    report->kind_selections = g_ptr_array_new_with_free_func((GDestroyNotify)selection_free);
+    for (unsigned i = 0; i < kinds->len; i++)
+        g_ptr_array_add(report->kind_selections, selection_new(reading->profile, &reading->query,
+                                                               AT(kinds, HostKind, i)->threads));
+    return true;
+}
+
 bool reading_load(Reading *reading, GError **error) {
     watch_memory();
     reading->profile =
@@ -152,15 +169,17 @@ bool reading_load(Reading *reading, GError **error) {
     reading->report.region_precision =
         g_strcmp0(reading->precision, precision_names[PRECISION_SINGLE]) == 0 ? PRECISION_SINGLE
                                                                               : PRECISION_DOUBLE;
-    return profile_find_machine(reading->profile, reading->report.selection->processes,
-                                reading->machine, &reading->report.machine, error) &&
+    return find_machines(reading, threads, error) &&
            check_function(reading->profile, reading->report.rows.function, error) &&
            check_file(reading->profile, reading->report.rows.file, error);
 }
 
 void reading_unload(Reading *reading) {
     g_clear_pointer(&reading->report.selection, selection_free);
-    g_clear_pointer(&reading->report.machine, g_free);
+    g_clear_pointer(&reading->report.kind_selections, g_ptr_array_unref);
+    g_clear_pointer(&reading->kinds, g_array_unref);
+    reading->report.kinds = NULL;
+    reading->report.machine = NULL;
     g_clear_pointer(&reading->profile, profile_free);
 }
 

@@ -14,6 +14,7 @@ typedef struct {
     char **paths;
     Query query;
     Profile *profile;
+    GArray *kinds; /* HostKinds */
     Report report;
 } Reading;
 

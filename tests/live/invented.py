@@ -70,7 +70,7 @@ def start_of_process(name: str = "app", start_s: int = 1, host: str = "node", ra
 
 def invent(folder: Path, stacks: dict[tuple[str, ...], int], name: str = "app", start_s: int = 1, host: str = "node",
            rank: int = -1, status: int | None = 0, products: tuple[int, int] | None = None, source: str = "app.c",
-           machine: str = "") -> Path:
+           machine: str = "", machine_kind: str = "", product_bytes: int = 0) -> Path:
     """One thread spends so many milliseconds in each stack. The Nth function to appear is at line N of
     `source`. `products` are the number of calls of a 100 by 100 dgemm, and their milliseconds. With no
     `status` the run is unfinished."""
@@ -91,10 +91,11 @@ def invent(folder: Path, stacks: dict[tuple[str, ...], int], name: str = "app", 
     total_us = sum(stacks.values()) * SAMPLE_US
     if products:
         process += record(Kind.OPERATION, 0, 0, "dgemm", "d", 2, 0, 1, "NN", 1, 3, 100, 100, 100)
-        process += record(Kind.CALLS, 1, 1, 0, 0, total_us, products[0], products[1] * 10**6, products[0] * 2 * 10**6, 0)
+        process += record(Kind.CALLS, 1, 1, 0, 0, total_us, products[0], products[1] * 10**6, products[0] * 2 * 10**6,
+                          products[0] * product_bytes)
     run = record(Kind.RUN, "id", start_s * 10**6, 0, host, 1000, name, name)
-    if machine:
-        run += record(Kind.MACHINE, f"{host}.json", machine)
+    if machine or machine_kind:
+        run += record(Kind.MACHINE, machine_kind or f"{host}.json", machine)
     if status is not None:
         process += record(Kind.PROCESS_END)
         run += record(Kind.RUN_END, total_us, status, 0, total_us)

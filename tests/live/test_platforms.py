@@ -10,6 +10,8 @@ from needs import SYSROOTS, require
 from round_machine import round_machine
 
 HELLO = 'int puts(const char *); int main(void) { puts("hello"); return 3; }'
+OLD_KERNEL = {"LD_PRELOAD": str(PROGRAMS / "libold_kernel.so")}
+IN_KERNEL = "[in the kernel, not placed]"
 
 
 @parallel
@@ -63,11 +65,32 @@ class OlderKernels(Case):
     needs = ["perf"]
 
     def test_perf_events_that_would_outlive_an_exec(self):
-        old = {"LD_PRELOAD": str(PROGRAMS / "libold_perf.so")}
         busy = "i=0; while [ $i -lt 100000 ]; do i=$((i + 1)); done"
-        self.flopwatch("run", "-o", "out.fwp", *HIGH_RATE, "--", "sh", "-c", f"{busy}; exec env -i {PROGRAMS}/habits only_work", env=old)
-        self.assert_times(self.record("habits", "only_work", flags=HIGH_RATE, env=old))
+        self.flopwatch("run", "-o", "out.fwp", *HIGH_RATE, "--", "sh", "-c", f"{busy}; exec env -i {PROGRAMS}/habits only_work", env=OLD_KERNEL)
+        self.assert_times(self.record("habits", "only_work", flags=HIGH_RATE, env=OLD_KERNEL))
         self.assertNotIn("scheduler tick", self.summary)
+        self.assertNotIn("Linux 5.10", self.summary)
+
+    def test_time_in_the_kernel_has_its_amount_and_its_time_but_no_caller(self):
+        for flags in ([], ["--no-perf"]):
+            truths = self.record("timing", "kernel", flags=[*HIGH_RATE, *flags], env=OLD_KERNEL)
+            self.assertEqual(truths["cut_short"], 0)
+            self.assertIn("record it with --kernel-stacks", " ".join(self.summary.split()))
+            self.assert_times({"compute": truths["compute"], "[not sampled]": 0})
+            # The program reads for its first third, and computes for its last.
+            first, last = self.rows("-e", 0.9 * truths["read_zeros"]), self.rows("-s", 2.2 * truths["read_zeros"])
+            self.assertGreater(first[IN_KERNEL]["total_s"], 0.7 * truths["read_zeros"])
+            self.assertLess(last.get(IN_KERNEL, {"total_s": 0})["total_s"], 0.1 * truths["compute"])
+
+    def test_a_long_call_at_the_end_is_not_given_to_the_code_before_it(self):
+        truths = self.record("timing", "last_call", flags=HIGH_RATE, env=OLD_KERNEL)
+        self.assert_times({"compute": truths["compute"], IN_KERNEL: truths["fill_memory"]})
+
+    def test_its_callers_can_be_asked_for(self):
+        truths = self.record("timing", "kernel", flags=[*HIGH_RATE, "--kernel-stacks"], env=OLD_KERNEL)
+        del truths["cut_short"]
+        self.assert_times(truths | {IN_KERNEL: 0})
+        self.assertIn("may have cut short", " ".join(self.summary.split()))
 
 
 @parallel
@@ -115,11 +138,38 @@ class Launchers(Case):
 
 @parallel
 class UnlikeHosts(Case):
-    def test_a_rank_has_the_roofs_of_its_own_host(self):
-        for rank, speed in enumerate((1, 2)):
+    def invent(self, *speeds):
+        """Each rank does 2 GFLOP in 0.1 s, and a speed of 1 has a roof of 50 GFLOP/s. One of 0 was never measured."""
+        for rank, speed in enumerate(speeds):
             invent(self.folder / "out.fwp", {("main", "dgemm_"): 100}, host=f"node{rank}", rank=rank, products=(1000, 100),
-                   machine=json.dumps(round_machine(speed)))
-        shares = [self.report("roofline", "--rank", rank)["roofline"][0]["share_of_roof"] for rank in (0, 1)]
-        self.assertEqual([round(share, 3) for share in shares], [0.4, 0.2])
-        self.assertEqual(self.report("roofline", "--rank", 1)["warnings"], [])
-        self.assertIn("different kinds of machine", " ".join(self.report("roofline")["warnings"]))
+                   machine=json.dumps(round_machine(speed)) if speed else "", machine_kind=f"speed-{speed}.json")
+
+    def shares(self, *flags):
+        return [(row.get("hosts"), round(row["share_of_roof"], 3)) for row in self.report("roofline", *flags)["roofline"]]
+
+    def test_each_kind_has_its_own_roofs(self):
+        self.invent(1, 2, 1, 1)
+        self.assertEqual(self.shares(), [("node0, node2 and 1 more", 0.4), ("node1", 0.2)])
+        self.assertEqual(self.report("roofline")["warnings"], [])
+        self.assertRegex(self.flopwatch("report", "out.fwp", "--view", "roofline").stdout, r"(?s)On node0, .* 40% .*On node1 \(Round <b>\).* 20% ")
+        self.assertRegex(self.flopwatch("report", "out.fwp").stdout, r"dgemm .* 35%\n")
+
+    def test_like_ranks_are_one_whole(self):
+        self.invent(1, 2, 1)
+        self.assertEqual([self.shares("--rank", ranks) for ranks in ("0,2", "1")], [[(None, 0.4)], [(None, 0.2)]])
+
+    def test_a_kind_that_was_not_measured_borrows_no_roofs(self):
+        self.invent(0, 2)
+        self.assertEqual(self.shares(), [("node1", 0.2)])
+        report = self.report("roofline")
+        self.assertEqual([(kind["hosts"], bool(kind["machine"])) for kind in report["host_kinds"]], [("node0", False), ("node1", True)])
+        self.assertRegex(" ".join(report["warnings"]), "^On node0: The machine has not been measured")
+        summary = self.flopwatch("report", "out.fwp").stdout
+        self.assertIn("On node0: For the attainable rates", summary)
+        self.assertNotIn("of attainable", summary)
+
+    def test_one_machine_for_all_is_warned_of(self):
+        self.invent(1, 2)
+        (self.folder / "one.json").write_text(json.dumps(round_machine()))
+        self.assertEqual(self.shares("--machine", "one.json"), [(None, 0.4)])
+        self.assertIn("different kinds of machine", " ".join(self.report("roofline", "--machine", "one.json")["warnings"]))

@@ -1,12 +1,17 @@
-/* The measurement of the machine on which a profile was made. Nothing here measures. */
+/* The measurements of the machines on which a profile was made. Nothing here measures. */
 #pragma once
 
 #include "machine/machine.h"
 #include "model/core/profile.h"
 
-/* Sets *machine, which the caller frees, from the first of: the file at `path`, if one is given;
-   the recording; this user's saved measurement of the same kind of machine. The last two are for
-   the hosts of `processes`, which are indexes. It is NULL if there is none. Fails only if the file
-   at `path` cannot be used. */
-bool profile_find_machine(Profile *profile, const GArray *processes, const char *path,
-                          MachineFacts **machine, GError **error);
+/* The hosts that have one kind of machine. */
+typedef struct {
+    char *hosts;           /* such as "n1, n2 and 7 more" */
+    GArray *threads;       /* indexes, in the order given */
+    MachineFacts *machine; /* NULL if it has not been measured */
+} HostKind;
+
+/* Divides `threads` into at least one HostKind. A measurement comes from the recording, or else
+   from this user's saved one of that kind. With a `path`, all hosts are taken to be the machine in
+   that file, and the result is NULL if it cannot be used. */
+GArray *profile_find_machines(Profile *profile, GArray *threads, const char *path, GError **error);

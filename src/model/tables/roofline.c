@@ -265,17 +265,28 @@ static int compare_savings(gconstpointer a, gconstpointer b) {
 
 Roofline roofline_build(const Selection *selection, GPtrArray *by_shape,
                         const MachineFacts *machine, Precision region_precision) {
-    Roofline roofline = {ARRAY_OF(RooflineRow), g_ptr_array_ref(by_shape),
+    Roofline roofline = {ARRAY_OF(RooflineRow),
+                         g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref),
                          machine && machine_was_busy(machine)};
+    g_ptr_array_add(roofline.operations, g_ptr_array_ref(by_shape));
     g_array_set_clear_func(roofline.rows, row_clear);
     if (!machine) return roofline;
     Builder builder = {selection, machine,
                        MIN(most_possible_threads(selection), MAX(machine->cores, 1)),
                        roofline.rows};
-    add_operations(&builder, roofline.operations);
+    add_operations(&builder, by_shape);
     add_regions(&builder, region_precision);
     g_array_sort(roofline.rows, compare_savings);
     return roofline;
+}
+
+void roofline_take(Roofline *roofline, Roofline *other) {
+    g_array_append_vals(roofline->rows, other->rows->data, other->rows->len);
+    g_array_set_clear_func(other->rows, NULL);
+    g_array_set_size(other->rows, 0);
+    for (unsigned i = 0; i < other->operations->len; i++)
+        g_ptr_array_add(roofline->operations, g_ptr_array_ref(other->operations->pdata[i]));
+    roofline->may_be_low |= other->may_be_low;
 }
 
 void roofline_clear(Roofline *roofline) {
@@ -301,9 +312,15 @@ Attained roofline_of_operation(const Roofline *roofline, const OpRow *row) {
 }
 
 Attained roofline_of_region(const Roofline *roofline, uint32_t region) {
+    double seconds = 0;
+    double roof_s = 0;
+    bool is_impossible = false;
     for (unsigned i = 0; i < roofline->rows->len; i++) {
         const RooflineRow *row = AT(roofline->rows, RooflineRow, i);
-        if (row->region == region) return (Attained){roofline_share(row), row->is_impossible};
+        if (row->region != region) continue;
+        seconds += row->seconds;
+        roof_s += row->roof.seconds;
+        is_impossible |= row->is_impossible;
     }
-    return (Attained){0};
+    return (Attained){seconds > 0 ? roof_s / seconds : 0, is_impossible && roof_s > seconds};
 }

@@ -24,15 +24,17 @@ typedef struct {
 } RooflineRow;
 
 typedef struct {
-    GArray *rows; /* the greatest saving first, and impossible ones last */
-    GPtrArray *operations;
-    bool may_be_low; /* the machine was busy while it was measured */
+    GArray *rows;          /* the greatest saving first, and impossible ones last */
+    GPtrArray *operations; /* the arrays of OpRows that the rows point into */
+    bool may_be_low;       /* the machine was busy while it was measured */
 } Roofline;
 
 /* Takes a reference to `by_shape`, the selection's OpRows. Regions do not declare a precision, so
    they are taken to have `region_precision`. Without a machine there are no rows. */
 Roofline roofline_build(const Selection *selection, GPtrArray *by_shape,
                         const MachineFacts *machine, Precision region_precision);
+/* Moves in the rows of another kind of host, after its own. */
+void roofline_take(Roofline *roofline, Roofline *other);
 void roofline_clear(Roofline *roofline);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Roofline, roofline_clear)
 

@@ -224,6 +224,16 @@ json_t *json_row(const Selection *selection, const Row *row) {
     return object;
 }
 
+json_t *json_with_hosts(json_t *row, const Report *report) {
+    if (report->hosts) json_object_set_new(row, "hosts", json_text(report->hosts));
+    return row;
+}
+
+json_t *json_list_at(json_t *object, const char *key) {
+    if (!json_object_get(object, key)) json_object_set_new(object, key, json_array());
+    return json_object_get(object, key);
+}
+
 void json_add_thread(json_t *row, const Profile *profile, int64_t thread) {
     if (thread < 0) return;
     const ProfileThread *about = AT(profile->threads, ProfileThread, thread);

@@ -27,6 +27,12 @@ json_t *json_row(const Selection *selection, const Row *row);
 /* Adds the keys that say which thread a row is for, unless `thread` is -1. */
 void json_add_thread(json_t *row, const Profile *profile, int64_t thread);
 
+/* Returns `row`, with `hosts` added if the report is that of one kind of host. */
+json_t *json_with_hosts(json_t *row, const Report *report);
+
+/* The object's array of that name, which is added if need be. */
+json_t *json_list_at(json_t *object, const char *key);
+
 /* Adds the measured_ keys of a row, if the selection has counting. */
 void json_add_measured(json_t *row, const Selection *selection, const Measured *work,
                        MeasuredRate rate);

@@ -41,13 +41,13 @@ const shortcutOf = (view, views) => view.letter ?? String(views.filter(({ letter
 
 /** @param {Page} page @param {View} shown @param {boolean} isDark */
 function header(page, shown, isDark) {
-  const { profile, tuning, machine } = page.data;
+  const { profile, tuning, machines } = page.data;
   const views = viewsOf(page.data);
   const tab = (/** @type {View} */ view) =>
     el("a", { id: `tab-${view.key}`, href: `#view=${view.key}`, "aria-current": view === shown ? "page" : null, title: `Key ${shortcutOf(view, views)}`,
       onclick: (event) => { event.preventDefault(); page.change({ view: view.key }, { isStep: true }); } }, view.title);
   return el("header", {},
-    el("h1", {}, el("span", { title: `Version ${page.data.version}` }, "flopwatch"), profile?.name ?? tuning?.parameter ?? machine?.cpu),
+    el("h1", {}, el("span", { title: `Version ${page.data.version}` }, "flopwatch"), profile?.name ?? tuning?.parameter ?? machines?.[0].cpu),
     el("nav", { "aria-label": "Views" }, views.length > 1 && views.map(tab)),
     button("theme", isDark ? "Light" : "Dark", () => page.change({ theme: isDark ? "light" : "dark" }), { title: "Change the colours" }));
 }

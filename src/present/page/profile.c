@@ -14,9 +14,11 @@ enum {
 };
 
 /* The bandwidths that each of `sharers` callers has, with `threads` threads each. */
-static void add_ceilings(json_t *ceilings, const MachineFacts *machine, unsigned threads,
-                         unsigned sharers) {
-    g_autofree char *key = g_strdup_printf("%u %u", threads, sharers);
+static void add_ceilings(json_t *data, const Report *report, unsigned threads, unsigned sharers) {
+    const MachineFacts *machine = report->machine;
+    json_t *ceilings = json_object_get(data, "ceilings");
+    g_autofree char *key =
+        g_strdup_printf("%u %u %s", threads, sharers, report->hosts ? report->hosts : "");
     if (json_object_get(ceilings, key)) return;
     const unsigned cores = threads * sharers;
     json_t *levels = json_object();
@@ -35,12 +37,10 @@ static void add_ceilings(json_t *ceilings, const MachineFacts *machine, unsigned
 
 static void add_roofline(json_t *data, const Report *report, GPtrArray *by_shape) {
     g_auto(Roofline) roofline = report_roofline(report, by_shape);
-    json_t *ceilings = json_object();
     for (unsigned i = 0; i < roofline.rows->len; i++) {
         const RooflineRow *row = AT(roofline.rows, RooflineRow, i);
-        add_ceilings(ceilings, report->machine, row->threads, row->sharers);
+        add_ceilings(data, report, row->threads, row->sharers);
     }
-    json_object_set_new(data, "ceilings", ceilings);
     roofline_add_built_json(report, &roofline, data);
 }
 
@@ -62,32 +62,57 @@ static json_t *json_loop_phrases(const Selection *selection, const LoopRow *row,
                      json_owned_text(describe_loop_level(limits)));
 }
 
-/* Follows add_roofline, whose ceilings it adds to. */
-static void add_loops(json_t *data, const Report *report) {
+/* Shares are of the `whole`. Returns how many loops were left out. */
+static unsigned add_loops(json_t *data, const Report *report, const Selection *whole) {
     const Selection *selection = report->selection;
     g_auto(Loops) loops = loops_build(selection);
     const RowOptions options = {.min_samples = 1, .max_rows = MOST_LOOPS};
     Omitted omitted;
     g_autoptr(GPtrArray) rows = loops_choose(&loops, selection, &options, &omitted);
-    json_t *list = json_array();
+    json_t *list = json_list_at(data, "loops");
     for (unsigned i = 0; i < rows->len; i++) {
         const LoopLimits limits = loop_limits(selection->profile, rows->pdata[i], report->machine);
-        json_t *row = json_loop(selection, rows->pdata[i], &limits);
+        json_t *row = json_with_hosts(json_loop(whole, rows->pdata[i], &limits), report);
         json_object_set_new(row, "phrases", json_loop_phrases(selection, rows->pdata[i], &limits));
         json_array_append_new(list, row);
-        if (limits.roof)
-            add_ceilings(json_object_get(data, "ceilings"), report->machine, 1, limits.threads);
+        if (limits.roof) add_ceilings(data, report, 1, limits.threads);
     }
-    json_object_update_new(data, json_pack("{so si so}", "loops", list, "omitted_loops",
-                                           (int)omitted.count, "coverage",
-                                           json_loop_coverage(selection, &loops, report->machine)));
+    return omitted.count;
 }
 
-/* Returns how many there were. */
-static size_t keep_first_rows(json_t *rows) {
+/* Of an array, keeps what was there `before` and the first rows after that. Returns its length. */
+static size_t keep_first_rows(json_t *rows, size_t before) {
     const size_t count = json_array_size(rows);
-    for (size_t i = count; i > MOST_ROWS; i--) json_array_remove(rows, i - 1);
+    for (size_t i = count; i > before + MOST_ROWS; i--) json_array_remove(rows, i - 1);
     return count;
+}
+
+/* All that has roofs, for each kind of host. */
+static void add_rates(json_t *data, const Report *report, GPtrArray *by_shape) {
+    unsigned omitted = 0;
+    json_object_set_new(data, "ceilings", json_object());
+    for (unsigned i = 0; i < report_kind_count(report); i++) {
+        const Report kind = report_of_kind(report, i);
+        g_autoptr(GPtrArray) own =
+            kind.hosts ? op_rows_build(kind.selection, BY_SHAPE) : g_ptr_array_ref(by_shape);
+        const size_t before = json_array_size(json_object_get(data, "roofline"));
+        if (report_measured_kinds(report)) add_roofline(data, &kind, own);
+        keep_first_rows(json_object_get(data, "roofline"), before);
+        omitted += add_loops(data, &kind, report->selection);
+    }
+    json_object_update_new(data, json_pack("{si so}", "omitted_loops", (int)omitted, "coverage",
+                                           json_loop_coverage(report)));
+}
+
+/* Those that have been measured. */
+static json_t *json_machines(const Report *report) {
+    json_t *list = json_array();
+    for (unsigned i = 0; i < report_kind_count(report); i++) {
+        const Report kind = report_of_kind(report, i);
+        if (kind.machine)
+            json_array_append_new(list, json_with_hosts(machine_to_json(kind.machine), &kind));
+    }
+    return list;
 }
 
 static json_t *json_marks(const MarkName *marks) {
@@ -106,7 +131,7 @@ static void add_tables(json_t *data, const Report *report) {
     ranks_add_json(&brief, data);
     json_t *ops = ops_json(report, tables.by_shape);
     regions_add_json(report, data);
-    const size_t shapes = keep_first_rows(ops);
+    const size_t shapes = keep_first_rows(ops, 0);
     json_object_update_new(
         data, json_pack("{so so sI so so}", "summary", summary, "ops", ops, "shapes",
                         (json_int_t)shapes, "findings", json_findings(report->selection, &tables),
@@ -115,9 +140,7 @@ static void add_tables(json_t *data, const Report *report) {
                         json_pack("{so so so}", "ops", json_marks(operation_marks), "regions",
                                   json_marks(region_marks), "roofline",
                                   json_marks(roofline_marks)));
-    if (report->machine) add_roofline(data, report, tables.by_shape);
-    keep_first_rows(json_object_get(data, "roofline"));
-    add_loops(data, report);
+    add_rates(data, report, tables.by_shape);
 }
 
 static void add_code(json_t *data, Frames *frames, const Selection *whole) {
@@ -153,6 +176,5 @@ json_t *page_of_profile(const Report *report, const PageOptions *options) {
                         "rank_count", (int)overview.ranks, "start_s", query->start_s,
                         "launcher_cpu_s", overview.launcher_cpu_s, "end_s",
                         json_if(query->end_s < G_MAXDOUBLE, json_real(query->end_s))));
-    return json_pack("{so so}", "profile", data, "machine",
-                     report->machine ? machine_to_json(report->machine) : json_null());
+    return json_pack("{so so}", "profile", data, "machines", json_machines(report));
 }

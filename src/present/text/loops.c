@@ -143,7 +143,11 @@ void loops_print(const Report *report, Terminal *terminal) {
     g_auto(Overview) overview = overview_of(selection);
     g_auto(Loops) loops = loops_build(selection);
     print_overview(terminal, &overview, &selection->quality);
-    if (loops.rows->len) for_each_part(report, print_table, terminal);
+    for (unsigned i = 0; loops.rows->len && i < report_kind_count(report); i++) {
+        const Report kind = report_of_kind(report, i);
+        print_hosts(terminal, &kind);
+        for_each_part(&kind, print_table, terminal);
+    }
     terminal_end_line(terminal);
     if (loops.rows->len)
         terminal_paragraph(terminal, STYLE_DIM, "",
@@ -151,7 +155,7 @@ void loops_print(const Report *report, Terminal *terminal) {
                                ? "Flops and bytes are measured, and leave out inner loops. Times "
                                  "are summed over the threads, and rates are for each thread."
                                : "Flops and bytes are measured, and leave out inner loops.");
-    g_autoptr(GPtrArray) notes = describe_loop_coverage(selection, &loops, report->machine);
+    g_autoptr(GPtrArray) notes = describe_loop_coverage(report, &loops);
     for (unsigned i = 0; i < notes->len; i++)
         terminal_paragraph(terminal, STYLE_PLAIN, "", notes->pdata[i]);
     print_warnings(terminal, &overview);

@@ -119,8 +119,9 @@ json_t *json_loop(const Selection *selection, const LoopRow *row, const LoopLimi
     return object;
 }
 
-json_t *json_loop_coverage(const Selection *selection, const Loops *loops,
-                           const MachineFacts *machine) {
+json_t *json_loop_coverage(const Report *report) {
+    g_auto(Loops) built = loops_build(report->selection);
+    const Loops *loops = &built;
     const bool is_on = loops->counting != COUNTING_OFF;
     json_t *object = json_object();
     set_figure(object, "not_measured_s", is_on, loops_gap_s(loops));
@@ -129,7 +130,7 @@ json_t *json_loop_coverage(const Selection *selection, const Loops *loops,
         if (loops->gap_s[gap] > 0) set_figure(gaps, gap_name(gap).key, true, loops->gap_s[gap]);
     json_object_set_new(object, "not_measured_by_cause", gaps);
     set_figure(object, "uncounted_arithmetic_s", is_on, loops->other_arithmetic_s);
-    g_autoptr(GPtrArray) notes = describe_loop_coverage(selection, loops, machine);
+    g_autoptr(GPtrArray) notes = describe_loop_coverage(report, loops);
     json_t *list = json_array();
     for (unsigned i = 0; i < notes->len; i++)
         json_array_append_new(list, json_text(notes->pdata[i]));
@@ -145,15 +146,16 @@ static void add_rows(const Report *report, const Selection *selection, int64_t t
         const LoopLimits limits = loop_limits(selection->profile, rows->pdata[i], report->machine);
         json_t *row = json_loop(selection, rows->pdata[i], &limits);
         json_add_thread(row, selection->profile, thread);
-        json_array_append_new(list, row);
+        json_array_append_new(list, json_with_hosts(row, report));
     }
 }
 
 void loops_add_json(const Report *report, json_t *whole) {
     json_t *list = json_array();
-    for_each_part(report, add_rows, list);
+    for (unsigned i = 0; i < report_kind_count(report); i++) {
+        const Report kind = report_of_kind(report, i);
+        for_each_part(&kind, add_rows, list);
+    }
     json_object_set_new(whole, "loops", list);
-    g_auto(Loops) loops = loops_build(report->selection);
-    json_object_set_new(whole, "coverage",
-                        json_loop_coverage(report->selection, &loops, report->machine));
+    json_object_set_new(whole, "coverage", json_loop_coverage(report));
 }

@@ -48,7 +48,18 @@ static unsigned marks_of(const RooflineRow *row) {
 }
 
 Roofline report_roofline(const Report *report, GPtrArray *by_shape) {
-    return roofline_build(report->selection, by_shape, report->machine, report->region_precision);
+    Roofline whole =
+        roofline_build(report->selection, by_shape, report->machine, report->region_precision);
+    /* A share of what some of the hosts can attain would pass for that of all. */
+    if (!report->kinds || report_measured_kinds(report) < report_kind_count(report)) return whole;
+    for (unsigned i = 0; i < report_kind_count(report); i++) {
+        const Report kind = report_of_kind(report, i);
+        g_autoptr(GPtrArray) own = op_rows_build(kind.selection, BY_SHAPE);
+        g_auto(Roofline) part =
+            roofline_build(kind.selection, own, kind.machine, kind.region_precision);
+        roofline_take(&whole, &part);
+    }
+    return whole;
 }
 
 void print_attained(Terminal *terminal, Attained attained, bool is_rough) {
@@ -188,13 +199,11 @@ static char *describe_roofs(const Report *report, const Roofline *roofline, bool
     return g_string_free(text, false);
 }
 
-void roofline_print(const Report *report, Terminal *terminal) {
-    g_auto(Overview) overview = overview_of(report->selection);
-    overview_keep_to_regions(&overview);
+static void print_kind(const Report *report, Terminal *terminal) {
     g_autoptr(GPtrArray) by_shape = op_rows_build(report->selection, BY_SHAPE);
     g_auto(Roofline) roofline = report_roofline(report, by_shape);
     g_autoptr(GPtrArray) rows = rows_asked_for(report, &roofline, MOST_ROWS);
-    print_overview(terminal, &overview, &report->selection->quality);
+    print_hosts(terminal, report);
     if (roofline.rows->len) print_table(terminal, rows, roofline.rows->len - rows->len);
     g_auto(Loops) loops = loops_build(report->selection);
     const bool has_loops = loops_print_roofline(report, &loops, terminal);
@@ -212,6 +221,16 @@ void roofline_print(const Report *report, Terminal *terminal) {
     if (has_loops && roofline.may_be_low && !roofline.rows->len)
         terminal_paragraph(terminal, STYLE_WARNING, "Warning: ", BUSY_MACHINE_WARNING);
     roofline_print_warnings(&roofline, terminal);
+}
+
+void roofline_print(const Report *report, Terminal *terminal) {
+    g_auto(Overview) overview = overview_of(report->selection);
+    overview_keep_to_regions(&overview);
+    print_overview(terminal, &overview, &report->selection->quality);
+    for (unsigned i = 0; i < report_kind_count(report); i++) {
+        const Report kind = report_of_kind(report, i);
+        print_kind(&kind, terminal);
+    }
     print_warnings(terminal, &overview);
 }
 
@@ -239,19 +258,24 @@ static json_t *json_placed(const RooflineRow *row) {
 
 void roofline_add_built_json(const Report *report, const Roofline *roofline, json_t *whole) {
     g_autoptr(GPtrArray) rows = rows_asked_for(report, roofline, G_MAXUINT);
-    json_t *list = json_array();
+    json_t *list = json_list_at(whole, "roofline");
     for (unsigned i = 0; i < rows->len; i++)
-        json_array_append_new(list, json_placed(rows->pdata[i]));
-    json_object_set_new(whole, "roofline", list);
+        json_array_append_new(list, json_with_hosts(json_placed(rows->pdata[i]), report));
     const MachineFacts *machine = report->machine;
-    json_object_set_new(whole, "machine",
-                        machine ? json_pack("{so so}", "cpu", json_text(machine->cpu),
-                                            "measured_at", json_text(machine->measured_at))
-                                : json_null());
+    json_auto_t *facts = machine ? json_pack("{so so}", "cpu", json_text(machine->cpu),
+                                             "measured_at", json_text(machine->measured_at))
+                                 : json_null();
+    if (!json_is_object(json_object_get(whole, "machine")))
+        json_object_set(whole, "machine", facts);
+    if (report->hosts)
+        json_array_append_new(json_list_at(whole, "host_kinds"),
+                              json_with_hosts(json_pack("{sO}", "machine", facts), report));
     g_autoptr(GPtrArray) warnings = roofline_warnings(roofline, MOST_ROWS);
     if (!machine) g_ptr_array_add(warnings, g_strdup(how_to_measure));
-    for (unsigned i = 0; i < warnings->len; i++)
-        json_array_append_new(json_object_get(whole, "warnings"), json_text(warnings->pdata[i]));
+    for (unsigned i = 0; i < warnings->len; i++) {
+        g_autofree char *text = describe_on_hosts(report, warnings->pdata[i]);
+        json_array_append_new(json_object_get(whole, "warnings"), json_text(text));
+    }
 }
 
 /* Under a key of their own, so that no script adds measured flops to nominal ones. */
@@ -262,18 +286,22 @@ static void add_loops(const Report *report, json_t *whole) {
     Omitted omitted;
     g_autoptr(GPtrArray) rows =
         loops_on_roofline(&loops, selection, report->machine, &report->rows, &omitted);
-    json_t *list = json_array();
+    json_t *list = json_list_at(whole, "loops");
     for (unsigned i = 0; i < rows->len; i++) {
         const LoopLimits limits = loop_limits(selection->profile, rows->pdata[i], report->machine);
-        json_array_append_new(list, json_loop(selection, rows->pdata[i], &limits));
+        json_array_append_new(
+            list, json_with_hosts(json_loop(selection, rows->pdata[i], &limits), report));
     }
-    json_object_set_new(whole, "loops", list);
-    json_object_set_new(whole, "coverage", json_loop_coverage(selection, &loops, report->machine));
 }
 
 void roofline_add_json(const Report *report, json_t *whole) {
-    g_autoptr(GPtrArray) by_shape = op_rows_build(report->selection, BY_SHAPE);
-    g_auto(Roofline) roofline = report_roofline(report, by_shape);
-    roofline_add_built_json(report, &roofline, whole);
-    add_loops(report, whole);
+    for (unsigned i = 0; i < report_kind_count(report); i++) {
+        const Report kind = report_of_kind(report, i);
+        g_autoptr(GPtrArray) by_shape = op_rows_build(kind.selection, BY_SHAPE);
+        g_auto(Roofline) roofline = report_roofline(&kind, by_shape);
+        roofline_add_built_json(&kind, &roofline, whole);
+        add_loops(&kind, whole);
+    }
+    if (report->selection->counting != COUNTING_OFF)
+        json_object_set_new(whole, "coverage", json_loop_coverage(report));
 }

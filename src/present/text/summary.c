@@ -149,11 +149,13 @@ void summary_print(const Report *report, Terminal *terminal) {
     g_auto(Roofline) roofline = report_roofline(report, ops.by_shape);
     bool has_rates = ops_print_brief(report, &ops, &roofline, terminal);
     has_rates |= regions_print_brief(report, &roofline, terminal);
-    if ((has_rates || has_loops) && !report->machine)
-        terminal_paragraph(terminal, STYLE_DIM, "  ",
-                           has_loops
-                               ? "For limits and attainable rates, run `flopwatch machine` once."
-                               : "For the attainable rates, run `flopwatch machine` once.");
+    for (unsigned i = 0; (has_rates || has_loops) && i < report_kind_count(report); i++) {
+        const Report kind = report_of_kind(report, i);
+        g_autofree char *hint = describe_on_hosts(
+            &kind, has_loops ? "For limits and attainable rates, run `flopwatch machine` once."
+                             : "For the attainable rates, run `flopwatch machine` once.");
+        if (!kind.machine) terminal_paragraph(terminal, STYLE_DIM, "  ", hint);
+    }
     g_autoptr(GArray) findings = findings_of(report->selection, &ops);
     if (findings->len) terminal_end_line(terminal);
     for (unsigned i = 0; i < findings->len; i++)

@@ -34,7 +34,7 @@ static void print_row(const Report *report, const LoopRow *row, unsigned name_co
     terminal_end_line(terminal);
 }
 
-bool loops_print_brief(const Report *report, Terminal *terminal) {
+static bool print_kind(const Report *report, Terminal *terminal) {
     const Selection *selection = report->selection;
     if (!selection_has_arithmetic(selection)) return false;
     g_auto(Loops) loops = loops_build(selection);
@@ -49,7 +49,8 @@ bool loops_print_brief(const Report *report, Terminal *terminal) {
     const unsigned taken = 2 + 3 * FIGURE_COLUMNS + (report->machine ? LIMIT_COLUMNS : 0);
     name_columns =
         MIN(name_columns, MAX(terminal_room(terminal), taken + LEAST_NAME_COLUMNS) - taken);
-    terminal_end_line(terminal);
+    print_hosts(terminal, report);
+    if (!report->hosts) terminal_end_line(terminal);
     terminal_print(terminal, STYLE_PLAIN, "  ");
     terminal_cell(terminal, STYLE_DIM, title, name_columns);
     terminal_print(terminal, STYLE_DIM, "%9s%9s%9s%s", "CPU", "GFLOP/s", "GB/s",
@@ -58,4 +59,13 @@ bool loops_print_brief(const Report *report, Terminal *terminal) {
     for (unsigned i = 0; i < rows->len; i++)
         print_row(report, rows->pdata[i], name_columns, terminal);
     return true;
+}
+
+bool loops_print_brief(const Report *report, Terminal *terminal) {
+    bool has_rows = false;
+    for (unsigned i = 0; i < report_kind_count(report); i++) {
+        const Report kind = report_of_kind(report, i);
+        has_rows |= print_kind(&kind, terminal);
+    }
+    return has_rows;
 }

@@ -59,8 +59,7 @@ bool loops_print_roofline(const Report *report, const Loops *loops, Terminal *te
 void loops_add_json(const Report *report, json_t *whole);
 json_t *json_loop(const Selection *selection, const LoopRow *row, const LoopLimits *limits);
 /* What was counted, and what was not. */
-json_t *json_loop_coverage(const Selection *selection, const Loops *loops,
-                           const MachineFacts *machine);
+json_t *json_loop_coverage(const Report *report);
 
 /* roofline.c */
 

@@ -304,15 +304,17 @@ static const char *describe_machine_lack(const MachineFacts *machine) {
     return machine_was_busy(machine) ? BUSY_MACHINE_WARNING : NULL;
 }
 
-GPtrArray *describe_loop_coverage(const Selection *selection, const Loops *loops,
-                                  const MachineFacts *machine) {
+GPtrArray *describe_loop_coverage(const Report *report, const Loops *loops) {
     GPtrArray *notes = g_ptr_array_new_with_free_func(g_free);
     if (loops->counting == COUNTING_OFF) {
-        g_ptr_array_add(notes, describe_no_counting(selection));
+        g_ptr_array_add(notes, describe_no_counting(report->selection));
         return notes;
     }
-    if (loops->rows->len && describe_machine_lack(machine))
-        g_ptr_array_add(notes, g_strdup(describe_machine_lack(machine)));
+    for (unsigned i = 0; loops->rows->len && i < report_kind_count(report); i++) {
+        const Report kind = report_of_kind(report, i);
+        const char *lack = describe_machine_lack(kind.machine);
+        if (lack) g_ptr_array_add(notes, describe_on_hosts(&kind, lack));
+    }
     if (loops->counting == COUNTING_EXACT) g_ptr_array_add(notes, describe_exact_counting(loops));
     if (loops->other_arithmetic_s > 0) {
         g_autofree char *share = describe_percent(loops->other_arithmetic_s / loops->cpu_s);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "model/loops/loop_limits.h"
+#include "present/report.h"
 #include "present/wording/terminal.h"
 
 /* "heat.f90:42"; without a line, "0x1f40 in libblas.so.3". */
@@ -37,9 +38,8 @@ typedef struct {
 GapName gap_name(unsigned gap);
 
 /* Paragraphs on how far the rows can be trusted, and on the time that they leave out; or on why
-   there are no rows. `machine` may be NULL. */
-GPtrArray *describe_loop_coverage(const Selection *selection, const Loops *loops,
-                                  const MachineFacts *machine);
+   there are no rows. */
+GPtrArray *describe_loop_coverage(const Report *report, const Loops *loops);
 /* The one of those about a run with COUNTING_EXACT. */
 char *describe_exact_counting(const Loops *loops);
 

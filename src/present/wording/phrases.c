@@ -223,6 +223,19 @@ void for_each_part(const Report *report, ShowSelection *show, void *context) {
     }
 }
 
+void print_hosts(Terminal *terminal, const Report *report) {
+    if (!report->hosts) return;
+    g_autofree char *title = g_strdup_printf(
+        "On %s (%s)", report->hosts, report->machine ? report->machine->cpu : "not measured");
+    terminal_end_line(terminal);
+    terminal_paragraph(terminal, STYLE_BOLD, "", title);
+}
+
+char *describe_on_hosts(const Report *report, const char *sentence) {
+    return report->hosts ? g_strdup_printf("On %s: %s", report->hosts, sentence)
+                         : g_strdup(sentence);
+}
+
 char *describe_alignment(const Profile *profile) {
     const Alignment alignment = job_alignment(profile);
     switch (alignment.method) {

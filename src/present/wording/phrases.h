@@ -29,6 +29,11 @@ char *describe_thread(const Profile *profile, uint32_t index);
 /* Nothing if `thread` is -1. */
 void print_thread_title(Terminal *terminal, const Profile *profile, int64_t thread);
 
+/* A heading for one kind of host, and a sentence about it. Neither adds anything where all hosts
+   are alike. */
+void print_hosts(Terminal *terminal, const Report *report);
+char *describe_on_hosts(const Report *report, const char *sentence);
+
 /* A sentence on how well the clocks of the ranks agree. */
 char *describe_alignment(const Profile *profile);
 

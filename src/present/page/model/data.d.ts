@@ -28,7 +28,8 @@ type Mark<Row> = [key: keyof Row, sign: string, meaning: string];
 interface PageData {
   version: string;
   profile?: Profile;
-  machine?: Machine | null;
+  /** One for each kind of host that has been measured. */
+  machines?: Machine[];
   tuning?: Tuning;
 }
 
@@ -71,7 +72,7 @@ interface Profile extends MeasuredRow {
   loops: LoopRow[];
   omitted_loops: number;
   coverage: { notes: string[] };
-  /** GB/s by level, for "threads sharers". */
+  /** GB/s by level, for "threads sharers hosts". */
   ceilings?: Record<string, Record<string, number>>;
   marks: { ops: Mark<OperationRow>[]; regions: Mark<RegionRow>[]; roofline: Mark<RooflineRow>[] };
   functions: FunctionFacts[];
@@ -242,7 +243,12 @@ interface RankRow {
   unplaced_s: number;
 }
 
-interface RooflineRow extends WorkRow {
+/** Only where hosts differ. */
+interface OnHosts {
+  hosts?: string;
+}
+
+interface RooflineRow extends WorkRow, OnHosts {
   kind: "operation" | "region";
   name: string;
   precision: string;
@@ -262,7 +268,7 @@ interface RooflineRow extends WorkRow {
   several_roofs: boolean;
 }
 
-interface LoopRow {
+interface LoopRow extends OnHosts {
   function: string;
   file: string;
   line: number;
@@ -306,7 +312,7 @@ interface MemoryLevel {
   bandwidth: Record<CoreSet, Bandwidth | null> | null;
 }
 
-interface Machine {
+interface Machine extends OnHosts {
   cpu: string;
   measured_at: string;
   cores: number;

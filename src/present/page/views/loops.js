@@ -33,7 +33,7 @@ export const loopTrafficColumns = [
 /** @param {Page} page @returns {Column[]} */
 const columnsOf = (page) => [
   { title: "Loop", isText: true, value: (row) => row.function,
-    show: (row) => withDetails(el("b", {}, breakable(row.function)), sourceLink(page, row.file, row.line) || row.phrases.place, row.phrases.nest && `, ${row.phrases.nest}`) },
+    show: (row) => withDetails(el("b", {}, breakable(row.function)), sourceLink(page, row.file, row.line) || row.phrases.place, row.phrases.nest && `, ${row.phrases.nest}`, row.hosts && `, on ${row.hosts}`) },
   { title: "Time", value: (row) => row.seconds,
     show: (row) => withDetails(shareBar({ value: row.share, low: row.share_low, high: row.share_high }), duration(row.seconds)) },
   { ...loopRateColumn, show: (row) => withDetails(loopRateColumn.show(row, false), row.threads > 1 && `each of ${counted(row.threads, "thread")}`) },

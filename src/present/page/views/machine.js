@@ -1,5 +1,5 @@
 // The machine's caches, bandwidth and peak arithmetic.
-import { el, empty, note, notice, section } from "#page/draw/dom.js";
+import { el, empty, note, notice, section, segments } from "#page/draw/dom.js";
 import { plotFigure } from "#page/draw/plot.js";
 import { numberColumn, table, textColumn } from "#page/draw/table.js";
 import { counted, figure, size } from "#page/model/format.js";
@@ -43,7 +43,8 @@ function bandwidthPlot(machine, coreSet, cores) {
 
 /** @param {Page} page @param {HTMLElement} into */
 export function machineView(page, into) {
-  const { machine } = page.data;
+  const machines = page.data.machines ?? [];
+  const machine = machines[page.number("machine")] ?? machines[0];
   if (!machine) {
     into.append(empty("The machine has not been measured", "Run `flopwatch machine` there once, while it is idle, and write this page again."));
     return;
@@ -53,6 +54,8 @@ export function machineView(page, into) {
   const measured = (/** @type {MemoryLevel} */ { level, measured_bytes: bytes, measured_bytes_low: low, measured_bytes_high: high }) =>
     (bytes ? [size(bytes), el("small", {}, `${size(low)} to ${size(high)}`)] : level ? "no clear step" : "–");
   into.append(
+    machine.hosts ? el("div", { class: "toolbar" }, segments("machine", "Hosts", Object.fromEntries(machines.map(({ hosts }, i) => [i, hosts ?? ""])),
+      String(machines.indexOf(machine)), (value) => page.change({ machine: value }))) : "",
     note(`${machine.cpu}, with ${counted(machine.cores, "core")}. Measured on ${machine.measured_at.slice(0, 10)}. A cache line is ${size(machine.line.measured_bytes)} by measurement, and ${size(machine.line.reported_bytes)} as reported.`),
     ...machine.warnings.map((text) => notice("warning", text)),
     el("div", { class: "figures" }, plotFigure("latency", latencyPlot(machine)), coreSets.map(([coreSet, cores]) => plotFigure(`bandwidth-${cores}`, bandwidthPlot(machine, coreSet, cores)))),

@@ -64,6 +64,16 @@ function loopsSection(page) {
   ]));
 }
 
+/** The row that has all the `seconds`, or the sum of those that unlike hosts have of them.
+ * @param {RooflineRow[]} namesakes @param {number} seconds */
+function attained(namesakes, seconds) {
+  const whole = namesakes.find((row) => row.seconds === seconds);
+  const sum = (/** @type {(row: RooflineRow) => number} */ value) => namesakes.reduce((total, row) => total + value(row), 0);
+  if (whole || !namesakes[0]?.hosts || Math.abs(sum((row) => row.seconds) - seconds) > 1e-4 * seconds) return whole;
+  const share = sum((row) => row.share_of_roof * row.seconds) / seconds;
+  return { share_of_roof: share, impossible: share > 1 && namesakes.some((row) => row.impossible) };
+}
+
 /** @param {Page} page */
 function ratesSection(page) {
   const { ops, regions, roofline } = page.profile;
@@ -72,7 +82,7 @@ function ratesSection(page) {
     ...regions.map((row) => ({ ...row, title: row.path[row.path.length - 1], view: "regions" })),
   ].filter((row) => row.flops || row.bytes || (showsMeasured(row) && measuredText(row))).sort((a, b) => b.seconds - a.seconds).slice(0, MOST_ROWS);
   if (rows.length === 0) return "";
-  const placed = (/** @type {typeof rows[0]} */ row) => roofline?.find(({ name, seconds }) => name === row.title && seconds === row.seconds);
+  const placed = (/** @type {typeof rows[0]} */ row) => attained(roofline?.filter(({ name }) => name === row.title) ?? [], row.seconds);
   return section("How fast the arithmetic ran",
     table(page, "rates", rows, [
       { title: "Operation or region", isText: true, value: (row) => row.title, show: (row) => el("a", { href: page.link({ view: row.view }) }, row.title) },
@@ -87,7 +97,7 @@ function ratesSection(page) {
 }
 
 /** @param {Page} page @returns {[string, import("#page/draw/dom.js").Content][]} */
-function factsOf({ profile, data: { machine } }) {
+function factsOf({ profile, data: { machines = [] } }) {
   const { runs, sampling, stacks } = profile;
   const distinct = (/** @type {string[]} */ texts) => [...new Set(texts)].filter(Boolean);
   const hosts = distinct(profile.timeline.lanes.map((lane) => lane.host));
@@ -101,7 +111,7 @@ function factsOf({ profile, data: { machine } }) {
     ["Exit status", statuses.join(", ")],
     ["Window", (profile.start_s > 0 || profile.end_s !== null) && `${profile.start_s} s to ${profile.end_s === null ? "the end" : `${profile.end_s} s`}`],
     ["Hosts", `${hosts.slice(0, 8).join(", ")}${hosts.length > 8 ? ` and ${hosts.length - 8} more` : ""}`],
-    ["Machine", machine && `${machine.cpu}, ${counted(machine.cores, "core")}`],
+    ["Machine", machines.map((one) => `${one.cpu}, ${counted(one.cores, "core")}${one.hosts ? `, on ${one.hosts}` : ""}`).join("; ")],
     ["Sampled", profile.is_sampled ? rates.filter(Boolean).join(", and ") : "nothing: this recording has only regions"],
     ["Queued", profile.is_sampled && `${duration(profile.queued_s)} for a CPU, over all threads${profile.unplaced_s > 0 ? `; ${duration(profile.unplaced_s)} of it could not be placed` : ""}`],
     ["Stacks", profile.is_sampled && `${count(stacks.complete)} complete, ${count(stacks.incomplete)} incomplete`],

@@ -10,7 +10,7 @@ import { loopRateColumn, loopTrafficColumns } from "#page/views/loops.js";
 /** @typedef {import("#page/model/page.js").Page} Page */
 /** @typedef {import("#page/draw/plot.js").Series} Series */
 /** What is plotted, be it a call, a region or a loop.
- * @typedef {{ family: string, isMeasured: boolean, seconds: number, precision: string, threads: number, sharers: number,
+ * @typedef {{ family: string, isMeasured: boolean, seconds: number, precision: string, threads: number, sharers: number, hosts: string,
  *   peak: number, scalarPeak: number, point: import("#page/draw/plot.js").Point }} Placed */
 
 const MOST_PLOTS = 4;
@@ -19,12 +19,12 @@ const MOST_NAMES = 12;
 const LEAST_PLOTTED = 0.005;
 
 /** Those with the same key have the same roofs. @param {Placed} one */
-const roofKeyOf = (one) => `${one.precision} ${one.threads} ${one.sharers}`;
+const roofKeyOf = (one) => `${one.precision} ${one.threads} ${one.sharers} ${one.hosts}`;
 
 /** The shapes of a routine share a name. @param {RooflineRow} row @returns {Placed} */
 const placeNominal = (row) => ({
   family: row.kind === "region" ? row.name : row.name.replace(/ \d.*/, ""), isMeasured: false,
-  seconds: row.seconds, precision: row.precision, threads: row.threads, sharers: row.sharers, peak: row.roof_gflop_per_s, scalarPeak: 0,
+  seconds: row.seconds, precision: row.precision, threads: row.threads, sharers: row.sharers, hosts: row.hosts ?? "", peak: row.roof_gflop_per_s, scalarPeak: 0,
   point: {
     x: row.intensity ?? 0, y: row.gflop_per_s, low: row.gflop_per_s, high: row.gflop_per_s / row.share_of_roof,
     tip: { title: row.name, facts: [["Nominal GFLOP/s", figure(row.gflop_per_s)], ["Flops a byte", figure(row.intensity)], ["Roof", row.several_roofs ? `mainly ${row.roof}` : row.roof], ["Reached", percent(row.share_of_roof)], ["Time", duration(row.seconds)]] },
@@ -35,7 +35,7 @@ const placeNominal = (row) => ({
 function placeLoop(row) {
   const rate = row.gflop_per_s ?? 0;
   return {
-    family: row.phrases.title, isMeasured: true, seconds: row.seconds, precision: row.precision ?? "double", threads: 1, sharers: row.threads,
+    family: row.phrases.title, isMeasured: true, seconds: row.seconds, precision: row.precision ?? "double", threads: 1, sharers: row.threads, hosts: row.hosts ?? "",
     peak: row.roof_gflop_per_s ?? 0, scalarPeak: row.scalar_roof_gflop_per_s ?? 0,
     point: {
       x: row.intensity ?? Infinity, y: rate, low: rate, high: rate / (row.share_of_roof ?? 1), isRing: true,
@@ -59,15 +59,16 @@ function seriesOf(placed, edge) {
 
 /** @param {Placed[]} placed */
 function titleOf(placed) {
-  const { precision, threads, sharers } = placed[0];
-  if (sharers > 1 && placed.some((one) => one.isMeasured)) return `Roofline in ${precision} precision, for each of ${sharers} threads at once`;
-  return `Roofline in ${precision} precision, on ${counted(threads, "thread")}${sharers > 1 ? `, for each of ${sharers} callers at once` : ""}`;
+  const { precision, threads, sharers, hosts } = placed[0];
+  const start = `Roofline ${hosts && `of ${hosts} `}in ${precision} precision`;
+  if (sharers > 1 && placed.some((one) => one.isMeasured)) return `${start}, for each of ${sharers} threads at once`;
+  return `${start}, on ${counted(threads, "thread")}${sharers > 1 ? `, for each of ${sharers} callers at once` : ""}`;
 }
 
 /** @param {Profile} profile @param {Placed[]} placed @param {number} index @param {number} width */
 function rooflinePlot(profile, placed, index, width) {
-  const { threads, sharers, peak } = placed[0];
-  const levels = Object.entries(profile.ceilings?.[`${threads} ${sharers}`] ?? {});
+  const { threads, sharers, hosts, peak } = placed[0];
+  const levels = Object.entries(profile.ceilings?.[`${threads} ${sharers} ${hosts}`] ?? {});
   const points = placed.map(({ point }) => point);
   const ridges = levels.map(([, rate]) => peak / rate);
   const left = Math.min(...points.map(({ x }) => x), ...ridges.map((ridge) => ridge / 6)) / 2;
@@ -88,10 +89,14 @@ function rooflinePlot(profile, placed, index, width) {
   });
 }
 
+/** @template {OnHosts} Row @param {Row[]} rows */
+const hostsColumn = (rows) => (rows[0].hosts ? [textColumn("Hosts", (/** @type {Row} */ row) => row.hosts ?? "")] : []);
+
 /** @param {Page} page @param {RooflineRow[]} rows */
 const nominalTable = (page, rows) => [
   table(page, "roofline", rows, [
     { title: "Operation or region", isText: true, value: (row) => row.name, show: (row) => [el("b", {}, row.name), ...marksOf(row, page.profile.marks.roofline)] },
+    ...hostsColumn(rows),
     numberColumn("Time", (row) => row.seconds, duration),
     numberColumn("Flops a byte", (row) => row.intensity, figure),
     numberColumn("GFLOP/s", (row) => row.gflop_per_s || null, figure),
@@ -110,6 +115,7 @@ const nominalTable = (page, rows) => [
 const measuredTable = (page, rows) => [
   table(page, "roofline-loops", rows, [
     { title: "Loop", isText: true, value: (row) => row.phrases.title, show: (row) => el("b", {}, row.phrases.title) },
+    ...hostsColumn(rows),
     numberColumn("Time", (row) => row.seconds, duration),
     loopTrafficColumns[1], loopRateColumn, loopTrafficColumns[0],
     numberColumn("Threads", (row) => row.threads, count),
