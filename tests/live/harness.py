@@ -9,7 +9,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from needs import require
+from needs import NEEDS, require
 
 BUILD = Path(os.environ["FLOPWATCH_BUILD"])
 FLOPWATCH = BUILD / "bin/flopwatch"
@@ -21,6 +21,7 @@ HIGH_RATE = ["--rate", 3000]  # enough for assert_times in 0.3 s
 STRAY_S = 0.02  # what a function that took no time may be given: five ticks at 250 Hz
 # Where threads begin. Without its debug information, the C library has no names for them.
 ROOTS = r"_start|_dl_start_user|(__)?clone3?|(libc|ld-linux[^.]*)\.so.*"
+IN_KERNEL = "[in the kernel, not placed]"
 GROSS_ERROR = 0.1
 NEARLY_ALL = 0.95
 
@@ -118,9 +119,12 @@ class Case(unittest.TestCase):
         """Each function's time is right to within five standard errors of the sample count."""
         self.assertTrue(truths)
         report = self.report("flat", *flags)
+        # An old kernel's own time has no callers, so it may be any function's.
+        unplaced = 0 if NEEDS["kernel_samples"].is_met() else sum(row["total_s"] for row in report["flat"] if row["function"] == IN_KERNEL)
         for name, seconds in truths.items():
             share = seconds / report["total_s"]
             found = sum(row["total_s"] for row in report["flat"] if row["function"] == name)
+            found = min(max(seconds, found), found + unplaced)
             margin = margin_of(share, report["samples"]) if seconds else STRAY_S / report["total_s"]
             self.assert_share(found / report["total_s"], share, margin, name)
 

@@ -4,14 +4,13 @@ import json
 import os
 import subprocess
 
-from harness import BUILD, FLOPWATCH, HIGH_RATE, PROGRAMS, SOURCES, Case, parallel
+from harness import BUILD, FLOPWATCH, HIGH_RATE, IN_KERNEL, PROGRAMS, SOURCES, Case, parallel
 from invented import invent
 from needs import SYSROOTS, require
 from round_machine import round_machine
 
 HELLO = 'int puts(const char *); int main(void) { puts("hello"); return 3; }'
 OLD_KERNEL = {"LD_PRELOAD": str(PROGRAMS / "libold_kernel.so")}
-IN_KERNEL = "[in the kernel, not placed]"
 
 
 @parallel
@@ -76,7 +75,10 @@ class OlderKernels(Case):
             truths = self.record("timing", "kernel", flags=[*HIGH_RATE, *flags], env=OLD_KERNEL)
             self.assertEqual(truths["cut_short"], 0)
             self.assertIn("record it with --kernel-stacks", " ".join(self.summary.split()))
-            self.assert_times({"compute": truths["compute"], "[not sampled]": 0})
+            # The tick alone gives too few samples to judge a share.
+            self.assert_times({"[not sampled]": 0} | ({} if flags else {"compute": truths["compute"]}))
+            row = self.rows()[IN_KERNEL]
+            self.assertGreater(row["share"] - row["share_low"], 0.001)
             # The program reads for its first third, and computes for its last.
             first, last = self.rows("-e", 0.9 * truths["read_zeros"]), self.rows("-s", 2.2 * truths["read_zeros"])
             self.assertGreater(first[IN_KERNEL]["total_s"], 0.7 * truths["read_zeros"])

@@ -55,6 +55,7 @@ class Sampler(Case):
         self.assert_times(truths)
 
     def test_time_in_system_calls_and_page_faults(self):
+        require("kernel_samples")
         for flags in ([], ["--no-perf"]):
             truths = self.record("timing", "kernel", flags=[*HIGH_RATE, *flags])
             self.assertEqual(truths.pop("cut_short"), 0)
@@ -65,6 +66,7 @@ class Sampler(Case):
             self.assertLess(rows["compute"]["kernel_s"], rows["compute"]["user_s"])
 
     def test_time_in_the_kernel_after_a_long_stay_outside_it(self):
+        require("kernel_samples")
         # Only the tick samples the kernel, so a far higher rate would make the margin too narrow.
         self.assert_times(self.record("timing", "late_kernel", flags=["--rate", 400]) | {"[not sampled]": 0})
 

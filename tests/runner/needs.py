@@ -4,6 +4,7 @@ import ctypes
 import errno
 import os
 import platform
+import re
 import shutil
 import struct
 import subprocess
@@ -113,6 +114,7 @@ NEEDS = {
     "avx512": Need("a processor with AVX-512", has_cpu_flags("avx512f", "avx512vl", "avx512dq", "avx512bw")),
     "two_cpus": Need("two CPUs", lambda: len(os.sched_getaffinity(0)) > 1),
     "perf": Need("a kernel that allows perf events", allows_perf_events),
+    "kernel_samples": Need("Linux 5.10", lambda: [int(n) for n in re.findall(r"\d+", platform.release())[:2]] >= [5, 10]),
     "ptrace": Need("a kernel that allows ptrace", allows_ptrace),
     "io_uring": Need("a kernel that allows io_uring", allows_io_uring),
     "writing_code": Need("a kernel that lets /proc/self/mem change code", allows_writing_code),

@@ -75,6 +75,7 @@ static void stand_back(void) {
     end_perf(0);
     /* The filter may be for every thread. Each that is in a copy leaves it at its next tick. */
     runtime.channel->closed = true;
+    walk_end_holds();
     rewriting_wait_for_threads(true);
     runtime.has_stood_back = true;
     timers_stop_all(let_thread_finish);

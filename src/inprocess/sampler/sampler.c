@@ -213,7 +213,8 @@ static void on_tick(ucontext_t *context) {
     self.ticked_system_ns = self.clocks.system_ns;
 
     /* A tick in a page fault shows only in the clocks. */
-    const bool in_kernel = system && (!user || cpu_context_follows_syscall(context));
+    const bool in_kernel =
+        system && !timers_are_user_only() && (!user || cpu_context_follows_syscall(context));
     if (!in_kernel && perf_is_active()) return;
     const Trigger trigger = in_kernel ? TRIGGER_KERNEL_TICK : TRIGGER_USER_TICK;
     /* One system call may span many ticks. User time that does had the signal blocked, elsewhere.

@@ -28,15 +28,18 @@ static void set_timer(int id, uint64_t first_ns, long interval_ns) {
     KERNEL_CALL(SYS_timer_settime, id, 0, &schedule, NULL);
 }
 
+bool timers_are_user_only(void) {
+    return leaves_kernel_alone || runtime.options & OPTION_USER_TICKS_ONLY;
+}
+
 /* Returns what a Timer holds. An interval of 0 makes it fire once. */
 static uint64_t create_timer(pid_t tid, const char *mark, long interval_ns) {
-    const bool is_user_only = leaves_kernel_alone || runtime.options & OPTION_USER_TICKS_ONLY;
     const struct sigevent event = {.sigev_value.sival_ptr = (void *)mark,
                                    .sigev_signo = SAMPLE_SIGNAL,
                                    .sigev_notify = SIGEV_THREAD_ID,
                                    ._sigev_un._tid = tid};
     const clockid_t clock =
-        thread_clock(tid, is_user_only ? CLOCK_TICKED_USER : CLOCK_TICKED_TOTAL);
+        thread_clock(tid, timers_are_user_only() ? CLOCK_TICKED_USER : CLOCK_TICKED_TOTAL);
     int id = -1;
     if (KERNEL_CALL(SYS_timer_create, clock, &event, &id) < 0) return 0;
     set_timer(id, EVERY_TICK_NS, interval_ns);

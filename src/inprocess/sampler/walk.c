@@ -62,6 +62,7 @@ static uint32_t copyable_size(uint64_t from, uint64_t stack_top) {
 static _Atomic uint64_t stalled_tail = UINT64_MAX;
 
 static __thread uint64_t holds;
+static _Atomic uint32_t held_threads;
 
 uint64_t walk_count_holds(void) {
     return holds;
@@ -77,6 +78,7 @@ static void hold_until_read(uint32_t end, uint64_t deadline_ns) {
                                       (long)(deadline_ns % 1000000000)};
     const bool recorder_gone =
         KERNEL_CALL(SYS_kill, runtime.recorder_pid, DOORBELL_SIGNAL) == -ESRCH;
+    held_threads++;
     for (uint32_t seen = *tail; (int32_t)(end - seen) > 0 && !runtime.channel->closed;
          seen = *tail) {
         const long result = recorder_gone ? -ETIMEDOUT
@@ -85,8 +87,17 @@ static void hold_until_read(uint32_t end, uint64_t deadline_ns) {
         holds += result == 0;
         if (result == -ETIMEDOUT) {
             stalled_tail = seen;
-            return;
+            break;
         }
+    }
+    held_threads--;
+}
+
+void walk_end_holds(void) {
+    enum { PAUSE_NS = 200000, MOST_PAUSES = 2500 };
+    for (unsigned pauses = 0; held_threads && pauses < MOST_PAUSES; pauses++) {
+        KERNEL_CALL(SYS_futex, &runtime.channel->ring.tail, FUTEX_WAKE, INT32_MAX);
+        KERNEL_CALL(SYS_nanosleep, &(struct timespec){.tv_nsec = PAUSE_NS}, NULL);
     }
 }
 

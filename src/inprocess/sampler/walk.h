@@ -13,3 +13,7 @@ uint64_t walk_count_holds(void);
 
 /* Waits, for a while at most, until the recorder has read the ring up to `end`. */
 void walk_hold_until_read(uint32_t end);
+
+/* Once the channel is closed: wakes the threads that wait for the recorder. After that, a thread
+   that sleeps does so for the program. */
+void walk_end_holds(void);

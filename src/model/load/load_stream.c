@@ -236,6 +236,8 @@ static void on_unplaced(Loader *loader, Record *record) {
         raw.sample.queued_s = raw.clock_s;
     } else {
         raw.sample.state = STATE_KERNEL;
+        /* So many periods in a row are a long call, and no matter of chance. */
+        raw.certain_s = MAX(raw.clock_s - 4 * loader->period_s, 0);
         raw.sample.queued_s = raw.own_delay_s = take_seconds(record);
     }
     if (record->malformed) return;

@@ -223,6 +223,9 @@ static void set_time(Tally *tally, const Selection *selection, const Sample *sam
     } else if (!(sample->flags & SAMPLE_OF_REGION)) {
         tally->unsampled = tally->seconds;
         tally->unplaced = tally->queued;
+        /* Its amount is a count of the periods that ended in the kernel, and as uncertain. */
+        if (sample->is_clocked && sample->state == STATE_KERNEL)
+            tally->drawn[STRATUM_RUNNING] = MAX(tally->seconds - overlap * sample->certain_s, 0);
     }
 }
 

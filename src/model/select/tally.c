@@ -37,7 +37,8 @@ Share share_of(const Tally *part, const Population *whole) {
     const double total = whole->tally.seconds;
     if (total <= 0) return (Share){0, 0, 1};
     const double value = fmin(part->seconds / total, 1);
-    if (part->samples == 0 && part->seconds > 0) return (Share){value, value, value};
+    if (part->samples == 0 && part->drawn[STRATUM_RUNNING] <= 0 && part->seconds > 0)
+        return (Share){value, value, value};
     double below = 0;
     double above = 0;
     for (Stratum stratum = 0; stratum < STRATUM_COUNT; stratum++) {

@@ -32,7 +32,7 @@ function distances(part, size, squares) {
 export function shareOf(part, whole) {
   if (whole.seconds <= 0) return { value: 0, low: 0, high: 1 };
   const value = Math.min(part.seconds / whole.seconds, 1);
-  if (part.samples === 0 && part.seconds > 0) return { value, low: value, high: value };
+  if (part.samples === 0 && part.running === 0 && part.seconds > 0) return { value, low: value, high: value };
   const running = distances(part.running, whole.running, whole.runningSquares);
   const blocked = distances(part.blocked, whole.blocked, whole.blockedSquares);
   const above = Math.hypot(running[1], blocked[1]) + Math.max(whole.unsampled - part.unsampled, 0);
