@@ -68,7 +68,6 @@ class OlderKernels(Case):
         self.flopwatch("run", "-o", "out.fwp", *HIGH_RATE, "--", "sh", "-c", f"{busy}; exec env -i {PROGRAMS}/habits only_work", env=OLD_KERNEL)
         self.assert_times(self.record("habits", "only_work", flags=HIGH_RATE, env=OLD_KERNEL))
         self.assertNotIn("scheduler tick", self.summary)
-        self.assertNotIn("Linux 5.10", self.summary)
 
     def test_time_in_the_kernel_has_its_amount_and_its_time_but_no_caller(self):
         for flags in ([], ["--no-perf"]):
@@ -87,6 +86,10 @@ class OlderKernels(Case):
     def test_a_long_call_at_the_end_is_not_given_to_the_code_before_it(self):
         truths = self.record("timing", "last_call", flags=HIGH_RATE, env=OLD_KERNEL)
         self.assert_times({"compute": truths["compute"], IN_KERNEL: truths["fill_memory"]})
+
+    def test_a_program_that_stays_in_user_space_is_not_warned(self):
+        self.record("timing", "halves", env=OLD_KERNEL)
+        self.assertNotIn("Linux 5.10", self.summary)
 
     def test_its_callers_can_be_asked_for(self):
         truths = self.record("timing", "kernel", flags=[*HIGH_RATE, "--kernel-stacks"], env=OLD_KERNEL)

@@ -73,7 +73,7 @@ static bool read_integer(ThreadCalls *thread, Hook *hook, uint64_t argument, int
 static char option_letter(char kind, uint64_t value, bool is_cblas) {
     static const struct {
         uint32_t first_code;
-        char letters[4];
+        char letters[5];
     } kinds[] = {{111, "NTCR"}, {121, "UL"}, {131, "NU"}, {141, "LR"}};
     const unsigned row = kind == 'T' ? 0 : kind == 'U' ? 1 : kind == 'D' ? 2 : 3;
     if (is_cblas) {

@@ -12,7 +12,7 @@
 
 #include <linux/seccomp.h>
 
-enum { LONGEST_HANDLER_NS = 2000000, PAUSE_NS = 200000, MOST_PAUSES = 5000 };
+enum { LONGEST_HOOK_NS = 2000000, PAUSE_NS = 200000, MOST_PAUSES = 5000 };
 
 static const uint64_t sample_signal = UINT64_C(1) << (SAMPLE_SIGNAL - 1);
 
@@ -53,14 +53,13 @@ void guard_io_uring(void) {
     timers_leave_kernel_alone();
 }
 
-/* It may have been preempted in our handler or in a hook. The clock of one that has ended reads 0.
- */
+/* It may have been preempted in a hook. The clock of one that has ended reads 0. */
 static void let_thread_finish(pid_t tid) {
     const clockid_t clock = thread_clock(tid, CLOCK_EXACT);
     const uint64_t start_ns = clock_ns(clock);
     if (!start_ns || tid == KERNEL_CALL(SYS_gettid)) return;
     for (unsigned pauses = 0;
-         pauses < MOST_PAUSES && clock_ns(clock) - start_ns < LONGEST_HANDLER_NS &&
+         pauses < MOST_PAUSES && clock_ns(clock) - start_ns < LONGEST_HOOK_NS &&
          !is_asleep((uint32_t)tid);
          pauses++)
         KERNEL_CALL(SYS_nanosleep, &(struct timespec){.tv_nsec = PAUSE_NS}, NULL);
@@ -78,6 +77,8 @@ static void stand_back(void) {
     walk_end_holds();
     rewriting_wait_for_threads(true);
     runtime.has_stood_back = true;
+    for (unsigned pauses = 0; pauses < MOST_PAUSES && sampler_is_in_handler(); pauses++)
+        KERNEL_CALL(SYS_nanosleep, &(struct timespec){.tv_nsec = PAUSE_NS}, NULL);
     timers_stop_all(let_thread_finish);
     restore_signals(mask);
 }

@@ -46,6 +46,7 @@ typedef struct {
 static __thread Sampler self;
 static SignalHandler *_Atomic displaced_handler;
 static _Atomic uint64_t displaced_mask;
+static _Atomic uint32_t threads_in_handler;
 static _Atomic bool may_mistake_timers; /* see sampler_note_timer_thread */
 
 extern void *__libc_stack_end; // NOLINT(bugprone-reserved-identifier): glibc's name
@@ -121,6 +122,7 @@ void sampler_stop_thread(void) {
 
 void sampler_forget_thread(void) {
     self = (Sampler){0};
+    threads_in_handler = 0;
     timers_restart_in_child();
     yields_forget_thread();
 }
@@ -298,24 +300,34 @@ static void pass_on(int number, siginfo_t *info, ucontext_t *context) {
     next(number, info, context);
 }
 
-static void on_signal(int number, siginfo_t *info, void *context) {
-    if (runtime.has_stood_back) {
-        pass_on(number, info, context);
-        return;
-    }
+/* Returns whether the signal may be another's. */
+static bool handle(siginfo_t *info, void *context) {
+    if (runtime.has_stood_back) return true;
     if (mark_of(info) == &adoption_timer_mark) KERNEL_CALL(SYS_timer_delete, info->si_timerid);
     if (!has_own_thread_pointer()) {
         if (runtime.channel) runtime.channel->has_foreign_threads = true;
-        pass_on(number, info, context);
-    } else if (bursts_on_stop(info, context)) {
-        bursts_after_signal(context);
-    } else if (is_for_sampling(info)) {
-        on_sampling_signal(info, context);
-        bursts_after_signal(context);
-    } else {
-        bursts_leave(context);
-        pass_on(number, info, context);
+        return true;
     }
+    if (!bursts_on_stop(info, context)) {
+        if (!is_for_sampling(info)) {
+            bursts_leave(context);
+            return true;
+        }
+        on_sampling_signal(info, context);
+    }
+    bursts_after_signal(context);
+    return false;
+}
+
+static void on_signal(int number, siginfo_t *info, void *context) {
+    threads_in_handler++;
+    const bool may_be_anothers = handle(info, context);
+    threads_in_handler--;
+    if (may_be_anothers) pass_on(number, info, context);
+}
+
+bool sampler_is_in_handler(void) {
+    return threads_in_handler > 0;
 }
 
 /* A glibc that installs a handler for a timer's sake waits for the signal in a thread of its own,

@@ -25,3 +25,6 @@ void sampler_forget_thread(void);
 void sampler_send_served(Frame entry, Involvement call);
 /* In a child that has just been forked, sends the stack that it starts with. */
 void sampler_send_inherited(void);
+
+/* Whether any thread is. */
+bool sampler_is_in_handler(void);

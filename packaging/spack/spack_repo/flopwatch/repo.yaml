@@ -1,0 +1,3 @@
+repo:
+  namespace: flopwatch
+  api: v2.0
