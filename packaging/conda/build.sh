@@ -1,11 +1,11 @@
 #!/bin/bash
-# conda-forge has neither Zydis nor libiberty, so those come from this machine: by default from
-# Debian's packages, or else from the prefixes in EXTRA_PREFIXES.
+# conda-forge has neither Zydis nor libiberty, so those come from this machine: from the first of
+# EXTRA_PREFIXES that has each.
 set -euo pipefail
 
 # find_file NAME FOLDER...
 find_file() {
-    for prefix in ${EXTRA_PREFIXES:-/usr/local /usr}; do
+    for prefix in $EXTRA_PREFIXES; do
         for folder in "${@:2}"; do
             [ ! -e "$prefix/$folder/$1" ] || { echo "$prefix/$folder/$1" && return; }
         done
@@ -32,4 +32,4 @@ cmake --build conda-build -j "$CPU_COUNT"
 cmake --install conda-build
 
 # These are loaded into programs from outside the environment, and must bring none of its libraries.
-patchelf --remove-rpath "$PREFIX"/lib/libflopwatch.so "$PREFIX"/lib/flopwatch/libflopwatch-runtime.so
+patchelf --remove-rpath "$PREFIX"/lib/libflopwatch.so "$PREFIX"/lib/flopwatch/{libflopwatch-runtime.so,platforms/*.so}

@@ -9,7 +9,10 @@ source:
 build:
   number: 0
   skip: not (linux and x86_64)
-  script: build.sh
+  script:
+    file: build.sh
+    env:
+      EXTRA_PREFIXES: ${{ env.get("EXTRA_PREFIXES", default="/usr/local /usr") }}
   dynamic_linking:
     binary_relocation: [bin/flopwatch]
 
