@@ -32,4 +32,4 @@ cmake --build conda-build -j "$CPU_COUNT"
 cmake --install conda-build
 
 # These are loaded into programs from outside the environment, and must bring none of its libraries.
-patchelf --remove-rpath "$PREFIX"/lib/libflopwatch.so "$PREFIX"/lib/flopwatch/{libflopwatch-runtime.so,platforms/*.so}
+patchelf --remove-rpath "$PREFIX"/lib/libflopwatch.so "$PREFIX"/lib/flopwatch/{libflopwatch-runtime.so,platforms/on-i686.so}

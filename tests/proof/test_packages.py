@@ -28,5 +28,7 @@ class Packages(Case):
                              {"libc", "libm", "libpthread", "libdl", "librt"})
         symbols = self.call("objdump", "-T", prefix / "bin/flopwatch", *prefix.glob("lib/*.so.1"), *prefix.glob("lib/*/bundled/*")).stdout
         self.assertLessEqual(max(map(int, re.findall(r"GLIBC_2\.(\d+)", symbols))), 28)
+        headers = self.call("objdump", "-p", prefix / "bin/flopwatch", *prefix.glob("lib/*.so.1"), *prefix.glob("lib/flopwatch/*.so")).stdout
+        self.assertEqual(re.findall(r"R(?:UN)?PATH +(\S+)", headers), ["$ORIGIN/../lib/flopwatch/bundled"])
         self.call(prefix / "bin/flopwatch", "run", "-o", "out.fwp", PROGRAMS / "habits", "only_work")
         self.assertRegex(self.call(prefix / "bin/flopwatch", "report", "--view", "flat", "out.fwp").stdout, r"\bwork\b")
