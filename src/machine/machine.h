@@ -199,7 +199,7 @@ double machine_level_byte_per_s(const MachineFacts *machine, unsigned level, dou
 
 /* Whether a thread that moves bytes so fast cannot be getting them all from the level. */
 bool machine_level_is_too_slow(const MachineFacts *machine, unsigned level, double bytes,
-                               unsigned threads, double byte_per_s);
+                               unsigned threads, Traffic traffic, double byte_per_s);
 
 typedef struct {
     double flop_per_s;      /* with the best mix that sets a roof */

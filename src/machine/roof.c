@@ -146,10 +146,10 @@ double machine_level_byte_per_s(const MachineFacts *machine, unsigned level, dou
 }
 
 bool machine_level_is_too_slow(const MachineFacts *machine, unsigned level, double bytes,
-                               unsigned threads, double byte_per_s) {
+                               unsigned threads, Traffic traffic, double byte_per_s) {
     const double headroom = TRAFFIC_HEADROOM * (machine_was_busy(machine) ? TRAFFIC_HEADROOM : 1);
     return byte_per_s >
-           headroom * machine_level_byte_per_s(machine, level, bytes, threads, TRAFFIC_COUNT);
+           headroom * machine_level_byte_per_s(machine, level, bytes, threads, traffic);
 }
 
 /* Narrower instructions are at least as quick as wider ones, so a wide peak gives a narrow one:

@@ -180,6 +180,26 @@ TEST(blocked_code_is_fed_by_a_level_that_is_fast_enough) {
     assert_verdict(limits_of(kernel), "cannot tell", 0.225);
 }
 
+TEST(a_loop_that_only_reads_is_judged_by_the_rate_of_reading) {
+    MachineFacts machine = machine_for_loops();
+    for (CoreSet core_set = 0; core_set < CORE_SET_COUNT; core_set++)
+        for (unsigned i = 0; i < machine.bandwidth[core_set].count; i++)
+            machine.bandwidth[core_set].points[i].byte_per_s[TRAFFIC_READ] /= 2;
+    machine_interpret(&machine);
+    g_autoptr(Profile) profile = profile_for_loops();
+    /* 25 GB/s, where L3 reads 10 and updates 20. */
+    const Trip kernel = {.ns = 1,
+                         .instructions = 9,
+                         .flops = 40,
+                         .loaded = 25,
+                         .width = COUNT_256_BITS,
+                         .footprint = 16 * MIB};
+    const LoopRow row = loop_row_of(profile, invent_phase(profile, "kernel", 1, &kernel));
+    const LoopLimits limits = loop_limits(profile, &row, &machine);
+    assert_string_equal(limits.roof, "compute");
+    assert_exact(limits.share_of_roof, 0.8);
+}
+
 TEST(spills_and_constants_do_not_come_from_memory) {
     Trip trip = scalar_triad(15, 1024 * MIB);
     trip.fixed = 200;
@@ -264,6 +284,7 @@ RUN_TESTS(CASE(each_level_limits_the_loops_that_it_holds), CASE(threads_divide_a
           CASE(indirect_data_can_be_nearer_than_the_arrays_that_index_it),
           CASE(a_long_stride_pays_for_whole_lines_and_a_longer_one_for_their_latency),
           CASE(blocked_code_is_fed_by_a_level_that_is_fast_enough),
+          CASE(a_loop_that_only_reads_is_judged_by_the_rate_of_reading),
           CASE(spills_and_constants_do_not_come_from_memory),
           CASE(other_loops_evict_data_only_between_single_passes),
           CASE(thin_evidence_gives_no_verdict), CASE(a_copy_has_a_limit_and_no_flops),

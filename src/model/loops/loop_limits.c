@@ -102,6 +102,10 @@ static Subject subject_of(const Profile *profile, const LoopRow *row, const Mach
     return subject;
 }
 
+static Traffic traffic_of(const Subject *subject) {
+    return subject->work[COUNT_STORED] <= 0 ? TRAFFIC_READ : TRAFFIC_COUNT;
+}
+
 /* A rate that is too high for its level first casts doubt on the threads having run together. */
 static LevelCause find_level(Subject *subject, const LoopRow *row) {
     const MachineFacts *machine = subject->machine;
@@ -109,11 +113,11 @@ static LevelCause find_level(Subject *subject, const LoopRow *row) {
     const double least_rate = subject->moving_bytes / (1 + loop_rate_margin(row));
     const double reach = subject->reach_bytes;
     if (machine_level_is_too_slow(machine, machine_holding_level(machine, reach, subject->threads),
-                                  reach, subject->threads, least_rate))
+                                  reach, subject->threads, traffic_of(subject), least_rate))
         subject->threads = MAX(row->context.least_threads, 1);
     unsigned level = machine_holding_level(machine, reach, subject->threads);
-    while (level > 0 &&
-           machine_level_is_too_slow(machine, level, reach, subject->threads, least_rate))
+    while (level > 0 && machine_level_is_too_slow(machine, level, reach, subject->threads,
+                                                  traffic_of(subject), least_rate))
         level--;
     subject->level = level;
     const unsigned own =
@@ -124,8 +128,7 @@ static LevelCause find_level(Subject *subject, const LoopRow *row) {
 /* A loop that reuses its data may get any part of it from L1, so no other level is a roof to it. */
 static void find_roof(const Subject *subject, const LoopRow *row, LoopLimits *limits) {
     const unsigned level = limits->level_cause == LEVEL_BY_RATE ? 0 : subject->level;
-    const bool only_reads = subject->work[COUNT_STORED] <= 0;
-    const Traffic traffic = only_reads ? TRAFFIC_READ : TRAFFIC_COUNT;
+    const Traffic traffic = traffic_of(subject);
     limits->roof_flop_per_s = peak_at(subject, ANY_WIDTH).flop_per_s;
     limits->roof_byte_per_s = rate_at(subject, level, traffic);
     if (is_scalar(subject)) limits->scalar_flop_per_s = peak_at(subject, 0).flop_per_s;
