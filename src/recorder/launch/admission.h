@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "recorder/threads/session.h"
+#include "recorder/state/session.h"
 
 #include <poll.h>
 

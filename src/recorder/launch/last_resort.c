@@ -4,7 +4,7 @@
 #include "base/kernel.h"
 #include "recorder/connections/channel_file.h"
 #include "recorder/launch/preflight.h"
-#include "recorder/threads/process_state.h"
+#include "recorder/state/process_state.h"
 
 #include <errno.h>
 #include <poll.h>

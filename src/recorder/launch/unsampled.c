@@ -2,7 +2,7 @@
 
 #include "base/headroom.h"
 #include "recorder/launch/preflight.h"
-#include "recorder/threads/process_state.h"
+#include "recorder/state/process_state.h"
 
 #include <string.h>
 #include <sys/stat.h>

@@ -1,7 +1,7 @@
 /* Finds the command's descendants that run without the sampler, and says why they do. */
 #pragma once
 
-#include "recorder/threads/session.h"
+#include "recorder/state/session.h"
 
 typedef struct Unsampled Unsampled;
 

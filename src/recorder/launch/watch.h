@@ -3,7 +3,7 @@
 
 #include "recorder/connections/listener.h"
 #include "recorder/launch/launch.h"
-#include "recorder/threads/session.h"
+#include "recorder/state/session.h"
 
 /* Returns the time at which the launched program ended, with every process's stream closed.
    Meanwhile `processes` holds those being recorded. */

@@ -1,7 +1,7 @@
 /* What the recorder does for processes that hold a language's runtime. */
 #pragma once
 
-#include "recorder/threads/process_state.h"
+#include "recorder/state/process_state.h"
 
 /* Begins a stack with the interpreter's frames in a sound message. NULL if it has none. */
 Interpreted *languages_take_frames(Process *process, const SampleMessage *sample,

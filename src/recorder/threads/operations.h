@@ -1,7 +1,7 @@
 /* Copies the runtime's counters and timed calls into the recording. */
 #pragma once
 
-#include "recorder/threads/process_state.h"
+#include "recorder/state/process_state.h"
 
 CounterLog counter_log_new(void);
 /* Names the new counters' callers, while their code is still mapped. */

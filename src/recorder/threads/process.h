@@ -1,7 +1,7 @@
 /* The recorder's side of one profiled process, from its start or exec to its exit or next exec. */
 #pragma once
 
-#include "recorder/threads/process_state.h"
+#include "recorder/state/process_state.h"
 
 /* Takes over the descriptors that the runtime sent, unless it returns NULL and sets errno. */
 Process *process_open(Session *session, pid_t pid, const int fds[SENT_COUNT]);

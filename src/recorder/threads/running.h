@@ -1,7 +1,7 @@
 /* Finishes and records the samples that the signal handler took. */
 #pragma once
 
-#include "recorder/threads/process_state.h"
+#include "recorder/state/process_state.h"
 
 /* `size` is that of the whole message. */
 void running_on_sample(Process *process, const SampleMessage *shared, uint32_t size);

@@ -3,7 +3,7 @@
 
 #include "recorder/clocks/accounts.h"
 #include "recorder/clocks/task.h"
-#include "recorder/threads/process_state.h"
+#include "recorder/state/process_state.h"
 
 /* A sample that is yet to be written. Consecutive polls that find a thread in the same wait add up
    in one of these, and become one record. */

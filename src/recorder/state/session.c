@@ -1,4 +1,4 @@
-#include "recorder/threads/session.h"
+#include "recorder/state/session.h"
 
 #include <errno.h>
 

@@ -5,8 +5,8 @@
 #include "abi/channel.h"
 #include "format/transcript.h"
 #include "recorder/loops/loops.h"
+#include "recorder/state/session.h"
 #include "recorder/streams/stack_writer.h"
-#include "recorder/threads/session.h"
 
 /* How far the runtime's counters have been copied. */
 typedef struct {

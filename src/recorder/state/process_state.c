@@ -1,4 +1,4 @@
-#include "recorder/threads/process_state.h"
+#include "recorder/state/process_state.h"
 
 #include <errno.h>
 #include <signal.h>
