@@ -68,8 +68,9 @@ def accuracy(flopwatch: Flopwatch) -> bool:
         *((f"Turns of {micros / 1000:g} ms", "numerics", ["turns", 4, micros, *IN_TURNS]) for micros in (50, 2000, 20000))]
     met = [print_errors(flopwatch, name, own_flops(flopwatch, program, *words)) for name, program, words in runs]
     scripts = Path(__file__).resolve().parent.parent / "tests/programs"
-    met.append(against_exact(flopwatch, "NumPy, 8,192 elements at a time",
-                             [os.environ.get("PYTHON", "python3"), scripts / "python/known_flops.py"]))
+    for size, rounds in ((8192, 300000), (1024, 2500000)):
+        met.append(against_exact(flopwatch, f"NumPy, {size:,} elements at a time",
+                                 [os.environ.get("PYTHON", "python3"), scripts / "python/known_flops.py", size, rounds]))
     met.append(against_exact(flopwatch, "Julia on two threads, with collections",
                              [os.environ.get("JULIA", "julia"), "--threads=2", scripts / "julia/known_flops.jl"]))
     write_inputs()

@@ -4,11 +4,18 @@
 
 #include <math.h>
 
+/* Added instructions cost more when they are spread evenly over many blocks: the jumps that replace
+   returns are mispredicted, and the copy outgrows the cache of decoded instructions. This factor is
+   fitted to CPython and NumPy. */
+static inline double added_weight(double blocks) {
+    return fmin(1 + 0.4 * log2(fmax(blocks / 16, 1)), 3);
+}
+
 static inline double added_share(double added, double instructions) {
     return fmin(fmax(added, 0) / fmax(instructions, 1), 4);
 }
 
-/* The copy ran `added` instructions besides the program's own. */
+/* The copy ran `added` instructions besides the program's own, times their weight. */
 static inline double assumed_slowdown(double added, double instructions) {
     return 1.02 + 0.65 * added_share(added, instructions);
 }

@@ -1,5 +1,7 @@
 #include "recorder/loops/burst_counts.h"
 
+#include "code/isa/slowdown.h"
+
 /* No processor runs a block this often. More means that a thread was not seen to leave its loop. */
 enum { MOST_EXECUTIONS_PER_NS = 16, SLACK_NS = 1000000 };
 
@@ -40,6 +42,7 @@ static void add_counter(Burst *burst, const MadeCopy *made, const CounterMeaning
                         int64_t count) {
     burst->instructions += count * meaning->work.of[COUNT_INSTRUCTIONS];
     burst->added += count * meaning->added;
+    burst->squared_added += pow((double)count * meaning->added, 2);
     if (!made->function) return;
     if (meaning->enters)
         counts_of(burst, function_loop_at(made->function, meaning->enters - made->bias))->entries +=
@@ -54,6 +57,13 @@ static void add_part_of_block(Burst *burst, const Copier *copier, uint32_t point
     CodeWork work;
     LoopState *loop = copier_uncounted_work(copier, point, &work);
     if (loop) code_work_add(&counts_of(burst, loop)->work, &work, sign);
+}
+
+static int64_t weighted_added(const Burst *burst) {
+    const double added = (double)burst->added;
+    /* As many equal blocks would give the same sum and sum of squares. */
+    const double blocks = added * added / fmax(burst->squared_added, 1);
+    return llround(added * added_weight(blocks));
 }
 
 Burst burst_from_counters(const Copier *copier, BurstHead head, const CounterValue *values) {
@@ -76,6 +86,7 @@ Burst burst_from_counters(const Copier *copier, BurstHead head, const CounterVal
             add_counter(&burst, AT(copier->made, MadeCopy, counter->copy), &counter->meaning,
                         (int64_t)own.value);
     }
+    burst.added = weighted_added(&burst);
     add_part_of_block(&burst, copier, head.entered, -1);
     add_part_of_block(&burst, copier, head.left, 1);
     for (unsigned i = 0; i < burst.loops->len; i++) {

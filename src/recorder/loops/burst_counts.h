@@ -11,7 +11,8 @@ typedef struct {
 typedef struct {
     BurstHead head;
     uint64_t thread;             /* its id */
-    int64_t instructions, added; /* the program's, and those that the copies ran besides */
+    int64_t instructions, added; /* the program's, and the copies' own times added_weight */
+    double squared_added;        /* summed over the counters, for added_weight */
     GArray *loops;               /* LoopInBursts */
 } Burst;
 
