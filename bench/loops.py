@@ -119,7 +119,7 @@ def blas(flopwatch: Flopwatch) -> bool:
 
 
 def stream(flopwatch: Flopwatch) -> bool:
-    """Debian's hpcc is stripped, so each STREAM kernel is the hottest loop with its flops for each byte."""
+    """Debian's hpcc is stripped, so the kernels are known by their flops for each byte, in the function that has Triad."""
     write_inputs()
     Path("hpccinf.txt").write_text(Path("hpccinf.txt").read_text().replace("2500", "7000"))
     call(*TWO_RANKS, *flopwatch.prefix("--rate", 1000), "hpcc", env=ENV)
@@ -127,6 +127,8 @@ def stream(flopwatch: Flopwatch) -> bool:
     length = int(re.findall(r"STREAM_VectorSize=(\d+)", text)[0])
     rows = [row for row in flopwatch.report("loops", "--rank", 0)["loops"]
             if row["intensity"] and (row["footprint_bytes"] or 0) > 8 * length and row["access"] == "unit_stride"]
+    triad = max((row for row in rows if math.isclose(row["intensity"], 2 / 24, rel_tol=0.01)), key=lambda row: row["cpu_s"])
+    rows = [row for row in rows if row["function"] == triad["function"]]
     print("| STREAM kernel | By its own mean time | Measured | Ratio |\n|---|--:|--:|--:|")
     worst = 0.0
     for name, flops, size in (("Scale", 1, 16), ("Add", 1, 24), ("Triad", 2, 24)):
