@@ -32,8 +32,9 @@ class Julia(Case):
                            env=self.env | (env or {}))
 
     def lines(self, script):
-        report = self.report("lines", "--file", script)
-        return {row["line"]: row for row in report["lines"]}
+        """A line that defines a closure may have a second, smaller row for it."""
+        rows = self.report("lines", "--file", script)["lines"]
+        return {row["line"]: row for row in sorted(rows, key=lambda row: row["total_s"])}
 
     def part(self, row, function):
         return sum(part["seconds"] for part in row["parts"] if part["function"] == function)

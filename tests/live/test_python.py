@@ -43,7 +43,8 @@ class Python(PythonCase):
                    if "spin" in frames and not frames[0].startswith("[")}
         self.assertEqual(callers, {("<module>", "stacks", *inner) for inner in (
             ("timed", "größe_λ"), ("Solver.__init__",), ("as_key",), ("produce",), ("descend",) * 501)})
-        lines = {row["line"]: row for row in self.report("lines", "--file", "habits.py")["lines"]}
+        rows = self.report("lines", "--file", "habits.py")["lines"]
+        lines = {row["line"]: row for row in sorted(rows, key=lambda row: row["total_s"])}
         self.assertIn("time.sleep(0.3)", lines[line_of("sleeps")]["text"])
         self.assertEqual({line for line, row in lines.items() if row["function"] == "Solver.__init__" and
                           row["samples"] > 2}, {line_of("first"), line_of("second")})
