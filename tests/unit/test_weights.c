@@ -1,3 +1,4 @@
+#include "model/load/gaps.h"
 #include "model/load/weights.h"
 
 #include "unit.h"
@@ -145,6 +146,22 @@ TEST(threads_that_are_few_long_or_starved_do_not) {
     assert_exact(weigh_pool(1000, 0.001, seconds), 0.998);
 }
 
+/* A thread that lives from 1 s to 3 s. Its samples leave out 1.2 s to 1.5 s, and the last 0.1 s. */
+TEST(unsampled_time_is_dated_where_samples_leave_a_gap) {
+    g_autoptr(GArray) raws = ARRAY_OF(RawSample);
+    for (int tenths = 11; tenths <= 29; tenths++) {
+        const RawSample raw = {.sample = {.time_s = tenths / 10.0, .wall_s = 0.1}};
+        if (tenths <= 12 || tenths > 15) g_array_append_val(raws, raw);
+    }
+    g_autoptr(GArray) gaps = find_gaps(raws, (Lifetime){1, 3}, 0.4, period);
+    assert_int_equal(gaps->len, 2);
+    assert_int_equal(AT(gaps, Gap, 0)->before, 2);
+    assert_exact(AT(gaps, Gap, 0)->end_s, 1.5);
+    assert_exact(AT(gaps, Gap, 0)->share, 0.75);
+    assert_exact(AT(gaps, Gap, 1)->end_s, 3);
+    assert_exact(AT(gaps, Gap, 1)->share, 0.25);
+}
+
 RUN_TESTS(CASE(threads_are_brief_by_the_tick_however_high_the_rate),
           CASE(a_delay_that_a_sample_owns_stays_with_it),
           CASE(time_queued_is_not_shared_with_waits), CASE(brief_threads_share_their_samples),
@@ -153,4 +170,5 @@ RUN_TESTS(CASE(threads_are_brief_by_the_tick_however_high_the_rate),
           CASE(delay_is_elapsed_time_and_not_cpu_time),
           CASE(delay_stays_in_its_own_part_of_the_run),
           CASE(unseen_short_waits_do_not_inflate_a_long_one),
-          CASE(a_thread_without_samples_keeps_its_time), CASE(no_time_is_made_or_lost))
+          CASE(a_thread_without_samples_keeps_its_time), CASE(no_time_is_made_or_lost),
+          CASE(unsampled_time_is_dated_where_samples_leave_a_gap))

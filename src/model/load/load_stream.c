@@ -1,4 +1,5 @@
 #include "model/core/languages.h"
+#include "model/load/gaps.h"
 #include "model/load/loader.h"
 #include "model/select/query.h"
 
@@ -7,7 +8,7 @@
 typedef struct {
     ProfileThread thread;
     ThreadSamples own;
-    double end_s;
+    double start_s, end_s;
     double late_woken_s; /* queued, in its blocked time after the last wait */
 } PendingThread;
 
@@ -197,11 +198,12 @@ static void on_wait(Loader *loader, Record *record) {
 }
 
 static void on_thread(Loader *loader, Record *record) {
-    const PendingThread pending = {.thread = {.process = loader->profile->processes->len - 1,
-                                              .number = loader->threads->len,
-                                              .tid = record_number(record),
-                                              .name = ""},
-                                   .own.raw_samples = ARRAY_OF(RawSample)};
+    PendingThread pending = {.thread = {.process = loader->profile->processes->len - 1,
+                                        .number = loader->threads->len,
+                                        .tid = record_number(record),
+                                        .name = ""},
+                             .own.raw_samples = ARRAY_OF(RawSample)};
+    pending.start_s = take_seconds(record);
     g_array_append_val(loader->threads, pending);
 }
 
@@ -337,19 +339,30 @@ static void on_record(Record *record, void *context) {
     if (!record->malformed) types[record->type].handle(loader, record);
 }
 
-static void add_samples(Profile *profile, GArray *raws, StateTimes leftover, double end_s,
-                        double period_s) {
-    const StateTimes unsampled = weigh_samples(raws, leftover, period_s);
-    for (unsigned i = 0; i < raws->len; i++)
-        g_array_append_val(profile->samples, AT(raws, RawSample, i)->sample);
+static void add_unsampled(Profile *profile, const StateTimes *unsampled, const Gap *gap) {
     for (ThreadState state = 0; state < STATE_COUNT; state++) {
-        Sample rest = {.time_s = end_s,
-                       .wall_s = unsampled.clock_s[state] + unsampled.delay_s[state],
-                       .cpu_s = state == STATE_BLOCKED ? 0 : unsampled.clock_s[state],
+        const double clock_s = gap->share * unsampled->clock_s[state];
+        Sample rest = {.time_s = gap->end_s,
+                       .wall_s = clock_s + gap->share * unsampled->delay_s[state],
+                       .cpu_s = state == STATE_BLOCKED ? 0 : clock_s,
                        .state = (uint8_t)state};
         if (rest.wall_s <= 0) continue;
         rest.stack = profile_stack(profile, 0, profile_marker(profile, "[not sampled]"));
         g_array_append_val(profile->samples, rest);
+    }
+}
+
+static void add_samples(Profile *profile, GArray *raws, StateTimes leftover, Lifetime life,
+                        double period_s) {
+    const StateTimes unsampled = weigh_samples(raws, leftover, period_s);
+    double unsampled_s = 0;
+    for (ThreadState state = 0; state < STATE_COUNT; state++)
+        unsampled_s += unsampled.clock_s[state] + unsampled.delay_s[state];
+    g_autoptr(GArray) gaps = find_gaps(raws, life, unsampled_s, period_s);
+    for (unsigned g = 0, i = 0; g < gaps->len; g++) {
+        for (; i < AT(gaps, Gap, g)->before; i++)
+            g_array_append_val(profile->samples, AT(raws, RawSample, i)->sample);
+        add_unsampled(profile, &unsampled, AT(gaps, Gap, g));
     }
 }
 
@@ -369,14 +382,16 @@ static void add_thread(Profile *profile, PendingThread *pending, double period_s
     const double warm_s = AT(profile->processes, ProfileProcess, pending->thread.process)->warm_s;
     GArray *raws = pending->own.raw_samples;
     pending->thread.first_sample = profile->samples->len;
+    Lifetime life = {pending->start_s, pending->end_s};
     unsigned early = 0;
     while (early < raws->len && AT(raws, RawSample, early)->sample.time_s < warm_s) early++;
     if (early && warm_s < pending->end_s) {
         g_autoptr(GArray) warm_up = g_array_append_vals(ARRAY_OF(RawSample), raws->data, early);
-        add_samples(profile, warm_up, (StateTimes){0}, warm_s, period_s);
+        add_samples(profile, warm_up, (StateTimes){0}, (Lifetime){life.start_s, warm_s}, period_s);
+        life.start_s = warm_s;
         g_array_remove_range(raws, 0, early);
     }
-    add_samples(profile, raws, pending->own.leftover, pending->end_s, period_s);
+    add_samples(profile, raws, pending->own.leftover, life, period_s);
     pending->thread.sample_count = profile->samples->len - pending->thread.first_sample;
     add_queued(profile, &pending->thread, false, pending->own.leftover.delay_s[STATE_USER]);
     add_queued(profile, &pending->thread, true, pending->late_woken_s);
