@@ -27,7 +27,16 @@ def with_finalize_in_mpi(result):
     return result | {"stdout": printed | {"ranks": ranks, "by_rank": by_rank}}
 
 
+def without_empty_costs(result):
+    """A source file with only calls had no cost of its own, which callgrind_annotate needs."""
+    empty = r"(?m)^((?!calls=).*\n)\d+ 0 0\n"
+    return result | {"files": {name: re.sub(empty, r"\1", text) for name, text in result["files"].items()}}
+
+
 CORRECTED = {
+    **{f"export {name}.fwp --to callgrind -o out.callgrind": without_empty_costs
+       for name in ("v1/particles", "v1/languages", "2d37113/accumulated", "2d37113/julia", "2d37113/killed",
+                    "2d37113/timers", "2d37113/unfinished")},
     "report v1/particles.fwp --view ranks": with_finalize_in_mpi,
     "report v1/particles.fwp --view ranks --json": with_finalize_in_mpi,
     "export v1/particles.fwp --to vsipl-trace -o out.vsipl-trace": edges_in_any_file,

@@ -121,6 +121,16 @@ class Callgrind(Export):
     def test_recursion_counts_once(self):
         self.assert_agrees(invent(self.folder / "a.fwp", {("main", "odd", "even", "odd", "even"): 70, ("main", "even", "even"): 30}))
 
+    def test_a_source_file_with_only_calls_is_annotated(self):
+        self.export(FIXTURES / "2d37113/julia.fwp")
+        exported = self.folder / "exported"
+        # Each file that is named becomes one that exists.
+        named = r"(?m)^(c?f[li]=\((\d+)\)) [^?].*"
+        for _, number in re.findall(named, exported.read_text()):
+            (self.folder / f"source{number}").write_text("code\n" * 10000)
+        exported.write_text(re.sub(named, r"\1 source\2", exported.read_text()))
+        self.assertIn("Auto-annotated source", self.annotate("--auto=yes"))
+
     def test_source_lines_get_their_costs(self):
         self.record("steps", 40, flags=["--rate", "2000"])
         self.assert_agrees("out.fwp")

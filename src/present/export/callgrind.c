@@ -178,6 +178,23 @@ static gboolean list_cost(gpointer key, gpointer cost, gpointer costs) {
     return false;
 }
 
+/* callgrind_annotate stumbles on a source file that has only calls, so such a file gets a line
+   whose own cost is 0. */
+static void give_each_file_a_cost(Graph *graph) {
+    g_autoptr(GPtrArray) costs = g_ptr_array_new();
+    g_autoptr(GHashTable) files = number_table_new(NULL);
+    g_tree_foreach(graph->costs, list_cost, costs);
+    for (unsigned i = 0; i < costs->len; i++) {
+        const Cost *cost = costs->pdata[i];
+        if (!cost->callee) g_hash_table_add(files, KEY(cost->file));
+    }
+    for (unsigned i = 0; i < costs->len; i++) {
+        const Cost *call = costs->pdata[i];
+        const Cost own = {call->address, call->node, call->file, call->line, 0, 0, 0};
+        if (own.line && g_hash_table_add(files, KEY(own.file))) charge(graph, own, &(Tally){0});
+    }
+}
+
 static void write_costs(Graph *graph) {
     uint64_t total_ns = 0;
     uint64_t total_samples = 0;
@@ -242,6 +259,7 @@ bool callgrind_export(const Report *report, FILE *file, GError **error) {
                    costs,
                    0};
     for_each_part(report, add_part, &graph);
+    give_each_file_a_cost(&graph);
     write_header(report->selection, file);
     write_costs(&graph);
     names_clear(&graph.modules);
