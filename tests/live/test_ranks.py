@@ -4,7 +4,7 @@ import json
 
 from harness import BUILD, FLOPWATCH, PROGRAMS, Case, margin_of
 from invented import HEADER, Kind, chunk, record, sample, start_of_process
-from needs import NEW_CLOCKS, require
+from needs import IN_TIME_NAMESPACE, require
 
 OPEN_MPI = ["mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none"]
 MPIS = {"ranks_ompi": OPEN_MPI, "ranks_mpich": ["mpirun.mpich"]}
@@ -71,7 +71,7 @@ class Ranks(Case):
 
     def test_a_skewed_clock_is_aligned(self):
         require("time_namespace")
-        skew = [*NEW_CLOCKS, "--monotonic", 86400]
+        skew = [*IN_TIME_NAMESPACE, "--monotonic", 86400]
         program = PROGRAMS / "ranks_mpich"
         apart = {"UCX_TLS": "self,sysv", "MPIR_CVAR_NOLOCAL": "1"}  # /proc/PID/fd is closed between user namespaces
         for command in (["mpirun.mpich", "-n", 1, *RUN, program, ":", "-n", 1, *skew, *RUN, program],

@@ -20,7 +20,7 @@ OTHER_PYTHONS = [python for python in os.environ.get("OTHER_PYTHONS", "").split(
 SYSROOTS = [Path(root) for root in os.environ.get("SYSROOTS", "").split(":") if root]
 SYSTEM_PYTHON = shutil.which("python3", path="/usr/bin")
 MKL = os.environ.get("MKL_LIB", "") + "/libmkl_rt.so"
-NEW_CLOCKS = ["unshare", "--user", "--map-current-user", "--time", "--fork"]
+IN_TIME_NAMESPACE = ["unshare", "--user", "--map-current-user", "--time", "--fork"]
 
 
 def passes(python: str | None, code: str) -> bool:
@@ -123,7 +123,7 @@ NEEDS = {
     "pid_namespace": Need("the right to make a pid namespace",
                           lambda: subprocess.run(["unshare", "--pid", "--fork", "true"], capture_output=True).returncode == 0),
     "time_namespace": Need("the right to make a time namespace",
-                           lambda: subprocess.run([*NEW_CLOCKS, "true"], capture_output=True).returncode == 0),
+                           lambda: subprocess.run([*IN_TIME_NAMESPACE, "true"], capture_output=True).returncode == 0),
     "unsanitized": Need("a build without sanitizers", is_unsanitized),
     "julia": Need("Julia; set JULIA", lambda: JULIA is not None, True),
     "scipy": Need("Python 3.12 to 3.14 with SciPy; set PYTHON", has_scipy, True),

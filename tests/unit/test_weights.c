@@ -153,7 +153,7 @@ TEST(unsampled_time_is_dated_where_samples_leave_a_gap) {
         const RawSample raw = {.sample = {.time_s = tenths / 10.0, .wall_s = 0.1}};
         if (tenths <= 12 || tenths > 15) g_array_append_val(raws, raw);
     }
-    g_autoptr(GArray) gaps = find_gaps(raws, (Lifetime){1, 3}, 0.4, period);
+    g_autoptr(GArray) gaps = find_gaps(raws, (TimeSpan){1, 3}, 0.4, period);
     assert_int_equal(gaps->len, 2);
     assert_int_equal(AT(gaps, Gap, 0)->before, 2);
     assert_exact(AT(gaps, Gap, 0)->end_s, 1.5);

@@ -15,7 +15,7 @@ static inline double added_share(double added, double instructions) {
     return fmin(fmax(added, 0) / fmax(instructions, 1), 4);
 }
 
-/* The copy ran `added` instructions besides the program's own, times their weight. */
+/* `added` is the copy's extra instructions, multiplied by added_weight. */
 static inline double assumed_slowdown(double added, double instructions) {
     return 1.02 + 0.65 * added_share(added, instructions);
 }

@@ -14,7 +14,7 @@ typedef struct {
     double start_s, end_s;
     double ran_s;                    /* CPU time in the copy */
     double native_s, native_error_s; /* for the same work in the original; 0 if unknown */
-    double instructions, added;      /* the program's, and the copy's own times added_weight */
+    double instructions, added;      /* the program's, and the copy's extra ones, weighted */
     uint32_t first_part, part_count;
 } RecordedBurst;
 

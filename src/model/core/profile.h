@@ -117,6 +117,15 @@ typedef struct {
     double flops, bytes; /* its part of that loop's measured work; see ThreadLoop */
 } Sample;
 
+typedef struct {
+    double start_s, end_s;
+} TimeSpan;
+
+/* A sample stands for the time just before it. */
+static inline double sample_start_s(const Sample *sample) {
+    return sample->time_s - sample->wall_s;
+}
+
 /* Time queued for a CPU, of which only the likely callers are known. */
 static inline bool sample_is_unplaced(const Sample *sample) {
     return sample->flags & SAMPLE_QUEUED && !sample->draws;

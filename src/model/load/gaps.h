@@ -9,10 +9,6 @@ typedef struct {
     double share; /* of all the unsampled time */
 } Gap;
 
-typedef struct {
-    double start_s, end_s;
-} Lifetime;
-
 /* The samples must have been weighed. Returns Gaps in order, whose shares add up to 1. The last one
    follows all samples, and has what is too little or too scattered to date. */
-GArray *find_gaps(const GArray *raw_samples, Lifetime life, double unsampled_s, double period_s);
+GArray *find_gaps(const GArray *raw_samples, TimeSpan life, double unsampled_s, double period_s);

@@ -352,7 +352,7 @@ static void add_unsampled(Profile *profile, const StateTimes *unsampled, const G
     }
 }
 
-static void add_samples(Profile *profile, GArray *raws, StateTimes leftover, Lifetime life,
+static void add_samples(Profile *profile, GArray *raws, StateTimes leftover, TimeSpan life,
                         double period_s) {
     const StateTimes unsampled = weigh_samples(raws, leftover, period_s);
     double unsampled_s = 0;
@@ -382,12 +382,12 @@ static void add_thread(Profile *profile, PendingThread *pending, double period_s
     const double warm_s = AT(profile->processes, ProfileProcess, pending->thread.process)->warm_s;
     GArray *raws = pending->own.raw_samples;
     pending->thread.first_sample = profile->samples->len;
-    Lifetime life = {pending->start_s, pending->end_s};
+    TimeSpan life = {pending->start_s, pending->end_s};
     unsigned early = 0;
     while (early < raws->len && AT(raws, RawSample, early)->sample.time_s < warm_s) early++;
     if (early && warm_s < pending->end_s) {
         g_autoptr(GArray) warm_up = g_array_append_vals(ARRAY_OF(RawSample), raws->data, early);
-        add_samples(profile, warm_up, (StateTimes){0}, (Lifetime){life.start_s, warm_s}, period_s);
+        add_samples(profile, warm_up, (StateTimes){0}, (TimeSpan){life.start_s, warm_s}, period_s);
         life.start_s = warm_s;
         g_array_remove_range(raws, 0, early);
     }

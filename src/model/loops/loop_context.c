@@ -57,7 +57,7 @@ static GArray *visits_of(const Builder *builder, const ProfileThread *thread) {
         if (!sample) continue;
         unsigned *index = &builder->runners[sample->loop].in_thread;
         if (!*index) {
-            const Visits first = {sample->loop, place, .start_s = sample->time_s - sample->wall_s};
+            const Visits first = {sample->loop, place, .start_s = sample_start_s(sample)};
             *index = g_array_append_val(all, first)->len;
         }
         Visits *visits = AT(all, Visits, *index - 1);

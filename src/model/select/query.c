@@ -107,7 +107,7 @@ bool query_hides(const Query *query, const Profile *profile, const ProfileFuncti
 
 double query_overlap(const Query *query, const Sample *sample) {
     if (sample->flags & SAMPLE_OF_REGION) return 1;
-    const double from = MAX(sample->time_s - sample->wall_s, 0);
+    const double from = MAX(sample_start_s(sample), 0);
     if (from >= query->start_s && sample->time_s <= query->end_s) return 1;
     const double inside = MIN(sample->time_s, query->end_s) - MAX(from, query->start_s);
     return inside > 0 ? inside / (sample->time_s - from) : 0;

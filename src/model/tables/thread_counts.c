@@ -2,19 +2,15 @@
 
 #include <math.h>
 
-typedef struct {
-    double start_s, end_s;
-} Span;
-
-static void span_cover(Span *span, Span more) {
+static void span_cover(TimeSpan *span, TimeSpan more) {
     span->start_s = fmin(span->start_s, more.start_s);
     span->end_s = fmax(span->end_s, more.end_s);
 }
 
 void callers_add(Callers *callers, uint32_t thread, double start_s, double end_s) {
     if (!callers->spans) callers->spans = number_table_new(g_free);
-    const Span more = {start_s, end_s};
-    Span *span = g_hash_table_lookup(callers->spans, KEY(thread));
+    const TimeSpan more = {start_s, end_s};
+    TimeSpan *span = g_hash_table_lookup(callers->spans, KEY(thread));
     if (span)
         span_cover(span, more);
     else
@@ -24,11 +20,11 @@ void callers_add(Callers *callers, uint32_t thread, double start_s, double end_s
 unsigned callers_at_once(const Callers *callers, const Profile *profile) {
     if (!callers->spans) return 1;
     g_autoptr(GHashTable) hosts = g_hash_table_new(g_str_hash, g_str_equal);
-    Span whole = {INFINITY, -INFINITY};
+    TimeSpan whole = {INFINITY, -INFINITY};
     double sum_s = 0;
     GHashTableIter each;
     gpointer thread = NULL;
-    Span *span = NULL;
+    TimeSpan *span = NULL;
     g_hash_table_iter_init(&each, callers->spans);
     while (g_hash_table_iter_next(&each, &thread, (gpointer *)&span)) {
         const char *host = profile_process_of(profile, (uint32_t)(uintptr_t)thread)->host;

@@ -136,7 +136,7 @@ static void offer_samples(Gatherer *gatherer, uint32_t thread) {
             result->unplaced_samples_s += visit->seconds;
             continue;
         }
-        const double own_start_s = fmax(sample->time_s - sample->wall_s, query.start_s);
+        const double own_start_s = fmax(sample_start_s(sample), query.start_s);
         if (own_start_s - time_s > greatest_lead_s) {
             close_frames(gatherer, 0, time_s);
             time_s = own_start_s;

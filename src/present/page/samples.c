@@ -16,7 +16,7 @@ static void add_visit(Stretches *entries, const Selection *selection, const Work
                               ? work_of_sample(reader, sample, selection_part(selection, sample))
                               : (Measured){0};
     const double drawn = tally.drawn[STRATUM_RUNNING] + tally.drawn[STRATUM_BLOCKED];
-    const double start_s = fmax(sample->time_s - sample->wall_s, selection->query->start_s);
+    const double start_s = fmax(sample_start_s(sample), selection->query->start_s);
     stretches_add(
         entries,
         &(Stretch){part,

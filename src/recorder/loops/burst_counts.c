@@ -61,7 +61,7 @@ static void add_part_of_block(Burst *burst, const Copier *copier, uint32_t point
 
 static int64_t weighted_added(const Burst *burst) {
     const double added = (double)burst->added;
-    /* As many equal blocks would give the same sum and sum of squares. */
+    /* The effective number of blocks: n if n share the work equally, near 1 if one has most. */
     const double blocks = added * added / fmax(burst->squared_added, 1);
     return llround(added * added_weight(blocks));
 }

@@ -11,8 +11,8 @@ typedef struct {
 typedef struct {
     BurstHead head;
     uint64_t thread;             /* its id */
-    int64_t instructions, added; /* the program's, and the copies' own times added_weight */
-    double squared_added;        /* summed over the counters, for added_weight */
+    int64_t instructions, added; /* the program's, and the copies' extra ones, weighted */
+    double squared_added;        /* the sum of squares of each counter's part of `added` */
     GArray *loops;               /* LoopInBursts */
 } Burst;
 
